@@ -1,0 +1,35 @@
+import { Board } from './board';
+import { Camera } from './camera';
+import { addControls } from './controls';
+import { element } from './dom';
+import { showGuide, showProblem } from './guide';
+import { showOutline } from './outline';
+import { showBoard } from './stage';
+import { boardTools } from './tools';
+import { register } from './webmcp';
+
+/** All that a WebMCP page needs for Tabwire is this one script tag. */
+function addTabwire(): void {
+  const script = document.createElement('script');
+  script.src = '/adapter/tabwire.js';
+  script.dataset.relay = `${location.protocol === 'https:' ? 'wss' : 'ws'}://${location.host}/page`;
+  // The polyfill drops consequentialHint, so the tool is named here too.
+  script.dataset.consequentialTools = 'clear_board';
+  script.addEventListener('error', () =>
+    showProblem('The adapter did not load. Start the relay, then reload.'),
+  );
+  document.body.append(script);
+}
+
+const canvas = element('#board', HTMLCanvasElement);
+const board = new Board();
+const camera = new Camera(element('#clear-area', HTMLElement));
+
+showBoard(canvas, board, camera);
+showOutline(board);
+showGuide(board);
+addControls(canvas, board, camera);
+camera.jumpTo(camera.viewOf(board.figures));
+
+await register(boardTools(board, camera));
+addTabwire();
