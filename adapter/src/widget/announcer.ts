@@ -1,0 +1,23 @@
+import type { State } from '../types';
+import { element, keyedList, type View } from './dom';
+import { reveal } from './text';
+import { waitingSentences } from './waiting';
+
+/** A live region that tells a screen reader once of each request, prompt, notice and error. */
+export function announcerView(): View<State> {
+  const sentences = keyedList<[string, string]>(
+    element('div', { class: 'announcer', 'aria-live': 'polite' }),
+    ([key]) => key,
+    ([, sentence]) => ({ node: element('p', {}, `Tabwire: ${sentence}`), update: () => undefined }),
+  );
+  return {
+    node: sentences.node,
+    update(state) {
+      const messages = [state.error, state.notice].filter((message) => message !== null);
+      sentences.update([
+        ...waitingSentences(state),
+        ...messages.map((message): [string, string] => [message, reveal(message)]),
+      ]);
+    },
+  };
+}

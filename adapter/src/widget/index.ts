@@ -1,0 +1,94 @@
+// Puts the operator's widget on the page and decides when it is drawn.
+
+import type { Handle, State } from '../types';
+import { announcerView } from './announcer';
+import { observeButtons } from './arming';
+import { element } from './dom';
+import { frameView } from './frame';
+import { titleCounter } from './title';
+import { waitingCount } from './waiting';
+import css from './widget.css';
+
+/** Shows the widget for `handle`, as soon as the document has a body. Returns a function that removes it. */
+export function mountWidget(handle: Handle): () => void {
+  const mounted = new AbortController();
+  const { signal } = mounted;
+  if (document.querySelector('body')) show(handle, signal);
+  else document.addEventListener('DOMContentLoaded', () => show(handle, signal), { once: true, signal });
+  return () => mounted.abort();
+}
+
+function show(handle: Handle, signal: AbortSignal): void {
+  const host = document.createElement('tabwire-widget');
+  const root = host.attachShadow({ mode: 'closed' });
+  const frame = frameView(handle, root, requestDraw);
+  const announcer = announcerView();
+  const showInTitle = titleCounter();
+  // A popover is in the top layer, out of reach of the page's z-index, transforms and clipping.
+  const layer = element(
+    'aside',
+    { popover: 'manual', lang: 'en', 'aria-label': 'Tabwire' },
+    frame.node,
+    announcer.node,
+  );
+  const sheet = new CSSStyleSheet();
+  sheet.replaceSync(css);
+  root.adoptedStyleSheets = [sheet];
+  root.append(layer);
+
+  let nextFrame = 0;
+  let nextTick = 0;
+
+  // Drawing waits for a frame, so a burst of calls costs one layout and a background tab costs none.
+  function requestDraw(): void {
+    clearTimeout(nextTick);
+    nextFrame ||= requestAnimationFrame(draw);
+  }
+
+  function draw(): void {
+    nextFrame = 0;
+    const { state } = handle;
+    if (!host.isConnected) {
+      // Beside the body, it outlives routers that replace the body.
+      document.documentElement.append(host);
+      if ('showPopover' in layer) layer.showPopover();
+    }
+    frame.update(state);
+    announcer.update(state);
+    observeButtons(root);
+    if (frame.open && isVisible() && countsDown(state)) nextTick = setTimeout(requestDraw, 1000);
+  }
+
+  function refresh(): void {
+    showInTitle(isVisible() ? 0 : waitingCount(handle.state));
+    requestDraw();
+  }
+
+  const observe = (): void => observeButtons(root);
+  for (const type of ['scroll', 'pointermove', 'focusin']) root.addEventListener(type, observe, true);
+  window.addEventListener('resize', observe, { signal });
+  document.addEventListener('visibilitychange', observe, { signal });
+  document.addEventListener('visibilitychange', refresh, { signal });
+  // The page's own shortcuts must not swallow the keys that work the widget.
+  root.addEventListener('keydown', (event) => event.stopPropagation());
+
+  draw();
+  refresh();
+  const unsubscribe = handle.on('state', refresh);
+  signal.addEventListener('abort', () => {
+    unsubscribe();
+    cancelAnimationFrame(nextFrame);
+    clearTimeout(nextTick);
+    showInTitle(0);
+    host.remove();
+  });
+}
+
+function isVisible(): boolean {
+  return document.visibilityState === 'visible';
+}
+
+function countsDown(state: State): boolean {
+  const expiring = [state.pairing, ...state.pendingRequests, ...state.pendingConfirms];
+  return expiring.some((item) => item && item.expiresAt > Date.now());
+}

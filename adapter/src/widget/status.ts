@@ -1,0 +1,23 @@
+import type { State } from '../types';
+import { element, setText, type View } from './dom';
+
+const LINK_LABELS: Record<State['link'], string> = {
+  idle: 'Not connected',
+  connecting: 'Connecting…',
+  linked: 'Connected',
+  reconnecting: 'Reconnecting…',
+  closed: 'Disconnected',
+};
+
+/** The link's state, as a coloured dot and a word. */
+export function statusView(): View<State> {
+  const node = element('span', { class: 'status' });
+  return {
+    node,
+    update({ link, paused, error }) {
+      const status = paused && link === 'linked' ? 'paused' : link;
+      setText(node, status === 'paused' ? 'Paused' : LINK_LABELS[status]);
+      node.dataset.status = error ? 'error' : status;
+    },
+  };
+}

@@ -1,0 +1,38 @@
+// Turns values, many of them written by strangers, into text that is safe to show.
+
+import type { Client, User } from '../types';
+
+const MAX_NAME_LENGTH = 60;
+
+// Characters that hide or reorder text. The two joiners stay, since Persian and emoji need them.
+const INVISIBLE = /(?![\n\t]|\u200c|\u200d)[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
+
+/** Spells out invisible characters as JSON escapes, so the operator reads what is really there. */
+export function reveal(text: string): string {
+  return text.replace(INVISIBLE, (found) =>
+    found.replace(/[^]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`),
+  );
+}
+
+function shorten(name: string): string {
+  const characters = Array.from(reveal(name));
+  return characters.slice(0, MAX_NAME_LENGTH).join('') + (characters.length > MAX_NAME_LENGTH ? '…' : '');
+}
+
+export function userName(user: User): string {
+  return shorten(user.name.trim() || user.userId);
+}
+
+export function clientName(client: Client): string {
+  return shorten(`${client.name} ${client.version}`.trim());
+}
+
+export function timeLeft(expiresAt: number): string {
+  const seconds = Math.ceil((expiresAt - Date.now()) / 1000);
+  if (seconds <= 0) return 'Expired';
+  return `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, '0')} left`;
+}
+
+export function duration(ms: number): string {
+  return ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`;
+}

@@ -1,0 +1,29 @@
+// Gets attention in a background tab by putting a count before the page's title.
+
+// The browser trims a title, so the last space is missing when the page has none of its own.
+const PREFIX = /^\(\d+\) Tabwire:( |$)/;
+
+/** Returns a function that shows a count in the title, or removes it when given 0. */
+export function titleCounter(): (count: number) => void {
+  let shown = 0;
+  let timer: number | undefined;
+  // The page may retitle itself meanwhile. The delay keeps a page that guards its title from looping with us.
+  const observer = new MutationObserver(() => {
+    clearTimeout(timer);
+    timer = setTimeout(write, 100);
+  });
+
+  function write(): void {
+    clearTimeout(timer);
+    observer.disconnect();
+    const title = (shown ? `(${shown}) Tabwire: ` : '') + document.title.replace(PREFIX, '');
+    if (title.trim() !== document.title) document.title = title;
+    if (shown) observer.observe(document.head, { subtree: true, childList: true, characterData: true });
+  }
+
+  return (count) => {
+    if (count === shown) return;
+    shown = count;
+    write();
+  };
+}
