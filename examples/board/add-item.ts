@@ -72,7 +72,7 @@ export function addItem(board: Board, camera: Camera): Tool {
     description:
       'Draw one item on the whiteboard, and get it back with its id and final size. With only a label, it is ' +
       'a sticky note in a free spot. For a diagram or plan, choose x and y yourself on an even grid around ' +
-      '(0, 0): centres 260 apart across and 160 down leave room for arrows, and 190 by 130 suits rows of ' +
+      '(0, 0): centres 280 apart across and 160 down leave room for arrows, and 190 by 130 suits rows of ' +
       'notes. About 1000 by 700 in all reads well. Start with a large text title, group with frames and a few ' +
       'colors, then join neighbours with arrows. The view follows new items. Items cannot be moved or edited ' +
       `later, so plan the layout first, and call list_items to see what is there. At most ${MAX_ITEMS} items.`,

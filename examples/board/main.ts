@@ -31,5 +31,4 @@ showGuide(board);
 addControls(canvas, board, camera);
 camera.jumpTo(camera.viewOf(board.figures));
 
-await register(boardTools(board, camera));
-addTabwire();
+void register(boardTools(board, camera)).then(addTabwire);

@@ -1,4 +1,4 @@
-import { type Box, distance, grow, midpoint, mix, type Point } from './geometry';
+import { type Box, distance, grow, midpoint, mix, type Point, type Size } from './geometry';
 import type { Arrow, Figure } from './item';
 import { PADDING, typesetLabel } from './layout';
 import { type TextBlock, typeset } from './text';
@@ -12,7 +12,7 @@ export type Route = readonly [Point, Point];
 const CORNERS = { note: 4, rectangle: 12, text: 4, frame: 16 };
 const ARROW_CLEARANCE = 7;
 const ARROW_HEAD = 11;
-const CAPTION_WIDTH = 110;
+const CAPTION_WIDTH = 96;
 
 // Items never change, so each label is typeset once.
 const labels = new WeakMap<Figure | Arrow, TextBlock>();
@@ -114,6 +114,18 @@ export function route(from: Figure, to: Figure, twoWay: boolean): Route {
   return [shift(exit(from, to)), shift(exit(to, from))];
 }
 
+/** The middle of the line, or beside it where the caption would hide the arrow's head. */
+function captionSpot([tail, head]: Route, { width, height }: Size): Point {
+  const middle = midpoint(tail, head);
+  const length = distance(tail, head) || 1;
+  const dx = (head.x - tail.x) / length;
+  const dy = (head.y - tail.y) / length;
+  const covered = Math.min(width / Math.abs(dx), height / Math.abs(dy));
+  if (covered + 4 * ARROW_HEAD < length) return middle;
+  const aside = (Math.abs(dy) * width + Math.abs(dx) * height) / 2 + ARROW_HEAD;
+  return { x: middle.x + dy * aside, y: middle.y - dx * aside };
+}
+
 export function paintArrow(pen: Pen, arrow: Arrow, [tail, head]: Route, presence: number): void {
   const tip = { x: mix(tail.x, head.x, presence), y: mix(tail.y, head.y, presence) };
   const heading = Math.atan2(head.y - tail.y, head.x - tail.x);
@@ -126,7 +138,7 @@ export function paintArrow(pen: Pen, arrow: Arrow, [tail, head]: Route, presence
   if (!arrow.label.trim()) return;
 
   const caption = labelOf(arrow);
-  const centre = midpoint(tail, head);
+  const centre = captionSpot([tail, head], caption);
   traceBox(pen, { ...centre, width: caption.width + 10, height: caption.height + 4 }, 7);
   fill(pen, pageColor('paper'));
   write(pen, caption, centre, tint(arrow.color, 'ink'));
