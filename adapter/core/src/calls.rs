@@ -1,0 +1,251 @@
+//! The way of a call through the tab: check again, wait for the lock, ask, note, run, answer.
+
+use tabwire_proto::link::{
+    self, Answer, Cancel, Confirmation, Output, Reason, Refusal, answer::Outcome, page_frame,
+};
+use tabwire_rules::{Access, Millis, limit_output, outcome_name};
+
+use crate::{Effect, Tab, Ticket, people::id_of};
+
+/// More than a room ever sends at once.
+const MAX_CALLS: usize = 512;
+/// How long past its deadline a write that never settles keeps the lock.
+const LOCK_OVERTIME_MS: Millis = 5_000;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    Waiting,
+    Prompting,
+    Running { ticket: Ticket, since: Millis },
+}
+
+pub struct Call {
+    pub frame: link::Call,
+    pub deadline: Millis,
+    pub stage: Stage,
+    confirmation: Confirmation,
+    /// A running write whose caller has been told that its outcome is not known.
+    given_up: bool,
+}
+
+impl Call {
+    /// A running write is never stopped, because an abort would hide when its handler ends.
+    fn holds_the_lock(&self) -> bool {
+        self.frame.write && matches!(self.stage, Stage::Running { .. })
+    }
+
+    pub fn next_deadline(&self, now: Millis) -> Option<Millis> {
+        [self.deadline, self.deadline + LOCK_OVERTIME_MS].into_iter().find(|&deadline| deadline > now)
+    }
+}
+
+impl Tab {
+    /// The operator's answer to a prompt.
+    pub fn confirm(&mut self, call_id: &str, allow: bool) -> bool {
+        let Some(index) = self.find(|call| call.frame.id == call_id && call.stage == Stage::Prompting) else {
+            return false;
+        };
+        if allow {
+            (self.calls[index].stage, self.calls[index].confirmation) = (Stage::Waiting, Confirmation::Page);
+        } else {
+            self.refuse(index, Reason::PromptDenied);
+        }
+        true
+    }
+
+    /// A handler has returned or thrown.
+    pub fn settled(&mut self, ticket: Ticket, mut output: Output) {
+        limit_output(&mut output);
+        let started_at = |call: &Call| match call.stage {
+            Stage::Running { ticket: running, since } if running == ticket => Some(since),
+            _ => None,
+        };
+        let Some(index) = self.find(|call| started_at(call).is_some()) else { return };
+        let call = &self.calls[index];
+        let answer = Answer {
+            call_id: call.frame.id.clone(),
+            outcome: Some(Outcome::Output(output)),
+            confirmation: call.confirmation.into(),
+            handler_ms: started_at(call).map(|since| self.now.saturating_sub(since) as u32),
+        };
+        if call.frame.write {
+            self.journal.end(&answer);
+        }
+        self.finish(index, answer);
+    }
+
+    pub(crate) fn take_call(&mut self, frame: link::Call) {
+        if let Some(index) = self.find(|call| call.frame.id == frame.id) {
+            self.calls[index].given_up = false;
+        } else if let Some(answer) = frame.write.then(|| self.journal.by_id(&frame)).flatten() {
+            self.send(page_frame::Kind::Answer(answer));
+        } else {
+            self.activity.begin(&frame, self.now);
+            let ttl_ms = Millis::from(frame.ttl_ms).min(tabwire_rules::timeout_ms(&self.policy, &frame.tool));
+            let confirmation = Confirmation::Unspecified;
+            self.calls.push(Call {
+                frame,
+                deadline: self.now + ttl_ms,
+                stage: Stage::Waiting,
+                confirmation,
+                given_up: false,
+            });
+            if self.calls.len() > MAX_CALLS {
+                self.refuse(MAX_CALLS, Refusal::at_limit(Reason::TooManyCalls, MAX_CALLS));
+            }
+        }
+    }
+
+    pub(crate) fn cancel(&mut self, cancel: &Cancel) {
+        match self.find(|call| call.frame.id == cancel.call_id) {
+            Some(index) if cancel.expired => self.expire(index),
+            Some(index) if !self.calls[index].holds_the_lock() => self.refuse(index, Reason::Cancelled),
+            _ => {}
+        }
+    }
+
+    /// Drops the calls that are not allowed, or no longer.
+    pub(crate) fn recheck_calls(&mut self) {
+        for index in (0..self.calls.len()).rev() {
+            let call = &self.calls[index];
+            match (self.access(&call.frame), call.stage) {
+                (Err(Reason::NotAttached), _) if call.holds_the_lock() => {
+                    self.give_up(index, Reason::UnseatedMidWrite)
+                }
+                (Err(reason @ Reason::NotAttached), _) | (Err(reason), Stage::Waiting | Stage::Prompting) => {
+                    self.refuse(index, reason);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Moves on every read, and the first write.
+    pub(crate) fn move_calls(&mut self) {
+        self.recheck_calls();
+        loop {
+            let first_write = self.find(|call| call.frame.write);
+            let mut calls = self.calls.iter().enumerate();
+            let next = calls.find(|&(index, call)| {
+                call.stage == Stage::Waiting && (!call.frame.write || Some(index) == first_write)
+            });
+            let Some((index, _)) = next else { return };
+            if let Err(answer) = self.start(index) {
+                self.finish(index, *answer);
+            }
+        }
+    }
+
+    pub(crate) fn expire_calls(&mut self) {
+        for index in (0..self.calls.len()).rev() {
+            let call = &self.calls[index];
+            if call.holds_the_lock() && self.now >= call.deadline + LOCK_OVERTIME_MS {
+                let notice =
+                    ["The tool ", &call.frame.tool, " never finished. Other writes now run beside it."]
+                        .concat();
+                self.notify(&notice);
+                self.finish(index, Answer::refused(self.calls[index].frame.id.clone(), Reason::StillRunning));
+            } else if self.now >= call.deadline {
+                self.expire(index);
+            }
+        }
+    }
+
+    /// The page is leaving. Only it can say that these calls did not run.
+    pub(crate) fn refuse_unstarted(&mut self, for_good: bool) {
+        let reason = if for_good { Reason::PageGone } else { Reason::PageAsleep };
+        // A read can simply come again, if the page is only reloading.
+        while let Some(index) = self.find(|call| !call.holds_the_lock() && (for_good || call.frame.write)) {
+            self.refuse(index, reason);
+        }
+    }
+
+    /// The relay sends these again if it still wants them.
+    pub(crate) fn drop_calls_of_lost_link(&mut self) {
+        while let Some(index) = self.find(|call| !call.holds_the_lock()) {
+            self.abort(index);
+            let call = self.calls.remove(index);
+            self.activity.update(&call.frame.id, "cancelled", Some(self.now));
+        }
+    }
+
+    fn access(&self, call: &link::Call) -> Result<Access, Reason> {
+        let role = self.people.role(id_of(&call.user)).min(call.role());
+        let access = tabwire_rules::access(&self.policy, &self.tools, role, &call.tool)?;
+        if self.people.paused {
+            Err(Reason::Paused)
+        } else if access.write && !call.write {
+            // As a read, it has passed neither the queue nor the audit log.
+            Err(Reason::ToolChanged)
+        } else if call.confirmed_in_client && !self.policy.confirm_in_client {
+            Err(Reason::NotConfirmed)
+        } else {
+            Ok(access)
+        }
+    }
+
+    /// Prompts or runs. Otherwise returns the answer that the call gets instead.
+    fn start(&mut self, index: usize) -> Result<(), Box<Answer>> {
+        let access = self.access(&self.calls[index].frame);
+        let call = &mut self.calls[index];
+        let refused = |refusal: Refusal| Answer::refused(call.frame.id.clone(), refusal);
+        let access = access.map_err(|reason| refused(reason.into()))?;
+        if let Some(answer) = call.frame.write.then(|| self.journal.by_key(&call.frame, self.now)).flatten() {
+            return Err(answer.into());
+        }
+        if access.needs_confirmation && call.confirmation == Confirmation::Unspecified {
+            if !call.frame.confirmed_in_client {
+                call.stage = Stage::Prompting;
+                return Ok(());
+            }
+            call.confirmation = Confirmation::Client;
+        }
+        if call.frame.write {
+            self.journal.begin(&call.frame, call.deadline, self.now).map_err(refused)?;
+        }
+        self.last_ticket = self.last_ticket.wrapping_add(1);
+        call.stage = Stage::Running { ticket: self.last_ticket, since: self.now };
+        self.activity.update(&call.frame.id, "running", None);
+        let arguments = std::mem::take(&mut call.frame.arguments);
+        self.effects.push(Effect::Run { ticket: self.last_ticket, tool: call.frame.tool.clone(), arguments });
+        Ok(())
+    }
+
+    fn expire(&mut self, index: usize) {
+        match &self.calls[index] {
+            call if call.holds_the_lock() => self.give_up(index, Reason::StillRunning),
+            call if call.stage == Stage::Prompting => self.refuse(index, Reason::PromptUnanswered),
+            _ => self.refuse(index, Reason::DeadlinePassed),
+        }
+    }
+
+    fn give_up(&mut self, index: usize, reason: Reason) {
+        let call = &mut self.calls[index];
+        if !std::mem::replace(&mut call.given_up, true) {
+            let answer = Answer::refused(call.frame.id.clone(), reason);
+            self.send(page_frame::Kind::Answer(answer));
+        }
+    }
+
+    fn refuse(&mut self, index: usize, refusal: impl Into<Refusal>) {
+        self.abort(index);
+        self.finish(index, Answer::refused(self.calls[index].frame.id.clone(), refusal));
+    }
+
+    fn abort(&mut self, index: usize) {
+        if let Stage::Running { ticket, .. } = self.calls[index].stage {
+            self.effects.push(Effect::Abort(ticket));
+        }
+    }
+
+    fn finish(&mut self, index: usize, answer: Answer) {
+        self.activity.update(&answer.call_id, outcome_name(&answer), Some(self.now));
+        if !self.calls.remove(index).given_up {
+            self.send(page_frame::Kind::Answer(answer));
+        }
+    }
+
+    fn find(&self, which: impl Fn(&Call) -> bool) -> Option<usize> {
+        self.calls.iter().position(which)
+    }
+}

@@ -1,0 +1,277 @@
+//! The adapter's core: the tab's end of the page link, as a state machine without I/O.
+//!
+//! It does not trust the relay. It keeps its own record of what the operator granted, checks each
+//! call again, holds the write lock, and answers a repeated write from its journal.
+//!
+//! Its owner works in rounds: [`Tab::advance`] to the present, any events, then
+//! [`Tab::take_effects`]. It starts a round by [`Tab::next_deadline`] at the latest.
+
+mod activity;
+mod calls;
+mod journal;
+mod link;
+mod people;
+pub mod snapshot;
+mod visit;
+#[cfg(target_arch = "wasm32")]
+mod wasm;
+
+use prost::Message as _;
+use tabwire_proto::link::{
+    Deny, Hello, Leave, PageFrame, Place, Policy, Pong, RelayFrame, Resume, Role, RotateCode, ToolList,
+    Visit, Welcome, page_frame, relay_frame,
+};
+use tabwire_rules::{Millis, limit_tools};
+
+use crate::{activity::Activity, calls::Call, journal::Journal, link::Link, people::People};
+
+const NOTICE_MS: Millis = 10_000;
+
+/// Names one run of a handler.
+pub type Ticket = u32;
+
+#[derive(Debug, PartialEq)]
+pub enum Effect {
+    /// Open a socket, then call [`Tab::opened`] or [`Tab::closed`].
+    Dial,
+    /// Close the socket, and report nothing more of it.
+    HangUp,
+    Send(Vec<u8>),
+    /// Run a handler, then call [`Tab::settled`].
+    Run {
+        ticket: Ticket,
+        tool: String,
+        arguments: String,
+    },
+    /// Only ever a read.
+    Abort(Ticket),
+    /// For the page's author.
+    Warn(String),
+}
+
+#[derive(Default)]
+pub struct Tab {
+    now: Millis,
+    policy: Policy,
+    place: Place,
+    tools: ToolList,
+
+    link: Link,
+    room: Option<Resume>,
+    visit: Visit,
+    /// The pairing code and when it expires.
+    code: Option<(String, Millis)>,
+    people: People,
+    /// In order of arrival.
+    calls: Vec<Call>,
+    last_ticket: Ticket,
+    journal: Journal,
+    activity: Activity,
+    /// The text and when it clears.
+    notice: Option<(String, Millis)>,
+    effects: Vec<Effect>,
+}
+
+impl Tab {
+    /// Call [`Tab::wake`] next.
+    pub fn new(policy: Policy) -> Self {
+        Self { policy, ..Self::default() }
+    }
+
+    pub fn set_place(&mut self, place: Place) {
+        if place != self.place {
+            self.place = place;
+            self.send(page_frame::Kind::Place(self.place.clone()));
+        }
+    }
+
+    pub fn set_tools(&mut self, mut tools: ToolList) {
+        let warnings = limit_tools(&mut tools);
+        if tools != self.tools {
+            self.effects.extend(warnings.into_iter().map(Effect::Warn));
+            self.tools = tools;
+            self.send(page_frame::Kind::Tools(self.tools.clone()));
+        }
+    }
+
+    /// The socket is open.
+    pub fn opened(&mut self) {
+        let hello = Hello {
+            resume: self.room.clone(),
+            visit: Some(self.visit.clone()),
+            policy: Some(self.policy.clone()),
+            place: Some(self.place.clone()),
+            tools: Some(self.tools.clone()),
+            consent: Some(self.people.consent()),
+        };
+        self.transmit(page_frame::Kind::Hello(hello.clone()));
+        self.link.greet(hello, self.now);
+    }
+
+    /// The socket has closed, or could not be opened.
+    pub fn closed(&mut self, code: u16, reason: &str) {
+        self.link.lose(code, reason, self.now);
+        self.forget_link();
+    }
+
+    pub fn receive(&mut self, bytes: &[u8]) {
+        use relay_frame::Kind;
+        self.link.heard(self.now);
+        let Ok(frame) = RelayFrame::decode(bytes) else {
+            return self.effects.push(Effect::Warn("The relay sent a frame that cannot be read.".into()));
+        };
+        match frame.kind {
+            Some(Kind::Ping(_)) => self.transmit(page_frame::Kind::Pong(Pong {})),
+            Some(Kind::Welcome(welcome)) => self.take_welcome(welcome),
+            Some(Kind::Relink(_)) => {
+                self.forget_link();
+                self.opened();
+            }
+            _ if !self.link.is_linked() => {}
+            Some(Kind::PairingCode(code)) => {
+                self.code = Some((code.code, self.now + Millis::from(code.ttl_ms)))
+            }
+            Some(Kind::Roster(roster)) => {
+                let (consent_changed, denied) = self.people.follow(roster, &self.policy, self.now);
+                denied
+                    .into_iter()
+                    .for_each(|request_id| self.send(page_frame::Kind::Deny(Deny { request_id })));
+                self.publish_consent(consent_changed);
+            }
+            Some(Kind::Call(call)) => self.take_call(call),
+            Some(Kind::Cancel(cancel)) => self.cancel(&cancel),
+            Some(Kind::Warning(warning)) => self.effects.push(Effect::Warn(warning.text)),
+            None => {}
+        }
+    }
+
+    pub fn approve(&mut self, request_id: &str, role: Role) -> bool {
+        let Some(given) = self.people.approve(request_id, role, &self.policy) else { return false };
+        if given < role {
+            self.notify("Every driver's seat is taken, so they joined as an observer.");
+        }
+        self.publish_consent(true)
+    }
+
+    pub fn deny(&mut self, request_id: &str) -> bool {
+        let denied = self.people.settle(request_id).is_some();
+        if denied {
+            self.send(page_frame::Kind::Deny(Deny { request_id: request_id.into() }));
+        }
+        denied
+    }
+
+    pub fn set_role(&mut self, user_id: &str, role: Role) -> bool {
+        let Some(given) = self.people.set_role(user_id, role, &self.policy) else { return false };
+        if given < role {
+            self.notify("Every driver's seat is taken. Make a driver an observer first.");
+        }
+        self.publish_consent(given == role)
+    }
+
+    /// `None` is everyone.
+    pub fn revoke(&mut self, user_id: Option<&str>) -> bool {
+        let revoked = self.people.revoke(user_id);
+        self.publish_consent(revoked)
+    }
+
+    pub fn pause(&mut self, paused: bool) -> bool {
+        let changed = std::mem::replace(&mut self.people.paused, paused) != paused;
+        self.publish_consent(changed)
+    }
+
+    pub fn rotate_code(&mut self) -> bool {
+        self.code = None;
+        self.send(page_frame::Kind::RotateCode(RotateCode {}));
+        self.link.is_linked()
+    }
+
+    /// Ends the room.
+    pub fn close(&mut self) {
+        self.people.revoke(None);
+        self.leave(true);
+        self.link.close();
+        self.people = People::default();
+    }
+
+    /// Moves the tab's clock on, and does all that fell due.
+    pub fn advance(&mut self, now: Millis) {
+        self.now = now;
+        self.code.take_if(|(_, expires_at)| now >= *expires_at);
+        self.notice.take_if(|(_, clears_at)| now >= *clears_at);
+        self.people.expire(now);
+        self.expire_calls();
+        if self.link.is_silent(now) {
+            self.effects.push(Effect::HangUp);
+            self.closed(0, "");
+        }
+    }
+
+    pub fn next_deadline(&self) -> Option<Millis> {
+        let texts = self.code.iter().chain(&self.notice).map(|(_, until)| *until);
+        let calls = self.calls.iter().filter_map(|call| call.next_deadline(self.now));
+        texts.chain(calls).chain(self.link.next_deadline()).chain(self.people.next_deadline()).min()
+    }
+
+    /// Draws the consequences of this round's events.
+    pub fn take_effects(&mut self) -> Vec<Effect> {
+        if self.link.begin_dial(self.now) {
+            self.effects.push(Effect::Dial);
+        }
+        self.move_calls();
+        std::mem::take(&mut self.effects)
+    }
+
+    fn take_welcome(&mut self, welcome: Welcome) {
+        let Some(told) = self.link.welcome() else { return };
+        if self.room.as_ref().is_none_or(|room| room.page_id != welcome.page_id) {
+            self.room = Some(Resume { page_id: welcome.page_id, secret: welcome.secret });
+            self.people.start_over();
+            self.journal.forget_keys();
+        }
+        // Whatever changed while the page waited for its welcome.
+        if told.place.as_ref() != Some(&self.place) {
+            self.send(page_frame::Kind::Place(self.place.clone()));
+        }
+        if told.tools.as_ref() != Some(&self.tools) {
+            self.send(page_frame::Kind::Tools(self.tools.clone()));
+        }
+        self.publish_consent(told.consent != Some(self.people.consent()));
+    }
+
+    /// Returns `changed`.
+    fn publish_consent(&mut self, changed: bool) -> bool {
+        // The answers go first: only the tab knows which of the calls that it has did not start.
+        self.recheck_calls();
+        if changed {
+            self.send(page_frame::Kind::Consent(self.people.consent()));
+        }
+        changed
+    }
+
+    fn leave(&mut self, for_good: bool) {
+        self.refuse_unstarted(for_good);
+        self.send(page_frame::Kind::Leave(Leave { for_good }));
+        self.effects.push(Effect::HangUp);
+        self.forget_link();
+    }
+
+    fn forget_link(&mut self) {
+        self.code = None;
+        self.drop_calls_of_lost_link();
+    }
+
+    fn notify(&mut self, text: &str) {
+        self.notice = Some((text.into(), self.now + NOTICE_MS));
+    }
+
+    fn send(&mut self, frame: page_frame::Kind) {
+        if self.link.is_linked() {
+            self.transmit(frame);
+        }
+    }
+
+    fn transmit(&mut self, frame: page_frame::Kind) {
+        self.effects.push(Effect::Send(PageFrame { kind: Some(frame) }.encode_to_vec()));
+    }
+}

@@ -1,0 +1,144 @@
+//! The tab's state as the page sees it. `State` in the adapter's types.ts describes each field.
+
+use serde::Serialize;
+use tabwire_proto::link;
+use tabwire_rules::{Millis, role_name};
+
+use crate::{Tab, calls::Stage};
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Snapshot<'a> {
+    pub link: &'static str,
+    pub page_id: Option<&'a str>,
+    pub pairing: Option<Pairing<'a>>,
+    pub roster: Vec<Person<'a>>,
+    pub pending_requests: Vec<Request<'a>>,
+    pub pending_confirms: Vec<Prompt<'a>>,
+    pub activity: Vec<Line<'a>>,
+    pub paused: bool,
+    pub notice: Option<&'a str>,
+    pub error: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Pairing<'a> {
+    pub code: &'a str,
+    pub expires_at: Millis,
+}
+
+/// A user, a caller or an entry of the roster, by which fields are there.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Person<'a> {
+    pub user_id: &'a str,
+    pub name: &'a str,
+    pub kind: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub client: Option<Option<Client<'a>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub role: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub clients: Option<Vec<Client<'a>>>,
+}
+
+#[derive(Serialize)]
+pub struct Client<'a> {
+    pub name: &'a str,
+    pub version: &'a str,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Request<'a> {
+    pub request_id: &'a str,
+    pub user: Person<'a>,
+    pub via: &'static str,
+    pub client: Option<Client<'a>>,
+    pub expires_at: Millis,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Prompt<'a> {
+    pub call_id: &'a str,
+    pub tool: &'a str,
+    pub caller: Person<'a>,
+    pub arguments: &'a str,
+    pub expires_at: Millis,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Line<'a> {
+    pub call_id: &'a str,
+    pub tool: &'a str,
+    pub caller: Person<'a>,
+    pub write: bool,
+    pub outcome: &'static str,
+    pub started_at: Millis,
+    pub duration_ms: Option<Millis>,
+}
+
+impl Tab {
+    pub fn snapshot(&self) -> Snapshot<'_> {
+        let roster = self.people.seated().map(|(seat, role)| Person {
+            role: Some(role_name(role)),
+            clients: Some(seat.clients.iter().map(client).collect()),
+            ..person(&seat.user)
+        });
+        let requests = self.people.requests.iter().map(|(request, expires_at)| Request {
+            request_id: &request.id,
+            user: person(&request.user),
+            via: "code",
+            client: request.client.as_ref().map(client),
+            expires_at: *expires_at,
+        });
+        let prompts = self.calls.iter().filter(|call| call.stage == Stage::Prompting).map(|call| Prompt {
+            call_id: &call.frame.id,
+            tool: &call.frame.tool,
+            caller: caller(&call.frame.user, &call.frame.client),
+            arguments: &call.frame.arguments,
+            expires_at: call.deadline,
+        });
+        let activity = self.activity.0.iter().map(|line| Line {
+            call_id: &line.call_id,
+            tool: &line.tool,
+            caller: caller(&line.user, &line.client),
+            write: line.write,
+            outcome: line.outcome,
+            started_at: line.started_at,
+            duration_ms: line.ended_at.map(|ended_at| ended_at.saturating_sub(line.started_at)),
+        });
+        Snapshot {
+            link: self.link.name(),
+            page_id: self.room.as_ref().map(|room| room.page_id.as_str()),
+            pairing: self.code.as_ref().map(|(code, expires_at)| Pairing { code, expires_at: *expires_at }),
+            roster: roster.collect(),
+            pending_requests: requests.collect(),
+            pending_confirms: prompts.collect(),
+            activity: activity.collect(),
+            paused: self.people.paused,
+            notice: self.notice.as_ref().map(|(text, _)| text.as_str()),
+            error: self.link.error.as_deref(),
+        }
+    }
+}
+
+fn person(user: &Option<link::User>) -> Person<'_> {
+    user.as_ref().map_or_else(Person::default, |user| Person {
+        user_id: &user.id,
+        name: &user.name,
+        kind: if user.guest { "guest" } else { "member" },
+        ..Person::default()
+    })
+}
+
+fn caller<'a>(user: &'a Option<link::User>, through: &'a Option<link::Client>) -> Person<'a> {
+    Person { client: Some(through.as_ref().map(client)), ..person(user) }
+}
+
+fn client(client: &link::Client) -> Client<'_> {
+    Client { name: &client.name, version: &client.version }
+}

@@ -1,0 +1,59 @@
+//! Leaving a room and coming back, across a reload, a freeze or the back and forward cache.
+//!
+//! A page that leaves saves one mark, and the page that wakes takes it away. So a live tab has no
+//! mark, and its duplicate starts a new room. The journal travels in the mark: a tab that could
+//! not save it cannot resume, and so is never sent an old call.
+
+use prost::Message;
+use tabwire_proto::link::{Consent, Resume, Visit};
+
+use crate::{
+    Tab,
+    journal::{Entry, Journal},
+    people::People,
+};
+
+#[derive(Message)]
+struct Mark {
+    #[prost(message, optional, tag = "1")]
+    room: Option<Resume>,
+    #[prost(message, required, tag = "2")]
+    visit: Visit,
+    #[prost(message, required, tag = "3")]
+    consent: Consent,
+    #[prost(message, repeated, tag = "4")]
+    journal: Vec<Entry>,
+}
+
+impl Tab {
+    /// Starts a visit, and dials. `visit_id` and `seed` are random.
+    pub fn wake(&mut self, mark: Option<&[u8]>, visit_id: String, seed: u32) {
+        if !self.link.is_suspended() {
+            return;
+        }
+        // A thawed page finds its own mark, and has all of that in memory, with the results too.
+        if let Some(mark) =
+            mark.and_then(|mark| Mark::decode(mark).ok()).filter(|mark| mark.visit != self.visit)
+        {
+            (self.room, self.visit) = (mark.room, mark.visit);
+            self.people = People::restore(mark.consent, &self.policy);
+            self.journal = Journal::restore(mark.journal);
+        }
+        self.visit = Visit { number: self.visit.number.saturating_add(1), id: visit_id };
+        self.link.wake(seed, self.now);
+    }
+
+    /// Ends the visit, and returns the mark to save.
+    pub fn suspend(&mut self) -> Option<Vec<u8>> {
+        if self.link.is_suspended() || self.link.is_closed() {
+            return None;
+        }
+        self.leave(false);
+        self.link.suspend();
+        let (room, visit) = (self.room.clone(), self.visit.clone());
+        Some(
+            Mark { room, visit, consent: self.people.consent(), journal: self.journal.entries() }
+                .encode_to_vec(),
+        )
+    }
+}

@@ -1,0 +1,195 @@
+//! The core as the TypeScript shell calls it. The shell has validated the page's options already.
+
+use serde::Serialize as _;
+use tabwire_proto::link::{Output, Place, Policy, Role, Tool, ToolList, policy};
+use tabwire_rules::Millis;
+use wasm_bindgen::prelude::*;
+
+use crate::{Effect, Tab, Ticket};
+
+#[wasm_bindgen(typescript_custom_section)]
+const PERFORMER: &str = "export interface Performer {
+    dial(): void;
+    hangUp(): void;
+    send(frame: Uint8Array<ArrayBuffer>): void;
+    run(ticket: number, tool: string, input: string): void;
+    abort(ticket: number): void;
+    warn(text: string): void;
+}";
+
+#[wasm_bindgen]
+extern "C" {
+    /// Carries out effects. It must not call the core back meanwhile.
+    #[wasm_bindgen(typescript_type = "Performer")]
+    pub type Performer;
+    #[wasm_bindgen(method)]
+    fn dial(this: &Performer);
+    #[wasm_bindgen(method, js_name = hangUp)]
+    fn hang_up(this: &Performer);
+    #[wasm_bindgen(method)]
+    fn send(this: &Performer, frame: Vec<u8>);
+    #[wasm_bindgen(method)]
+    fn run(this: &Performer, ticket: Ticket, tool: &str, input: &str);
+    #[wasm_bindgen(method)]
+    fn abort(this: &Performer, ticket: Ticket);
+    #[wasm_bindgen(method)]
+    fn warn(this: &Performer, text: &str);
+}
+
+#[wasm_bindgen]
+pub struct Core {
+    tab: Tab,
+    /// The list that [`Core::add_tool`] is building.
+    next_tools: Vec<Tool>,
+}
+
+fn role(driver: bool) -> Role {
+    if driver { Role::Driver } else { Role::Observer }
+}
+
+#[wasm_bindgen]
+impl Core {
+    #[wasm_bindgen(constructor)]
+    pub fn new(
+        auto_approve_observers: bool,
+        max_drivers: u32,
+        consequential: &str,
+        confirm_in_client: bool,
+    ) -> Self {
+        let consequential = match consequential {
+            "allow" => policy::Consequential::Allow,
+            "deny" => policy::Consequential::Deny,
+            _ => policy::Consequential::Confirm,
+        };
+        let consequential = consequential.into();
+        let policy = Policy {
+            auto_approve_observers,
+            max_drivers,
+            consequential,
+            confirm_in_client,
+            ..Policy::default()
+        };
+        Self { tab: Tab::new(policy), next_tools: Vec::new() }
+    }
+
+    pub fn name_consequential(&mut self, tool: String) {
+        self.tab.policy.consequential_tools.push(tool);
+    }
+
+    pub fn set_timeout(&mut self, tool: String, millis: u32) {
+        self.tab.policy.tool_timeouts.push(policy::ToolTimeout { tool, millis });
+    }
+
+    pub fn set_place(&mut self, url: String, title: String) {
+        self.tab.set_place(Place { url, title });
+    }
+
+    /// `hints` has a bit each for read-only, consequential and untrusted content, from the lowest.
+    pub fn add_tool(
+        &mut self,
+        name: String,
+        title: String,
+        description: String,
+        input_schema: String,
+        hints: u8,
+    ) {
+        let [read_only_hint, consequential_hint, untrusted_content_hint] =
+            [1, 2, 4].map(|bit| hints & bit != 0);
+        let tool = Tool {
+            name,
+            title,
+            description,
+            input_schema,
+            read_only_hint,
+            consequential_hint,
+            untrusted_content_hint,
+        };
+        self.next_tools.push(tool);
+    }
+
+    /// Replaces the page's tools with those added since the last call.
+    pub fn publish_tools(&mut self, consequential_hint_lost: bool) {
+        let tools = std::mem::take(&mut self.next_tools);
+        self.tab.set_tools(ToolList { tools, consequential_hint_lost, omitted: 0 });
+    }
+
+    pub fn wake(&mut self, mark: Option<Vec<u8>>, visit_id: String, seed: u32) {
+        self.tab.wake(mark.as_deref(), visit_id, seed);
+    }
+
+    pub fn suspend(&mut self) -> Option<Vec<u8>> {
+        self.tab.suspend()
+    }
+
+    pub fn opened(&mut self) {
+        self.tab.opened();
+    }
+
+    pub fn closed(&mut self, code: u16, reason: &str) {
+        self.tab.closed(code, reason);
+    }
+
+    pub fn receive(&mut self, frame: &[u8]) {
+        self.tab.receive(frame);
+    }
+
+    pub fn settled(&mut self, ticket: Ticket, text: String, failed: bool) {
+        self.tab.settled(ticket, Output { text, failed, cut: false });
+    }
+
+    pub fn approve(&mut self, request_id: &str, driver: bool) -> bool {
+        self.tab.approve(request_id, role(driver))
+    }
+
+    pub fn deny(&mut self, request_id: &str) -> bool {
+        self.tab.deny(request_id)
+    }
+
+    pub fn confirm(&mut self, call_id: &str, allow: bool) -> bool {
+        self.tab.confirm(call_id, allow)
+    }
+
+    pub fn set_role(&mut self, user_id: &str, driver: bool) -> bool {
+        self.tab.set_role(user_id, role(driver))
+    }
+
+    pub fn revoke(&mut self, user_id: &str) -> bool {
+        self.tab.revoke(Some(user_id).filter(|id| *id != "*"))
+    }
+
+    pub fn pause(&mut self, paused: bool) -> bool {
+        self.tab.pause(paused)
+    }
+
+    pub fn rotate_code(&mut self) -> bool {
+        self.tab.rotate_code()
+    }
+
+    pub fn close(&mut self) {
+        self.tab.close();
+    }
+
+    pub fn advance(&mut self, now: f64) {
+        self.tab.advance(now as Millis);
+    }
+
+    /// Ends a round, and returns the next deadline.
+    pub fn perform(&mut self, performer: &Performer) -> Option<f64> {
+        for effect in self.tab.take_effects() {
+            match effect {
+                Effect::Dial => performer.dial(),
+                Effect::HangUp => performer.hang_up(),
+                Effect::Send(frame) => performer.send(frame),
+                Effect::Run { ticket, tool, arguments } => performer.run(ticket, &tool, &arguments),
+                Effect::Abort(ticket) => performer.abort(ticket),
+                Effect::Warn(text) => performer.warn(&text),
+            }
+        }
+        self.tab.next_deadline().map(|deadline| deadline as f64)
+    }
+
+    pub fn snapshot(&self) -> JsValue {
+        let serializer = serde_wasm_bindgen::Serializer::json_compatible();
+        self.tab.snapshot().serialize(&serializer).unwrap_or_default()
+    }
+}

@@ -1,0 +1,162 @@
+//! Settings: flags over `TABWIRE_*` variables over one TOML file over the defaults.
+
+use std::{
+    fmt::Display,
+    net::{IpAddr, Ipv4Addr},
+    num::NonZeroU32,
+    path::{Path, PathBuf},
+    str::FromStr,
+};
+
+use anyhow::{Context as _, Result, anyhow, ensure};
+use figment::{
+    Figment,
+    providers::{Env, Format as _, Toml},
+};
+use serde::{Deserialize, Deserializer, de::Error as _};
+use tracing::level_filters::LevelFilter;
+
+use crate::origin::Origin;
+
+const PREFIX: &str = "TABWIRE_";
+const FILE_NAME: &str = "tabwire.toml";
+
+/// docs/settings.md describes each of these.
+#[derive(Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub home: PathBuf,
+    pub host: IpAddr,
+    pub port: u16,
+    #[serde(deserialize_with = "parsed")]
+    pub log: LevelFilter,
+    #[serde(deserialize_with = "parsed_list")]
+    pub allowed_origins: Vec<Origin>,
+    #[serde(deserialize_with = "parsed_list")]
+    pub mcp_allowed_origins: Vec<Origin>,
+    pub attachment_idle_minutes: NonZeroU32,
+    pub max_pages: NonZeroU32,
+    pub max_users_per_page: NonZeroU32,
+    pub max_queue_depth: NonZeroU32,
+    pub max_calls_per_minute: u32,
+    pub max_requests_per_user: u32,
+    pub url: Option<String>,
+    pub token: Option<String>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let positive = |number| NonZeroU32::new(number).expect("a default is not 0");
+        Self {
+            home: std::env::home_dir().unwrap_or_default().join(".tabwire"),
+            host: Ipv4Addr::LOCALHOST.into(),
+            port: 8787,
+            log: LevelFilter::WARN,
+            allowed_origins: Vec::new(),
+            mcp_allowed_origins: Vec::new(),
+            attachment_idle_minutes: positive(8 * 60),
+            max_pages: positive(50_000),
+            max_users_per_page: positive(10),
+            max_queue_depth: positive(32),
+            max_calls_per_minute: 0,
+            max_requests_per_user: 0,
+            url: None,
+            token: None,
+        }
+    }
+}
+
+impl Settings {
+    /// Reads `file`, or else `TABWIRE_CONFIG`, or else `tabwire.toml` in the data folder if it is there.
+    pub fn load(home: Option<PathBuf>, file: Option<PathBuf>) -> Result<Self> {
+        let variable = |name| Env::var(&format!("{PREFIX}{name}")).filter(|value| !value.is_empty());
+        let home = home.or(variable("HOME").map(PathBuf::from));
+        let file = match file.or(variable("CONFIG").map(PathBuf::from)) {
+            Some(named) => {
+                ensure!(named.is_file(), "the settings file {} does not exist", named.display());
+                Some(named)
+            }
+            None => Some(home.clone().unwrap_or(Self::default().home).join(FILE_NAME))
+                .filter(|file| file.is_file()),
+        };
+        // An empty variable counts as unset, as shells and deployment templates mean it.
+        let variables = Env::prefixed(PREFIX)
+            .ignore(&["home", "config"])
+            .filter(|key| Env::var(&format!("{PREFIX}{key}")).is_some_and(|value| !value.is_empty()));
+        let mut settings = Self::from_sources(file.as_deref(), variables)?;
+        let home = home.unwrap_or(settings.home);
+        settings.home =
+            std::path::absolute(&home).with_context(|| format!("{home:?} cannot be the data folder"))?;
+        Ok(settings)
+    }
+
+    fn from_sources(file: Option<&Path>, variables: impl figment::Provider) -> Result<Self> {
+        let from_file = file.map(|file| Figment::from(Toml::file_exact(file))).unwrap_or_default();
+        from_file.merge(variables).extract().map_err(|error| {
+            let key = error.path.join(".");
+            let place =
+                match error.metadata.as_ref().and_then(|metadata| metadata.source.as_ref()?.file_path()) {
+                    Some(file) if key.is_empty() => file.display().to_string(),
+                    Some(file) => format!("`{key}` in {}", file.display()),
+                    None => format!("{PREFIX}{}", key.to_uppercase()),
+                };
+            anyhow!("bad setting {place}: {}", error.kind)
+        })
+    }
+}
+
+fn parsed<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(deserializer: D) -> Result<T, D::Error> {
+    String::deserialize(deserializer)?.parse().map_err(D::Error::custom)
+}
+
+/// An array, as a file has it, or text with commas, as a variable has it.
+fn parsed_list<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(
+    deserializer: D,
+) -> Result<Vec<T>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected a list of strings, or one string with commas")]
+    enum List {
+        Array(Vec<String>),
+        Text(String),
+    }
+    let text = match List::deserialize(deserializer)? {
+        List::Array(items) => items.join(","),
+        List::Text(text) => text,
+    };
+    let items = text.split(',').map(str::trim).filter(|item| !item.is_empty());
+    items.map(|item| item.parse().map_err(D::Error::custom)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use figment::providers::Serialized;
+
+    use super::*;
+
+    fn read(toml: &str) -> Result<Settings> {
+        let file = tempfile::NamedTempFile::new()?;
+        std::fs::write(&file, toml)?;
+        Settings::from_sources(Some(file.path()), Serialized::default("max_queue_depth", 7))
+    }
+
+    fn error(toml: &str) -> String {
+        read(toml).err().expect("an error").to_string()
+    }
+
+    #[test]
+    fn reads_a_file_as_windows_saves_it_and_lets_variables_win() {
+        let toml = "\u{feff}port = 9000\r\n\r\nmax_queue_depth = 1\r\nallowed_origins = \"https://a.test, https://b.test/\"\r\n";
+        let settings = read(toml).unwrap();
+        assert_eq!((settings.port, settings.max_queue_depth.get()), (9000, 7));
+        assert_eq!(settings.allowed_origins[1].as_str(), "https://b.test");
+    }
+
+    #[test]
+    fn errors_name_the_key_or_the_line() {
+        assert!(error("prot = 1").contains("`prot` in "));
+        assert!(error("port = 70000").contains("`port` in "));
+        assert!(error("max_pages = 0").contains("`max_pages` in "));
+        assert!(error("allowed_origins = ['a.test']").contains("\"a.test\" is not an origin"));
+        assert!(error("port = 1\nhost = ").contains("line 2"));
+    }
+}

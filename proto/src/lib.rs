@@ -1,0 +1,43 @@
+//! Every contract between Tabwire's parts, generated from the `.proto` files beside this crate.
+
+macro_rules! package {
+    ($name:ident) => {
+        pub mod $name {
+            pub use v1::*;
+
+            #[allow(clippy::large_enum_variant)]
+            pub mod v1 {
+                include!(concat!(env!("OUT_DIR"), "/tabwire.", stringify!($name), ".v1.rs"));
+            }
+        }
+    };
+}
+
+package!(link);
+#[cfg(feature = "grpc")]
+package!(audit);
+#[cfg(feature = "grpc")]
+package!(auth);
+#[cfg(feature = "grpc")]
+package!(room);
+
+/// The tenant whose routes are at the root.
+pub const DEFAULT_TENANT: &str = "default";
+
+impl From<link::Reason> for link::Refusal {
+    fn from(reason: link::Reason) -> Self {
+        Self { reason: reason.into(), ..Self::default() }
+    }
+}
+
+impl link::Refusal {
+    pub fn at_limit(reason: link::Reason, limit: usize) -> Self {
+        Self { limit: limit.try_into().unwrap_or(u32::MAX), ..reason.into() }
+    }
+}
+
+impl link::Answer {
+    pub fn refused(call_id: String, refusal: impl Into<link::Refusal>) -> Self {
+        Self { call_id, outcome: Some(link::answer::Outcome::Refusal(refusal.into())), ..Self::default() }
+    }
+}

@@ -1,0 +1,33 @@
+CREATE TABLE room_rooms (
+    tenant        TEXT   NOT NULL,
+    page_id       TEXT   NOT NULL,
+    -- Taking a room over raises its epoch, and every commit checks it.
+    owner         TEXT   NOT NULL,
+    epoch         BIGINT NOT NULL,
+    origin        TEXT   NOT NULL,
+    secret_digest TEXT   NOT NULL,
+    visit_number  BIGINT NOT NULL,
+    visit_id      TEXT   NOT NULL,
+    title         TEXT   NOT NULL,
+    tool_count    BIGINT NOT NULL,
+    asleep_since  BIGINT,
+    gone_since    BIGINT,
+    PRIMARY KEY (tenant, page_id)
+);
+CREATE INDEX room_rooms_by_owner ON room_rooms (owner);
+
+CREATE TABLE room_attachments (
+    tenant    TEXT   NOT NULL,
+    page_id   TEXT   NOT NULL,
+    user_id   TEXT   NOT NULL,
+    position  BIGINT NOT NULL,
+    name      TEXT   NOT NULL,
+    role      TEXT   NOT NULL,
+    last_used BIGINT NOT NULL,
+    PRIMARY KEY (tenant, page_id, user_id),
+    FOREIGN KEY (tenant, page_id) REFERENCES room_rooms (tenant, page_id) ON DELETE CASCADE
+);
+CREATE INDEX room_attachments_by_user ON room_attachments (tenant, user_id);
+
+-- A replica removes its row once all of its audit records are committed. A row left behind is a gap.
+CREATE TABLE room_replicas (replica TEXT NOT NULL PRIMARY KEY);

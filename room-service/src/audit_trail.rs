@@ -1,0 +1,153 @@
+//! Carries records to the audit service. Whatever gathers during one commit shares the next.
+
+use std::{
+    collections::{BTreeSet, VecDeque},
+    sync::Arc,
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use tabwire_platform::{clock::now_ms, grpc::Link, random};
+use tabwire_proto::audit::{AppendRequest, Kind, Record, audit_client::AuditClient};
+use tokio::{
+    sync::{Notify, oneshot},
+    time::{sleep, timeout},
+};
+
+const MAX_WAITING: usize = 100_000;
+const MAX_BATCH: usize = 1_000;
+/// How long outcomes gather when no write is waiting.
+const LINGER: Duration = Duration::from_millis(20);
+const APPEND_TIMEOUT: Duration = Duration::from_secs(5);
+const RETRY_DELAY: Duration = Duration::from_millis(200);
+
+pub fn gap(tenant: &str, id: String, cause: &str) -> Record {
+    Record {
+        tenant: tenant.into(),
+        kind: Kind::Gap.into(),
+        id,
+        at_ms: now_ms(),
+        cause: cause.into(),
+        ..Record::default()
+    }
+}
+
+#[derive(Default)]
+pub struct AuditTrail {
+    buffer: Mutex<Buffer>,
+    any_waiting: Notify,
+    urgent: Notify,
+}
+
+#[derive(Default)]
+struct Buffer {
+    waiting: VecDeque<Item>,
+    /// Tenants that lost a record because the buffer was full.
+    overflowed: BTreeSet<String>,
+}
+
+/// A record to append, someone to tell when all up to here is committed, or both.
+struct Item {
+    record: Option<Record>,
+    committed: Option<oneshot::Sender<()>>,
+}
+
+impl AuditTrail {
+    pub fn start(audit: Link) -> Arc<Self> {
+        let trail = Arc::new(Self::default());
+        tokio::spawn(trail.clone().run(AuditClient::new(audit)));
+        trail
+    }
+
+    /// Appends `record` soon, trying for as long as it takes.
+    pub fn note(&self, record: Record) {
+        self.push(Item { record: Some(record), committed: None });
+    }
+
+    /// Appends `record` at once, and says whether that worked. With `None`, waits for what was noted before.
+    pub fn commit(&self, record: Option<Record>) -> impl Future<Output = bool> + use<> {
+        let (committed, receipt) = oneshot::channel();
+        self.push(Item { record, committed: Some(committed) });
+        self.urgent.notify_one();
+        async { receipt.await.is_ok() }
+    }
+
+    fn push(&self, item: Item) {
+        let mut buffer = self.buffer.lock();
+        if buffer.waiting.len() < MAX_WAITING {
+            buffer.waiting.push_back(item);
+        } else {
+            buffer.overflowed.extend(item.record.map(|record| record.tenant));
+        }
+        self.any_waiting.notify_one();
+    }
+
+    async fn run(self: Arc<Self>, mut client: AuditClient<Link>) {
+        loop {
+            self.any_waiting.notified().await;
+            timeout(LINGER, self.urgent.notified()).await.ok();
+            while let Some(batch) = self.take_batch() {
+                let records = batch.iter().filter_map(|item| item.record.clone()).collect();
+                if let Ok(Ok(_)) = timeout(APPEND_TIMEOUT, client.append(AppendRequest { records })).await {
+                    for committed in batch.into_iter().filter_map(|item| item.committed) {
+                        committed.send(()).ok();
+                    }
+                } else {
+                    tracing::warn!("cannot append to the audit log, so writes are refused; trying again");
+                    self.put_back(batch);
+                    sleep(RETRY_DELAY).await;
+                }
+            }
+        }
+    }
+
+    fn take_batch(&self) -> Option<Vec<Item>> {
+        let Buffer { waiting, overflowed } = &mut *self.buffer.lock();
+        let batch: Vec<_> = waiting.drain(..waiting.len().min(MAX_BATCH)).collect();
+        if waiting.len() < MAX_WAITING / 2 {
+            let gaps = std::mem::take(overflowed)
+                .into_iter()
+                .map(|tenant| gap(&tenant, random::id("gap_", 20), "buffer_full"));
+            waiting.extend(gaps.map(|gap| Item { record: Some(gap), committed: None }));
+        }
+        Some(batch).filter(|batch| !batch.is_empty())
+    }
+
+    /// Whoever waits for a commit is told that it failed. The other records are kept.
+    fn put_back(&self, batch: Vec<Item>) {
+        let waiting = &mut self.buffer.lock().waiting;
+        batch.into_iter().rev().for_each(|item| waiting.push_front(item));
+        waiting.retain(|item| item.committed.is_none());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_failed_append_refuses_writes_and_keeps_outcomes() {
+        let trail = AuditTrail::default();
+        trail.note(gap("a", "outcome".into(), ""));
+        let intent = trail.commit(Some(gap("a", "intent".into(), "")));
+        trail.put_back(trail.take_batch().unwrap());
+
+        assert!(!intent.await);
+        let ids: Vec<_> =
+            trail.take_batch().unwrap().into_iter().map(|item| item.record.unwrap().id).collect();
+        assert_eq!(ids, ["outcome"]);
+    }
+
+    #[test]
+    fn a_full_buffer_leaves_a_gap_for_the_tenant_that_lost_a_record() {
+        let trail = AuditTrail::default();
+        (0..MAX_WAITING).for_each(|_| trail.note(Record::default()));
+        trail.note(Record { tenant: "late".into(), ..Record::default() });
+
+        let last = std::iter::from_fn(|| trail.take_batch()).flatten().last().unwrap().record.unwrap();
+        assert_eq!(
+            (last.kind(), last.tenant.as_str(), last.cause.as_str()),
+            (Kind::Gap, "late", "buffer_full")
+        );
+    }
+}

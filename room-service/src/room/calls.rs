@@ -1,0 +1,206 @@
+//! The way of a call through a room: check, queue, send, answer.
+
+use tabwire_proto::{
+    link::{self, Answer, Cancel, Reason, Refusal, Role, answer::Outcome, relay_frame},
+    room::CallRequest,
+};
+use tabwire_rules::{Access, Millis};
+
+use super::{
+    Effect, Room, audit,
+    queue::{Call, Stage},
+};
+
+/// How long past a deadline the tab has to say whether the call started.
+const OVERDUE_MS: Millis = 500;
+
+impl Room {
+    /// Leads to one [`Effect::Answer`] and one [`Effect::AuditOutcome`].
+    pub fn call(&mut self, request: CallRequest) {
+        if self.queue.find(&request.id).is_none() {
+            let call = Call::new(request, self.now);
+            self.note_use(&call.caller);
+            self.admit(call);
+        }
+    }
+
+    pub fn cancel(&mut self, call_id: &str) {
+        self.abandon(Reason::Cancelled, Reason::Cancelled, |call| call.request.id == call_id);
+    }
+
+    /// The owner is stopping.
+    pub fn refuse_all(&mut self) {
+        self.refuse_calls(Reason::RelayUnavailable, |_| true);
+    }
+
+    pub fn intent_ended(&mut self, call_id: &str, committed: bool) {
+        match self.queue.find(call_id).filter(|call| call.stage == Stage::Auditing) {
+            Some(call) if committed => call.stage = Stage::Ready,
+            Some(_) => self.refuse_calls(Reason::RelayUnavailable, |call| call.request.id == call_id),
+            None => {}
+        }
+    }
+
+    fn admit(&mut self, mut call: Call) {
+        if let Err(refusal) = self.check(&mut call) {
+            return self.refuse(call, refusal);
+        }
+        if call.stage == Stage::Auditing {
+            self.effects.push(Effect::AuditIntent(audit::intent(&call, &self.origin, self.now)));
+        }
+        self.queue.push(call);
+    }
+
+    /// Leaves `call` parked if the page is expected back.
+    fn check(&mut self, call: &mut Call) -> Result<(), Refusal> {
+        call.role = self.roster.role(call.user_id());
+        if call.role == Role::Unspecified {
+            return Err(Reason::NotAttached.into());
+        }
+        if let Some(reason) = self.absence() {
+            return Err(reason.into());
+        }
+        if self.link.is_awake() {
+            call.write = self.access(call)?.write;
+            let (verdict, warning) =
+                self.catalog.check_arguments(&call.request.tool, &call.request.arguments);
+            if let Some(text) = warning {
+                self.warn(text);
+            }
+            verdict?;
+            call.deadline = call.arrived + tabwire_rules::timeout_ms(&self.policy, &call.request.tool);
+            if self.now >= call.deadline {
+                return Err(Reason::DeadlinePassed.into());
+            }
+            call.stage = if call.write { Stage::Auditing } else { Stage::Ready };
+        }
+        self.queue.check_room_for(call, self.limits.queue_depth)
+    }
+
+    fn access(&self, call: &Call) -> Result<Access, Reason> {
+        if self.paused {
+            return Err(Reason::Paused);
+        }
+        let role = self.roster.role(call.user_id());
+        tabwire_rules::access(&self.policy, self.catalog.tools(), role, &call.request.tool)
+    }
+
+    /// Drops the calls that are no longer allowed. The tab does the same for those that it has.
+    pub(super) fn recheck_calls(&mut self) {
+        let (mut unseated, mut refused) = (Vec::new(), Vec::new());
+        for call in self.queue.iter() {
+            if self.roster.role(call.user_id()) == Role::Unspecified {
+                unseated.push(call.request.id.clone());
+            } else if call.stage != Stage::Parked && !call.delivered && self.link.is_awake() {
+                refused.extend(self.access(call).err().map(|reason| (call.request.id.clone(), reason)));
+            }
+        }
+        self.abandon(Reason::NotAttached, Reason::UnseatedMidWrite, |call| {
+            unseated.contains(&call.request.id)
+        });
+        for (id, reason) in refused {
+            self.refuse_calls(reason, |call| call.request.id == id);
+        }
+    }
+
+    /// Sends what can be sent, or gives up on a page that has not come back.
+    pub(super) fn move_calls(&mut self) {
+        if let Some(reason) = self.absence() {
+            // If only the network failed, the tab may yet bring the result of a write.
+            let hopeless = self.link.was_announced();
+            self.refuse_calls(reason, |call| hopeless || !call.may_have_written());
+        } else if self.link.is_awake() {
+            for call in self.queue.remove(|call| call.stage == Stage::Parked) {
+                self.admit(call);
+            }
+            for call in self.queue.sendable() {
+                (call.stage, call.delivered) = (Stage::Sent, true);
+                self.effects.push(Effect::Send(call_frame(call, self.now)));
+            }
+        }
+    }
+
+    pub(super) fn take_answer(&mut self, mut answer: Answer) {
+        match &mut answer.outcome {
+            Some(Outcome::Output(output)) => tabwire_rules::limit_output(output),
+            // Only the reason is the page's to give.
+            Some(Outcome::Refusal(refusal)) => {
+                *refusal = Refusal::at_limit(refusal.reason(), refusal.limit as usize)
+            }
+            None => {}
+        }
+        if let Some(call) =
+            self.queue.remove(|call| call.is_at_the_tab() && call.request.id == answer.call_id).pop()
+        {
+            self.finish(call, answer);
+        }
+    }
+
+    /// The link is lost. What was at the tab goes again on the next one, and the journal knows a repeat.
+    pub(super) fn recall_sent_calls(&mut self) {
+        self.refuse_calls(Reason::DeadlinePassed, |call| call.abandoned || call.stage == Stage::Overdue);
+        self.queue.iter_mut().filter(|call| call.is_at_the_tab()).for_each(|call| call.stage = Stage::Ready);
+    }
+
+    pub(super) fn expire_calls(&mut self) {
+        let now = self.now;
+        for call in self.queue.iter_mut().filter(|call| call.stage == Stage::Sent && now >= call.deadline) {
+            (call.stage, call.deadline) = (Stage::Overdue, now + OVERDUE_MS);
+            self.effects.push(cancel_frame(call, true));
+        }
+        self.refuse_calls(Reason::DeadlinePassed, |call| now >= call.deadline);
+    }
+
+    /// Answers the callers at once. A write at the tab keeps its place until the tab is done with it.
+    fn abandon(&mut self, reason: Reason, reason_mid_write: Reason, which: impl Fn(&Call) -> bool) {
+        for call in self.queue.iter_mut().filter(|call| which(call) && !call.abandoned) {
+            if call.is_at_the_tab() {
+                self.effects.push(cancel_frame(call, false));
+            }
+            if call.may_have_written() {
+                call.abandoned = true;
+                self.effects.push(Effect::Answer(Answer::refused(call.request.id.clone(), reason_mid_write)));
+            }
+        }
+        self.refuse_calls(reason, |call| which(call) && !(call.write && call.is_at_the_tab()));
+    }
+
+    pub(super) fn refuse_calls(&mut self, reason: Reason, which: impl FnMut(&Call) -> bool) {
+        for call in self.queue.remove(which) {
+            self.refuse(call, reason.into());
+        }
+    }
+
+    /// Any other refusal says that the call did not run, and of a delivered write only the tab knows that.
+    fn refuse(&mut self, call: Call, refusal: Refusal) {
+        let refusal = if call.may_have_written() { Reason::ResultLost.into() } else { refusal };
+        let answer = Answer::refused(call.request.id.clone(), refusal);
+        self.finish(call, answer);
+    }
+
+    fn finish(&mut self, call: Call, answer: Answer) {
+        self.effects.push(Effect::AuditOutcome(audit::outcome(&call, &self.origin, &answer, self.now)));
+        if !call.abandoned {
+            self.effects.push(Effect::Answer(answer));
+        }
+    }
+}
+
+fn call_frame(call: &Call, now: Millis) -> relay_frame::Kind {
+    relay_frame::Kind::Call(link::Call {
+        id: call.request.id.clone(),
+        user: call.caller.user.clone(),
+        client: call.caller.client.clone(),
+        role: call.role.into(),
+        tool: call.request.tool.clone(),
+        arguments: call.request.arguments.clone(),
+        ttl_ms: call.deadline.saturating_sub(now) as u32,
+        write: call.write,
+        confirmed_in_client: false,
+        idempotency: call.request.idempotency.clone(),
+    })
+}
+
+fn cancel_frame(call: &Call, expired: bool) -> Effect {
+    Effect::Send(relay_frame::Kind::Cancel(Cancel { call_id: call.request.id.clone(), expired }))
+}

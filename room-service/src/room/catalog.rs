@@ -1,0 +1,60 @@
+//! The page's tools.
+
+use std::collections::BTreeMap;
+
+use tabwire_proto::{
+    link::{Policy, Refusal, ToolList},
+    room::{Page, ToolListing, tool_listing::Entry},
+};
+use tabwire_rules::{access, is_consequential, limit_tools};
+
+use super::schema::Schema;
+
+#[derive(Default)]
+pub struct Catalog {
+    list: ToolList,
+    count: u32,
+    /// By tool name. Compiled at the first call, since most tools of most tabs are never called.
+    schemas: BTreeMap<String, Schema>,
+}
+
+impl Catalog {
+    /// Also returns what the page's author should be told.
+    pub fn new(mut list: ToolList) -> (Self, Vec<String>) {
+        let warnings = limit_tools(&mut list);
+        (Self { count: list.tools.len() as u32, list, schemas: BTreeMap::new() }, warnings)
+    }
+
+    /// For a room whose page has not linked to this owner yet.
+    pub fn unknown(count: u32) -> Self {
+        Self { count, ..Self::default() }
+    }
+
+    pub fn tools(&self) -> &ToolList {
+        &self.list
+    }
+
+    pub fn count(&self) -> u32 {
+        self.count
+    }
+
+    pub fn listing(&self, page: Page, policy: &Policy) -> ToolListing {
+        let entries = self.list.tools.iter().map(|tool| Entry {
+            tool: Some(tool.clone()),
+            allowed: access(policy, &self.list, page.role(), &tool.name).is_ok(),
+            consequential: is_consequential(policy, &self.list, tool),
+        });
+        ToolListing { entries: entries.collect(), omitted: self.list.omitted, page: Some(page) }
+    }
+
+    /// Also returns, at a tool's first call, what the page's author should be told about its schema.
+    pub fn check_arguments(&mut self, name: &str, arguments: &str) -> (Result<(), Refusal>, Option<String>) {
+        if let Some(schema) = self.schemas.get(name) {
+            return (schema.check(arguments), None);
+        }
+        let tool = self.list.tools.iter().find(|tool| tool.name == name);
+        let (schema, problem) = Schema::compile(tool.map_or("", |tool| &tool.input_schema));
+        let verdict = self.schemas.entry(name.to_owned()).or_insert(schema).check(arguments);
+        (verdict, problem.map(|problem| format!("The schema of the tool \"{name}\" {problem}.")))
+    }
+}

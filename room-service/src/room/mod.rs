@@ -1,0 +1,324 @@
+//! One room, as a state machine without I/O.
+//!
+//! Its owner works in rounds: [`Room::advance`] to the present, any events, then
+//! [`Room::take_effects`]. It starts a round by [`Room::next_deadline`] at the latest.
+
+pub mod audit;
+mod calls;
+mod catalog;
+mod link;
+pub mod pairing;
+mod people;
+mod queue;
+mod revisions;
+mod roster;
+mod schema;
+#[cfg(test)]
+mod tests;
+
+use rand::rngs::StdRng;
+use tabwire_platform::{hex_digest, random};
+use tabwire_proto::{
+    audit::Record,
+    link::{
+        Answer, CloseCode, Hello, Place, Policy, Reason, Role, ToolList, User, Visit, Warning, Welcome,
+        page_frame, relay_frame,
+    },
+};
+use tabwire_rules::{Millis, cut};
+
+use self::{
+    catalog::Catalog, link::Link, pairing::Pairing, queue::Queue, revisions::Revisions, roster::Roster,
+};
+pub use self::{people::user_id, revisions::Revision};
+
+const MAX_TITLE_CHARS: usize = 200;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub users: usize,
+    pub queue_depth: usize,
+    pub attachment_idle_ms: Millis,
+}
+
+#[derive(Debug)]
+pub enum Effect {
+    /// To the page, if it is linked.
+    Send(relay_frame::Kind),
+    HangUp(CloseCode, &'static str),
+    /// Make the code with this digest lead to this room, then call [`Room::code_published`].
+    PublishCode(String),
+    /// Store this, then call [`Room::commit_ended`]. One commit runs at a time.
+    Commit(Stored),
+    /// Commit this to the audit log, then call [`Room::intent_ended`].
+    AuditIntent(Record),
+    AuditOutcome(Record),
+    /// To the caller.
+    Answer(Answer),
+    /// The room is over. Forget it.
+    Finish,
+}
+
+/// What of a room outlives its owner. The tab sends the rest again when it links.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Stored {
+    pub origin: String,
+    pub secret_digest: String,
+    pub visit: Visit,
+    pub title: String,
+    pub tool_count: u32,
+    pub asleep_since: Option<Millis>,
+    pub gone_since: Option<Millis>,
+    pub attachments: Vec<Attachment>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Attachment {
+    pub user: User,
+    pub role: Role,
+    pub last_used: Millis,
+}
+
+pub struct Room {
+    id: String,
+    origin: String,
+    limits: Limits,
+    rng: StdRng,
+    now: Millis,
+
+    secret_digest: String,
+    /// A new room's secret, until the page has been told it.
+    untold_secret: Option<String>,
+    visit: Visit,
+    /// The page is welcomed only once its visit is stored.
+    visit_revision: Revision,
+
+    link: Link,
+    title: String,
+    policy: Policy,
+    paused: bool,
+    catalog: Catalog,
+    pairing: Pairing,
+    roster: Roster,
+    queue: Queue,
+    revisions: Revisions,
+
+    /// Who may do what has changed, so the page needs a roster and waiting calls a second look.
+    access_changed: bool,
+    finished: bool,
+    effects: Vec<Effect>,
+}
+
+impl Room {
+    /// A new room. Call [`Room::link`] next.
+    pub fn new(id: String, origin: String, limits: Limits, mut rng: StdRng, now: Millis) -> Self {
+        let secret = random::id_from(&mut rng, "", 32);
+        let stored = Stored { origin, secret_digest: hex_digest(&secret), ..Stored::default() };
+        let mut room = Self::restore(id, stored, limits, rng, now);
+        room.untold_secret = Some(secret);
+        room.visit_revision = room.revisions.touch();
+        room
+    }
+
+    /// A room that had another owner. One that was awake has just lost its link.
+    pub fn restore(id: String, stored: Stored, limits: Limits, rng: StdRng, now: Millis) -> Self {
+        Self {
+            id,
+            origin: stored.origin,
+            limits,
+            rng,
+            now,
+            secret_digest: stored.secret_digest,
+            untold_secret: None,
+            visit: stored.visit,
+            visit_revision: 0,
+            link: Link::restore(stored.asleep_since, stored.gone_since, now),
+            title: stored.title,
+            policy: Policy::default(),
+            paused: false,
+            catalog: Catalog::unknown(stored.tool_count),
+            pairing: Pairing::default(),
+            roster: Roster::restore(stored.attachments),
+            queue: Queue::default(),
+            revisions: Revisions::default(),
+            access_changed: false,
+            finished: false,
+            effects: Vec::new(),
+        }
+    }
+
+    pub fn origin(&self) -> &str {
+        &self.origin
+    }
+
+    /// Whether a page that says `hello` from `origin` is this room's own.
+    pub fn resumes(&self, origin: &str, hello: &Hello) -> bool {
+        let (Some(resume), Some(visit)) = (&hello.resume, &hello.visit) else { return false };
+        !self.link.is_gone()
+            && origin == self.origin
+            && hex_digest(&resume.secret) == self.secret_digest
+            && (*visit == self.visit || visit.number > self.visit.number)
+    }
+
+    /// The page has a new link, which replaces any other.
+    pub fn link(&mut self, hello: Hello) {
+        self.lose_link(false);
+        self.link.greet();
+        let revision = self.revisions.touch();
+        let mut visit = hello.visit.unwrap_or_default();
+        visit.id.retain(|character| character.is_ascii_alphanumeric());
+        cut(&mut visit.id, 64);
+        if visit != self.visit {
+            (self.visit, self.visit_revision) = (visit, revision);
+        }
+        self.policy = hello.policy.unwrap_or_default();
+        self.set_place(hello.place.unwrap_or_default());
+        self.set_tools(hello.tools.unwrap_or_default());
+        self.take_consent(hello.consent.unwrap_or_default());
+    }
+
+    /// The link is gone, and the page did not say why.
+    pub fn unlink(&mut self) {
+        self.lose_link(false);
+    }
+
+    pub fn receive(&mut self, frame: page_frame::Kind) {
+        use page_frame::Kind;
+        match frame {
+            Kind::Place(place) => self.set_place(place),
+            Kind::Tools(tools) => self.set_tools(tools),
+            Kind::Consent(consent) => self.take_consent(consent),
+            Kind::Deny(deny) => self.access_changed |= self.pairing.take_request(&deny.request_id).is_some(),
+            Kind::RotateCode(_) => self.pairing.withdraw_code(),
+            Kind::Answer(answer) => self.take_answer(answer),
+            Kind::Leave(leave) => {
+                self.effects.push(Effect::HangUp(CloseCode::Unspecified, "the page left"));
+                self.lose_link(true);
+                if leave.for_good {
+                    self.end();
+                }
+            }
+            // The page gateway deals with these.
+            Kind::Hello(_) | Kind::Pong(_) => {}
+        }
+    }
+
+    pub fn commit_ended(&mut self, succeeded: bool) {
+        self.revisions.end_commit(succeeded, self.now);
+        self.access_changed |= self.roster.admit_stored(self.revisions.committed());
+        if !succeeded && self.link.is_greeting() && !self.is_stored(self.visit_revision) {
+            self.effects
+                .push(Effect::HangUp(CloseCode::Unavailable, "the relay cannot store the room just now"));
+            self.lose_link(false);
+        }
+    }
+
+    pub fn is_stored(&self, revision: Revision) -> bool {
+        revision <= self.revisions.committed()
+    }
+
+    /// Moves the room's clock on, and does all that fell due.
+    pub fn advance(&mut self, now: Millis) {
+        self.now = now;
+        self.access_changed |= self.pairing.expire(now);
+        if self.roster.expire(now, self.limits.attachment_idle_ms) {
+            self.people_changed();
+        }
+        if self.link.has_overslept(now) {
+            self.end();
+        }
+        self.expire_calls();
+    }
+
+    pub fn next_deadline(&self) -> Option<Millis> {
+        let deadlines = [
+            self.link.next_deadline(self.now),
+            self.pairing.next_deadline(),
+            self.roster.next_deadline(self.limits.attachment_idle_ms),
+            self.queue.next_deadline(),
+            self.revisions.retry_at(),
+        ];
+        deadlines.into_iter().flatten().filter(|&deadline| deadline > self.now).min()
+    }
+
+    /// Draws the consequences of this round's events.
+    pub fn take_effects(&mut self) -> Vec<Effect> {
+        if self.link.is_greeting() && self.is_stored(self.visit_revision) {
+            self.link.wake();
+            let secret = self.untold_secret.take().unwrap_or_default();
+            self.send(relay_frame::Kind::Welcome(Welcome { page_id: self.id.clone(), secret }));
+            self.access_changed = true;
+        }
+        if std::mem::take(&mut self.access_changed) {
+            self.send_roster();
+            self.recheck_calls();
+        }
+        self.offer_code();
+        self.move_calls();
+        self.store_or_finish();
+        std::mem::take(&mut self.effects)
+    }
+
+    fn store_or_finish(&mut self) {
+        if self.finished || self.revisions.is_committing() {
+            return;
+        }
+        let nobody_cares = self.link.is_gone() && self.roster.is_empty() && self.revisions.is_clean();
+        if nobody_cares
+            || self.link.is_forgotten(self.now)
+            || self.untold_secret.is_some() && !self.link.is_greeting()
+        {
+            self.finished = true;
+            self.effects.push(Effect::Finish);
+        } else if self.revisions.begin_commit(self.now) {
+            self.effects.push(Effect::Commit(Stored {
+                origin: self.origin.clone(),
+                secret_digest: self.secret_digest.clone(),
+                visit: self.visit.clone(),
+                title: self.title.clone(),
+                tool_count: self.catalog.count(),
+                asleep_since: self.link.asleep_since(),
+                gone_since: self.link.gone_since(),
+                attachments: self.roster.attachments(),
+            }));
+        }
+    }
+
+    fn set_place(&mut self, place: Place) {
+        self.title = place.title;
+        self.title.retain(|character| !character.is_control());
+        cut(&mut self.title, MAX_TITLE_CHARS);
+    }
+
+    fn set_tools(&mut self, tools: ToolList) {
+        let warnings;
+        (self.catalog, warnings) = Catalog::new(tools);
+        warnings.into_iter().for_each(|text| self.warn(text));
+        self.access_changed = true;
+    }
+
+    fn lose_link(&mut self, announced: bool) {
+        if self.link.sleep(self.now, announced) {
+            self.pairing.withdraw_code();
+            self.recall_sent_calls();
+            self.revisions.touch();
+        }
+    }
+
+    fn end(&mut self) {
+        self.link.end(self.now);
+        self.pairing = Pairing::default();
+        self.refuse_calls(Reason::PageGone, |_| true);
+        self.revisions.touch();
+    }
+
+    fn warn(&mut self, text: String) {
+        self.send(relay_frame::Kind::Warning(Warning { text }));
+    }
+
+    fn send(&mut self, frame: relay_frame::Kind) {
+        if self.link.is_awake() {
+            self.effects.push(Effect::Send(frame));
+        }
+    }
+}

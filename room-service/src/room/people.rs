@@ -1,0 +1,136 @@
+//! How people get into a room, what they see of it, and how they leave.
+
+use tabwire_proto::{
+    link::{Consent, Reason, Refusal, Role, relay_frame},
+    room::{Caller, Page, ToolListing},
+};
+
+use super::{Effect, Revision, Room};
+
+pub fn user_id(caller: &Caller) -> &str {
+    caller.user.as_ref().map_or("", |user| &user.id)
+}
+
+impl Room {
+    pub fn code_published(&mut self, digest: &str) {
+        if let Some(code) = self.pairing.code_published(digest, self.now) {
+            self.send(relay_frame::Kind::PairingCode(code));
+        }
+    }
+
+    /// Uses up the code and asks the operator. [`Room::pairing_outcome`] has the answer.
+    pub fn redeem(&mut self, digest: &str, caller: &Caller) -> Result<(), Refusal> {
+        if !self.pairing.redeem(digest) {
+            return Err(Reason::CodeInvalid.into());
+        }
+        if self.note_use(caller) || self.is_waiting(caller) {
+            return Ok(());
+        }
+        if self.roster.len() + self.pairing.requests().len() >= self.limits.users {
+            return Err(Refusal::at_limit(Reason::RoomFull, self.limits.users));
+        }
+        self.pairing.ask(
+            caller.user.clone().unwrap_or_default(),
+            caller.client.clone(),
+            &mut self.rng,
+            self.now,
+        );
+        self.access_changed = true;
+        Ok(())
+    }
+
+    /// `None` while the caller waits.
+    pub fn pairing_outcome(&self, caller: &Caller) -> Option<Result<Page, Refusal>> {
+        if self.link.is_gone() {
+            return Some(Err(Reason::PageGone.into()));
+        }
+        (!self.is_waiting(caller)).then(|| self.page(caller).ok_or(Reason::RequestDenied.into()))
+    }
+
+    /// `None` for someone who is not attached.
+    pub fn page(&self, caller: &Caller) -> Option<Page> {
+        let role = self.roster.role(user_id(caller));
+        (role != Role::Unspecified).then(|| Page {
+            id: self.id.clone(),
+            origin: self.origin.clone(),
+            title: self.title.clone(),
+            role: role.into(),
+            state: self.link.state().into(),
+            tool_count: self.catalog.count(),
+        })
+    }
+
+    /// `None` while the page is expected back.
+    pub fn list_tools(&self, caller: &Caller) -> Option<Result<ToolListing, Refusal>> {
+        let Some(page) = self.page(caller) else { return Some(Err(Reason::NotAttached.into())) };
+        if self.link.is_awake() {
+            Some(Ok(self.catalog.listing(page, &self.policy)))
+        } else {
+            self.absence().map(|reason| Err(reason.into()))
+        }
+    }
+
+    /// The caller is out at once. Acknowledge it when the returned revision is stored.
+    pub fn detach(&mut self, caller: &Caller) -> Result<Revision, Refusal> {
+        if self.roster.remove(user_id(caller)) {
+            Ok(self.people_changed())
+        } else {
+            Err(Reason::NotAttached.into())
+        }
+    }
+
+    /// Why the page cannot be reached, unless it is there or worth waiting for.
+    pub(super) fn absence(&self) -> Option<Reason> {
+        if self.link.is_gone() {
+            Some(Reason::PageGone)
+        } else {
+            (!self.link.is_awake() && !self.link.is_expected_back(self.now)).then_some(Reason::PageAsleep)
+        }
+    }
+
+    pub(super) fn take_consent(&mut self, consent: Consent) {
+        self.paused = consent.paused;
+        for grant in &consent.grants {
+            if let Some(request) = self.pairing.take_request(&grant.request_id) {
+                self.roster.join(request, self.revisions.touch(), self.now);
+            }
+        }
+        if self.roster.follow(&consent.grants, &self.policy) {
+            self.revisions.touch();
+        }
+        self.access_changed = true;
+    }
+
+    /// Keeps the caller's attachment from idling out. False if they have none.
+    pub fn note_use(&mut self, caller: &Caller) -> bool {
+        let idle_ms = self.limits.attachment_idle_ms;
+        let Some(used) = self.roster.note_use(user_id(caller), caller.client.as_ref(), self.now, idle_ms)
+        else {
+            return false;
+        };
+        self.access_changed |= used.new_client;
+        if used.worth_storing {
+            self.revisions.touch();
+        }
+        true
+    }
+
+    pub(super) fn people_changed(&mut self) -> Revision {
+        self.access_changed = true;
+        self.revisions.touch()
+    }
+
+    pub(super) fn offer_code(&mut self) {
+        if self.link.is_awake() {
+            self.effects.extend(self.pairing.ensure_code(&mut self.rng, self.now).map(Effect::PublishCode));
+        }
+    }
+
+    pub(super) fn send_roster(&mut self) {
+        self.send(relay_frame::Kind::Roster(self.roster.to_frame(self.pairing.requests(), self.now)));
+    }
+
+    fn is_waiting(&self, caller: &Caller) -> bool {
+        self.pairing.is_waiting(user_id(caller)) || self.roster.is_joining(user_id(caller))
+    }
+}

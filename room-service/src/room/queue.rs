@@ -1,0 +1,122 @@
+//! The calls that a room has taken and not finished, in order of arrival.
+
+use tabwire_proto::{
+    link::{Reason, Refusal, Role},
+    room::{CallRequest, Caller},
+};
+use tabwire_rules::{DEFAULT_TIMEOUT_MS, Millis};
+
+use super::people::user_id;
+
+/// Reads, and calls that wait for the link.
+const MAX_OTHER_CALLS: usize = 256;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// Waits for the link, and has not been checked against the page's tools.
+    Parked,
+    /// A write whose intent is not in the audit log yet.
+    Auditing,
+    Ready,
+    Sent,
+    /// Past its deadline. The tab has a moment to say how far it got.
+    Overdue,
+}
+
+pub struct Call {
+    pub request: CallRequest,
+    pub caller: Caller,
+    pub arrived: Millis,
+    pub deadline: Millis,
+    pub stage: Stage,
+    pub role: Role,
+    pub write: bool,
+    /// It has left for the tab at least once.
+    pub delivered: bool,
+    /// The caller has had an answer. The call stays until the tab is done with it.
+    pub abandoned: bool,
+}
+
+impl Call {
+    pub fn new(mut request: CallRequest, now: Millis) -> Self {
+        Self {
+            caller: request.caller.take().unwrap_or_default(),
+            request,
+            arrived: now,
+            deadline: now + DEFAULT_TIMEOUT_MS,
+            stage: Stage::Parked,
+            role: Role::Unspecified,
+            write: false,
+            delivered: false,
+            abandoned: false,
+        }
+    }
+
+    pub fn user_id(&self) -> &str {
+        user_id(&self.caller)
+    }
+
+    pub fn is_at_the_tab(&self) -> bool {
+        matches!(self.stage, Stage::Sent | Stage::Overdue)
+    }
+
+    pub fn may_have_written(&self) -> bool {
+        self.write && self.delivered
+    }
+}
+
+#[derive(Default)]
+pub struct Queue(Vec<Call>);
+
+impl Queue {
+    /// Whether `call` fits. A quarter of the places is kept from any one user.
+    pub fn check_room_for(&self, call: &Call, queue_depth: usize) -> Result<(), Refusal> {
+        let (limit, reason, running) = if call.write {
+            (queue_depth, Reason::QueueFull, 1)
+        } else {
+            (MAX_OTHER_CALLS, Reason::TooManyCalls, 0)
+        };
+        let rivals = self.0.iter().filter(|other| other.write == call.write).skip(running);
+        let share = (limit - limit.div_ceil(4)).max(1);
+        if rivals.clone().count() >= limit {
+            Err(Refusal::at_limit(reason, limit))
+        } else if rivals.filter(|other| other.user_id() == call.user_id()).count() >= share {
+            Err(Refusal::at_limit(Reason::TooManyCalls, share))
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn push(&mut self, call: Call) {
+        self.0.push(call);
+    }
+
+    pub fn find(&mut self, id: &str) -> Option<&mut Call> {
+        self.0.iter_mut().find(|call| call.request.id == id)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Call> {
+        self.0.iter()
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Call> {
+        self.0.iter_mut()
+    }
+
+    pub fn remove(&mut self, mut which: impl FnMut(&Call) -> bool) -> Vec<Call> {
+        self.0.extract_if(.., |call| which(call)).collect()
+    }
+
+    /// Every read that is ready, and the first write if it is.
+    pub fn sendable(&mut self) -> impl Iterator<Item = &mut Call> {
+        let mut behind_a_write = false;
+        self.0.iter_mut().filter(move |call| {
+            let blocked = call.write && std::mem::replace(&mut behind_a_write, true);
+            call.stage == Stage::Ready && !blocked
+        })
+    }
+
+    pub fn next_deadline(&self) -> Option<Millis> {
+        self.0.iter().map(|call| call.deadline).min()
+    }
+}

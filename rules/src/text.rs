@@ -1,0 +1,31 @@
+//! Limits on text, counted in characters.
+
+use tabwire_proto::link::Output;
+
+pub const MAX_RESULT_CHARS: usize = 120_000;
+
+/// Shortens `text` to `max_chars`, and says whether it had to.
+pub fn cut(text: &mut String, max_chars: usize) -> bool {
+    if text.len() <= max_chars {
+        return false;
+    }
+    let end = text.char_indices().nth(max_chars).map(|(end, _)| end);
+    end.inspect(|&end| text.truncate(end)).is_some()
+}
+
+pub fn limit_output(output: &mut Output) {
+    output.cut |= cut(&mut output.text, MAX_RESULT_CHARS);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn counts_characters_and_not_bytes() {
+        let mut text = "żółw".to_owned();
+        assert!(!cut(&mut text, 4));
+        assert!(cut(&mut text, 2));
+        assert_eq!(text, "żó");
+    }
+}
