@@ -11,7 +11,7 @@ import { launchChromium } from '../support/chromium.mjs';
 import { armedButton, clickWidget, inWidget, widgetText } from '../support/widget.mjs';
 
 const CSP =
-  "default-src 'none'; script-src 'self'; style-src 'self'; require-trusted-types-for 'script'; trusted-types 'none'";
+  "default-src 'none'; script-src 'self'; style-src 'self'; img-src data:; require-trusted-types-for 'script'; trusted-types 'none'";
 // The scripts run before the body exists.
 const HTML = `<!doctype html><meta charset="utf-8"><title>Board</title><link rel="icon" href="data:,">
   <script src="/widget.js"></script><script src="/fake.js"></script><body><input aria-label="Page field">`;
@@ -105,7 +105,7 @@ before(async () => {
   const scripts = { '/widget.js': bundle.outputFiles[0].text, '/fake.js': `(${mountOnFakeHandle})()` };
   server = createServer(({ url }, response) => {
     const type = url in scripts ? 'text/javascript' : 'text/html';
-    response.writeHead(200, { 'content-type': type, 'content-security-policy': `${CSP}; img-src data:` });
+    response.writeHead(200, { 'content-type': type, 'content-security-policy': CSP });
     response.end(scripts[url] ?? HTML);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');

@@ -42,9 +42,9 @@ export function keyedList<T>(
       for (const [key, item] of listed) {
         const view = views.get(key) ?? create(item);
         views.set(key, view);
-        view.update(item);
         if (view.node === next) next = next.nextSibling;
         else node.insertBefore(view.node, next);
+        view.update(item);
       }
     },
   };

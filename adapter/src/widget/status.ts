@@ -3,9 +3,9 @@ import { element, setText, type View } from './dom';
 
 const LINK_LABELS: Record<State['link'], string> = {
   idle: 'Not connected',
-  connecting: 'Connecting…',
+  connecting: 'Connecting',
   linked: 'Connected',
-  reconnecting: 'Reconnecting…',
+  reconnecting: 'Reconnecting',
   closed: 'Disconnected',
 };
 

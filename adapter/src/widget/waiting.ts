@@ -95,9 +95,13 @@ function promptCard(handle: Handle, prompt: PendingConfirm): View<PendingConfirm
       button({ label: 'Run it', grants: true, run: () => handle.confirm(callId, true) }, 'primary'),
     ),
   );
-  more.hidden = true;
-  new ResizeObserver(() => (more.hidden = text.scrollHeight <= text.clientHeight)).observe(text);
-  return view;
+  return {
+    node: view.node,
+    update(current) {
+      view.update(current);
+      more.hidden = text.scrollHeight <= text.clientHeight;
+    },
+  };
 }
 
 function card(label: string, caller: Caller, ...content: Node[]): View<{ expiresAt: number }> {
