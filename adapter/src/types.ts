@@ -113,3 +113,15 @@ export interface Handle {
   /** Ends the room for everyone and removes the widget. */
   close(): boolean;
 }
+
+export interface AttachOptions {
+  /** The relay's page URL, such as `ws://localhost:8787/page`. */
+  readonly relay: string | URL;
+  readonly policy?: Partial<Policy>;
+  /** False leaves the widget out. The page then answers requests and prompts through the handle. */
+  readonly ui?: boolean;
+  /** The WebMCP runtime. By default `document.modelContext`. */
+  readonly modelContext?: object;
+  /** `origin` keeps the room when the tab moves to another path of the same origin. */
+  readonly follow?: 'path' | 'origin';
+}

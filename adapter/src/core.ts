@@ -1,0 +1,23 @@
+import init, { Core } from '../core/pkg/core.js';
+import wasm from '../core/pkg/core_bg.wasm';
+import type { Listing } from './runtime.js';
+import type { Policy } from './types.js';
+
+let loading: Promise<unknown> | undefined;
+
+export async function loadCore(policy: Policy): Promise<Core> {
+  await (loading ??= init({ module_or_path: wasm }));
+  const { autoApprove, maxDrivers, consequential, confirmVia } = policy;
+  const core = new Core(autoApprove === 'observer', maxDrivers, consequential, confirmVia === 'client');
+  for (const tool of policy.consequentialTools) core.name_consequential(tool);
+  for (const [tool, seconds] of Object.entries(policy.toolTimeouts)) core.set_timeout(tool, seconds * 1000);
+  return core;
+}
+
+export function publishTools(core: Core, { tools, consequentialHintLost }: Listing): void {
+  for (const { name, title, description, inputSchema, readOnly, consequential, untrustedContent } of tools) {
+    const hints = (readOnly ? 1 : 0) | (consequential ? 2 : 0) | (untrustedContent ? 4 : 0);
+    core.add_tool(name, title, description, inputSchema, hints);
+  }
+  core.publish_tools(consequentialHintLost);
+}

@@ -1,0 +1,85 @@
+import type { Core, Performer } from '../core/pkg/core.js';
+import type { Runtime } from './runtime.js';
+
+/** Runs the core: gives it the time and each event, and carries out its effects. */
+export class Driver implements Performer {
+  readonly #core: Core;
+  readonly #relay: string;
+  readonly #runtime: Runtime;
+  readonly #afterRound: () => void;
+  readonly #running = new Map<number, AbortController>();
+  #socket: WebSocket | undefined;
+  #timer: { at: number; id: number } | undefined;
+
+  constructor(core: Core, relay: string, runtime: Runtime, afterRound: () => void) {
+    this.#core = core;
+    this.#relay = relay;
+    this.#runtime = runtime;
+    this.#afterRound = afterRound;
+  }
+
+  round<T>(event: (core: Core) => T): T {
+    this.#core.advance(Date.now());
+    const result = event(this.#core);
+    this.#wakeBy(this.#core.perform(this));
+    this.#afterRound();
+    return result;
+  }
+
+  dial(): void {
+    try {
+      const socket = (this.#socket = new WebSocket(this.#relay));
+      socket.binaryType = 'arraybuffer';
+      socket.onopen = () => this.round((core) => core.opened());
+      socket.onmessage = ({ data }) =>
+        this.round((core) => core.receive(new Uint8Array(data as ArrayBuffer)));
+      socket.onclose = ({ code, reason }) => this.round((core) => core.closed(code, reason));
+    } catch (error) {
+      // The browser refuses ws: from an https: page, for one.
+      this.warn(String(error));
+      queueMicrotask(() => this.round((core) => core.closed(0, '')));
+    }
+  }
+
+  hangUp(): void {
+    const socket = this.#socket;
+    if (!socket) return;
+    socket.onopen = socket.onmessage = socket.onclose = null;
+    socket.close(1000);
+  }
+
+  send(frame: Uint8Array<ArrayBuffer>): void {
+    if (this.#socket?.readyState === WebSocket.OPEN) this.#socket.send(frame);
+  }
+
+  // The page's code runs only after the round, since it may well use the handle.
+  run(ticket: number, tool: string, input: string): void {
+    const controller = new AbortController();
+    this.#running.set(ticket, controller);
+    void Promise.resolve().then(async () => {
+      const { text, failed } = await this.#runtime.run(tool, input, controller.signal);
+      this.#running.delete(ticket);
+      this.round((core) => core.settled(ticket, text, failed));
+    });
+  }
+
+  abort(ticket: number): void {
+    queueMicrotask(() => this.#running.get(ticket)?.abort());
+  }
+
+  warn(text: string): void {
+    console.warn('%s', `Tabwire: ${text}`);
+  }
+
+  /** Most rounds only push the deadline back. The timer then stays, and finds nothing due. */
+  #wakeBy(deadline: number | undefined): void {
+    if (deadline !== undefined && this.#timer && this.#timer.at <= deadline) return;
+    clearTimeout(this.#timer?.id);
+    const wake = (): void => {
+      this.#timer = undefined;
+      this.round(() => undefined);
+    };
+    this.#timer =
+      deadline === undefined ? undefined : { at: deadline, id: setTimeout(wake, deadline - Date.now()) };
+  }
+}

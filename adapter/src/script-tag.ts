@@ -1,0 +1,41 @@
+// The classic script: reads its options from `data-` attributes, and keeps the handle to itself.
+
+import { attach } from './attach.js';
+import { DEFAULT_POLICY } from './options.js';
+import type { AttachOptions } from './types.js';
+
+const list = (text: string): string[] => text.split(',').flatMap((item) => item.trim() || []);
+
+/** Anything that these cannot read is passed on, for `attach` to name. */
+const READERS: Record<string, (text: string) => unknown> = {
+  relay: (text) => text,
+  ui: (text) => ({ true: true, false: false })[text.toLowerCase()] ?? text,
+  maxDrivers: Number,
+  consequentialTools: list,
+  imageTools: list,
+  toolTimeouts: (text) =>
+    Object.fromEntries(
+      list(text)
+        .map((pair) => pair.split(/\s*[=:]\s*/))
+        .map(([tool = '', seconds]) => [tool, Number(seconds)]),
+    ),
+};
+
+function readAttributes(script: HTMLOrSVGScriptElement | null): AttachOptions {
+  if (!script)
+    throw new TypeError('Tabwire: load tabwire.js as a classic script, or import index.js as a module.');
+  const policy: Record<string, unknown> = {};
+  const options: Record<string, unknown> = { policy };
+  for (const [key, text = ''] of Object.entries(script.dataset)) {
+    const value = READERS[key]?.(text.trim()) ?? text.trim().toLowerCase();
+    if (key in DEFAULT_POLICY) policy[key] = value;
+    else if (['relay', 'ui', 'follow'].includes(key)) options[key] = value;
+    // Frameworks and consent tools put attributes of their own on scripts, so this cannot be an error.
+    else console.warn('%s', `Tabwire: the script's data attribute ${key} is not an option.`);
+  }
+  return options as unknown as AttachOptions;
+}
+
+attach(readAttributes(document.currentScript)).on('state', (detail) => {
+  document.dispatchEvent(new CustomEvent('tabwire:state', { detail }));
+});

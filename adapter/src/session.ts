@@ -1,0 +1,137 @@
+import type { Core } from '../core/pkg/core.js';
+import { loadCore, publishTools } from './core.js';
+import { Driver } from './driver.js';
+import { MarkSlot } from './mark.js';
+import type { Options } from './options.js';
+import { Runtime } from './runtime.js';
+import { Store } from './store.js';
+import type { State } from './types.js';
+
+const NO_RUNTIME = 'This browser has no WebMCP (document.modelContext). Load a polyfill before the adapter.';
+/** What the widget puts before the title to get attention. */
+const ATTENTION = /^\(\d+\) Tabwire: ?/;
+const TITLE_DELAY_MS = 500;
+
+/** One attachment of a page: loads the core, and keeps it told of the page's tools, place and life. */
+export class Session {
+  readonly store: Store;
+  readonly #slot: MarkSlot;
+  readonly #ended = new AbortController();
+  #driver: Driver | undefined;
+  /** The mark, from when it is taken until the core has loaded. */
+  #mark: Uint8Array | undefined;
+  #isAway = false;
+  /** Set if the page pauses or resumes before the core has loaded. */
+  #earlyPause: boolean | undefined;
+
+  constructor(options: Options) {
+    this.store = new Store(options.policy);
+    this.#slot = new MarkSlot(options);
+    const runtime = Runtime.find(options.modelContext);
+    if (!runtime) {
+      this.#fail(NO_RUNTIME);
+      return;
+    }
+    this.#mark = this.#slot.take();
+    this.#watchLife();
+    this.store.update(() => ({ link: 'connecting' }));
+    this.#start(options, runtime).catch((error: unknown) => this.#fail(`Cannot start: ${String(error)}`));
+  }
+
+  /** False while there is no core to act on. */
+  act(action: (core: Core) => boolean): boolean {
+    return !this.#ended.signal.aborted && (this.#driver?.round(action) ?? false);
+  }
+
+  pause(paused: boolean): boolean {
+    if (this.#driver || this.#ended.signal.aborted) return this.act((core) => core.pause(paused));
+    this.#earlyPause = paused;
+    return true;
+  }
+
+  close(): boolean {
+    if (this.#ended.signal.aborted) return false;
+    this.#ended.abort();
+    if (this.#driver) {
+      this.#driver.round((core) => core.close());
+    } else {
+      // It never linked, so the room is still there for the next attachment.
+      this.#slot.save(this.#mark);
+      this.store.update(() => ({ link: 'closed' }));
+    }
+    return true;
+  }
+
+  async #start(options: Options, runtime: Runtime): Promise<void> {
+    const { signal } = this.#ended;
+    const core = await loadCore(options.policy);
+    // One listing at a time, so that an older one never lands last.
+    let listing = Promise.resolve();
+    const relist = (): Promise<void> =>
+      (listing = listing
+        .catch(() => undefined)
+        .then(async () => {
+          publishTools(core, await runtime.list());
+          this.#driver?.round(() => undefined);
+        }));
+    runtime.onChange(() => void relist(), signal);
+    await relist();
+    if (signal.aborted) return;
+
+    const snapshot = (): Partial<State> => core.snapshot() as Partial<State>;
+    this.#driver = new Driver(core, options.relay, runtime, () => this.store.update(snapshot));
+    this.#watchPlace(this.#driver);
+    if (!this.#isAway) this.#wake(this.#driver);
+  }
+
+  #wake(driver: Driver): void {
+    const [seed = 0, ...id] = crypto.getRandomValues(new Uint32Array(4));
+    driver.round((core) => {
+      core.wake(this.#mark, id.map((part) => part.toString(36)).join(''), seed);
+      if (this.#earlyPause !== undefined) core.pause(this.#earlyPause);
+    });
+    this.#mark = this.#earlyPause = undefined;
+  }
+
+  #watchLife(): void {
+    const leave = (): void => {
+      if (this.#isAway) return;
+      this.#isAway = true;
+      this.#slot.save(this.#mark ?? this.#driver?.round((core) => core.suspend()));
+    };
+    const comeBack = (): void => {
+      if (!this.#isAway) return;
+      this.#isAway = false;
+      this.#mark = this.#slot.take();
+      if (this.#driver) this.#wake(this.#driver);
+    };
+    const { signal } = this.#ended;
+    window.addEventListener('pagehide', leave, { signal });
+    window.addEventListener('pageshow', comeBack, { signal });
+    document.addEventListener('freeze', leave, { signal });
+    document.addEventListener('resume', comeBack, { signal });
+  }
+
+  #watchPlace(driver: Driver): void {
+    const report = (): void =>
+      driver.round((core) =>
+        core.set_place(location.origin + location.pathname, document.title.replace(ATTENTION, '')),
+      );
+    // Some pages animate their title, and the relay limits frames.
+    let timer: number | undefined;
+    const observer = new MutationObserver(() => {
+      timer ??= setTimeout(() => {
+        timer = undefined;
+        report();
+      }, TITLE_DELAY_MS);
+    });
+    observer.observe(document.head, { subtree: true, childList: true, characterData: true });
+    this.#ended.signal.addEventListener('abort', () => observer.disconnect());
+    report();
+  }
+
+  #fail(error: string): void {
+    console.error('%s', `Tabwire: ${error}`);
+    this.store.update(() => ({ link: 'idle', error }));
+  }
+}

@@ -1,0 +1,65 @@
+import type { Policy, State } from './types.js';
+
+type Listener = (state: State) => void;
+
+const IDLE: Omit<State, 'policy'> = {
+  link: 'idle',
+  pageId: null,
+  pairing: null,
+  roster: [],
+  pendingRequests: [],
+  pendingConfirms: [],
+  activity: [],
+  paused: false,
+  notice: null,
+  error: null,
+};
+
+/** Holds the frozen state, and tells listeners once for all the changes of a task. */
+export class Store {
+  readonly #listeners = new Set<Listener>();
+  #state: State;
+  #source: (() => Partial<State>) | undefined;
+  #announced = '';
+
+  constructor(policy: Policy) {
+    this.#state = deepFreeze({ ...IDLE, policy });
+  }
+
+  get state(): State {
+    if (this.#source) this.#state = deepFreeze({ ...this.#state, ...this.#source() });
+    this.#source = undefined;
+    return this.#state;
+  }
+
+  subscribe(listener: Listener): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  /** `source` is read only when someone wants the state. */
+  update(source: () => Partial<State>): void {
+    const isScheduled = this.#source !== undefined;
+    this.#source = source;
+    if (!isScheduled) queueMicrotask(() => this.#announce());
+  }
+
+  #announce(): void {
+    const state = this.state;
+    const text = JSON.stringify(state);
+    if (text === this.#announced) return;
+    this.#announced = text;
+    for (const listener of [...this.#listeners]) {
+      try {
+        listener(state);
+      } catch (error) {
+        reportError(error);
+      }
+    }
+  }
+}
+
+function deepFreeze<T>(value: T): T {
+  if (typeof value === 'object' && value !== null) Object.values(Object.freeze(value)).forEach(deepFreeze);
+  return value;
+}
