@@ -26,7 +26,10 @@ pub async fn start(pool: Pool) -> anyhow::Result<Routes> {
 #[tonic::async_trait]
 impl Audit for Store {
     async fn append(self: Arc<Self>, request: Request<AppendRequest>) -> Result<Response<AppendReply>> {
-        self.append_all(request.into_inner().records).await.map_err(unavailable)?;
+        let records = request.into_inner().records;
+        let count = records.len() as u64;
+        self.append_all(records).await.map_err(unavailable)?;
+        metrics::counter!("tabwire_audit_records_total").increment(count);
         Ok(Response::new(AppendReply {}))
     }
 

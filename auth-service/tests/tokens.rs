@@ -1,6 +1,6 @@
 #![cfg(test)]
 
-use std::{fs, os::unix::fs::PermissionsExt as _, path::Path};
+use std::{fs, os::unix::fs::PermissionsExt as _};
 
 use tabwire_auth_service::{Config, read_token_file};
 use tabwire_platform::{
@@ -12,14 +12,15 @@ use tabwire_proto::auth::{
     WatchRevocationsRequest, auth_client::AuthClient, revoke_token_request::Target,
     tokens_client::TokensClient,
 };
+use tabwire_testbed::Database;
 use tonic::{Code, Result};
 
 struct Service(Link);
 
 impl Service {
-    async fn start(folder: &Path) -> Self {
-        let pool = sql::open_sqlite(&folder.join("db")).await.unwrap();
-        let config = Config { owner_token_file: Some(folder.join("token")), ..Config::default() };
+    async fn start(database: &Database) -> Self {
+        let pool = sql::open(database.url(), database.folder()).await.unwrap();
+        let config = Config { owner_token_file: Some(database.folder().join("token")), ..Config::default() };
         Self(grpc::in_process(tabwire_auth_service::start(pool, config).await.unwrap()))
     }
 
@@ -45,52 +46,48 @@ impl Service {
     }
 }
 
-#[tokio::test]
-async fn a_token_works_for_its_tenant_until_another_process_revokes_it() {
-    let folder = tempfile::tempdir().unwrap();
-    let (relay, command_line) = (Service::start(folder.path()).await, Service::start(folder.path()).await);
-    let mut heard = relay.auth().watch_revocations(WatchRevocationsRequest {}).await.unwrap().into_inner();
-    let first = command_line.create("Night  Shift").await.unwrap();
-    let second = command_line.create("night shift").await.unwrap();
-    assert_eq!(relay.user_of("default", &first.secret).await.unwrap(), "night-shift");
-    assert_eq!(relay.user_of("other", &first.secret).await, Err(Code::Unauthenticated));
+tabwire_testbed::on_each_database! {
+    async fn a_token_works_for_its_tenant_until_another_process_revokes_it(database: &Database) {
+        let (relay, command_line) = (Service::start(database).await, Service::start(database).await);
+        let mut heard = relay.auth().watch_revocations(WatchRevocationsRequest {}).await.unwrap().into_inner();
+        let first = command_line.create("Night  Shift").await.unwrap();
+        let second = command_line.create("night shift").await.unwrap();
+        assert_eq!(relay.user_of("default", &first.secret).await.unwrap(), "night-shift");
+        assert_eq!(relay.user_of("other", &first.secret).await, Err(Code::Unauthenticated));
 
-    assert_eq!(command_line.revoke(Target::TokenId(first.token.unwrap().id)).await, Ok(1));
-    while heard.message().await.unwrap().unwrap().generation == 0 {}
-    assert_eq!(relay.user_of("default", &first.secret).await, Err(Code::Unauthenticated));
-    assert_eq!(relay.user_of("default", &second.secret).await.unwrap(), "night-shift");
+        assert_eq!(command_line.revoke(Target::TokenId(first.token.unwrap().id)).await, Ok(1));
+        while heard.message().await.unwrap().unwrap().generation == 0 {}
+        assert_eq!(relay.user_of("default", &first.secret).await, Err(Code::Unauthenticated));
+        assert_eq!(relay.user_of("default", &second.secret).await.unwrap(), "night-shift");
 
-    assert_eq!(command_line.revoke(Target::UserName("NIGHT SHIFT".into())).await, Ok(1));
-    assert_eq!(command_line.revoke(Target::UserName("night shift".into())).await, Err(Code::NotFound));
-}
-
-#[tokio::test]
-async fn refuses_names_that_could_mislead() {
-    let folder = tempfile::tempdir().unwrap();
-    let service = Service::start(folder.path()).await;
-    for name in ["", " ", "*", "a\u{202e}b", "a\u{1b}[2J", &"a".repeat(65)] {
-        assert_eq!(service.create(name).await.unwrap_err().code(), Code::InvalidArgument, "{name:?}");
+        assert_eq!(command_line.revoke(Target::UserName("NIGHT SHIFT".into())).await, Ok(1));
+        assert_eq!(command_line.revoke(Target::UserName("night shift".into())).await, Err(Code::NotFound));
     }
-}
 
-#[tokio::test]
-async fn the_owner_token_follows_its_file_and_the_session_keys_stay() {
-    let folder = tempfile::tempdir().unwrap();
-    let file = folder.path().join("token");
-    let service = Service::start(folder.path()).await;
-    let keys = service.auth().get_session_keys(GetSessionKeysRequest {}).await.unwrap().into_inner();
-    let first = read_token_file(&file).unwrap();
-    assert_eq!(service.revoke(Target::TokenId("owner".into())).await, Err(Code::FailedPrecondition));
+    async fn refuses_names_that_could_mislead(database: &Database) {
+        let service = Service::start(database).await;
+        for name in ["", " ", "*", "a\u{202e}b", "a\u{1b}[2J", &"a".repeat(65)] {
+            assert_eq!(service.create(name).await.unwrap_err().code(), Code::InvalidArgument, "{name:?}");
+        }
+    }
 
-    fs::remove_file(&file).unwrap();
-    fs::write(&file, format!("\u{feff}{first}\r\n")).unwrap();
-    let service = Service::start(folder.path()).await;
-    assert_eq!(service.user_of("default", &first).await.unwrap(), "owner");
-    assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o600);
+    async fn the_owner_token_follows_its_file_and_the_session_keys_stay(database: &Database) {
+        let file = database.folder().join("token");
+        let service = Service::start(database).await;
+        let keys = service.auth().get_session_keys(GetSessionKeysRequest {}).await.unwrap().into_inner();
+        let first = read_token_file(&file).unwrap();
+        assert_eq!(service.revoke(Target::TokenId("owner".into())).await, Err(Code::FailedPrecondition));
 
-    fs::remove_file(&file).unwrap();
-    let service = Service::start(folder.path()).await;
-    assert_eq!(service.user_of("default", &first).await, Err(Code::Unauthenticated));
-    assert_eq!(service.user_of("default", &read_token_file(&file).unwrap()).await.unwrap(), "owner");
-    assert_eq!(service.auth().get_session_keys(GetSessionKeysRequest {}).await.unwrap().into_inner(), keys);
+        fs::remove_file(&file).unwrap();
+        fs::write(&file, format!("\u{feff}{first}\r\n")).unwrap();
+        let service = Service::start(database).await;
+        assert_eq!(service.user_of("default", &first).await.unwrap(), "owner");
+        assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o600);
+
+        fs::remove_file(&file).unwrap();
+        let service = Service::start(database).await;
+        assert_eq!(service.user_of("default", &first).await, Err(Code::Unauthenticated));
+        assert_eq!(service.user_of("default", &read_token_file(&file).unwrap()).await.unwrap(), "owner");
+        assert_eq!(service.auth().get_session_keys(GetSessionKeysRequest {}).await.unwrap().into_inner(), keys);
+    }
 }

@@ -1,1 +1,114 @@
-fn main() {}
+//! The `tabwire` command. It wires the services together, and holds no logic of theirs.
+
+mod admin;
+mod client;
+mod home;
+mod relay;
+
+use std::{io, net::IpAddr, path::PathBuf, process::ExitCode};
+
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand};
+use tabwire_platform::{
+    settings::{Mode, Settings},
+    telemetry, trace,
+};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Lets MCP clients call the WebMCP tools of a live browser tab. With no command, runs `dev`.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    dev: DevFlags,
+    /// The data folder [default: ~/.tabwire]
+    #[arg(long, global = true, value_name = "FOLDER", help_heading = "Settings")]
+    home: Option<PathBuf>,
+    /// The settings file [default: tabwire.toml in the data folder]
+    #[arg(long, global = true, value_name = "FILE", help_heading = "Settings")]
+    config: Option<PathBuf>,
+}
+
+#[derive(Args)]
+struct DevFlags {
+    /// The port to listen on; 0 picks a free one [default: 8787]
+    #[arg(long)]
+    port: Option<u16>,
+    /// Print one line of JSON when ready
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a relay for this machine, with the demo board
+    Dev(DevFlags),
+    /// Run a hosted relay, or one of its services
+    Serve {
+        part: relay::Part,
+        /// The address to listen on [default: 127.0.0.1]
+        #[arg(long)]
+        host: Option<IpAddr>,
+        /// The port to listen on [default: 8787]
+        #[arg(long)]
+        port: Option<u16>,
+    },
+    #[command(flatten)]
+    Client(client::Command),
+    /// Manage bearer tokens
+    #[command(subcommand)]
+    Token(admin::token::Command),
+    /// Read and check the audit log
+    #[command(subcommand)]
+    Audit(admin::audit::Command),
+}
+
+fn main() -> ExitCode {
+    let outcome = run(Cli::parse());
+    trace::flush();
+    match outcome {
+        Ok(code) => code,
+        // The reader has had enough, as `head` does.
+        Err(error) if error.downcast_ref().is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe) => {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            eprintln!("tabwire: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(Cli { command, dev, home, config }: Cli) -> Result<ExitCode> {
+    let has_dev_flags = dev.json || dev.port.is_some();
+    anyhow::ensure!(command.is_none() || !has_dev_flags, "put --port and --json after the command");
+    let command = command.unwrap_or(Command::Dev(dev));
+    let mode = if matches!(command, Command::Serve { .. }) { Mode::Hosted } else { Mode::Local };
+    let mut settings = Settings::load(mode, home, config)?;
+    telemetry::init(&settings);
+
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = match command {
+        Command::Dev(DevFlags { port, json }) => {
+            settings.port = port.unwrap_or(settings.port);
+            runtime.block_on(relay::dev(&settings, json)).map(|()| ExitCode::SUCCESS)
+        }
+        Command::Serve { part, host, port } => {
+            (settings.host, settings.port) = (host.unwrap_or(settings.host), port.unwrap_or(settings.port));
+            if let Some(url) = &settings.otlp_url {
+                trace::export(part.name(), url, settings.trace_ratio)?;
+            }
+            runtime.block_on(relay::serve(&settings, part)).map(|()| ExitCode::SUCCESS)
+        }
+        Command::Client(command) => runtime.block_on(command.run(settings)),
+        Command::Token(command) => runtime.block_on(command.run(&settings)).map(|()| ExitCode::SUCCESS),
+        Command::Audit(command) => runtime.block_on(command.run(&settings)).map(|()| ExitCode::SUCCESS),
+    };
+    // A read of standard input cannot be interrupted, so do not wait for one.
+    runtime.shutdown_background();
+    outcome
+}

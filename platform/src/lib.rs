@@ -3,14 +3,17 @@
 pub mod clock;
 pub mod grpc;
 pub mod host_check;
+pub mod operations;
 pub mod origin;
 pub mod presence;
 pub mod random;
 pub mod rate;
+pub mod retry;
 pub mod settings;
 pub mod shutdown;
 pub mod sql;
 pub mod telemetry;
+pub mod trace;
 
 use sha2::{Digest as _, Sha256};
 

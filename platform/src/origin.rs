@@ -29,6 +29,11 @@ impl Origin {
         self.0.as_str().trim_end_matches('/')
     }
 
+    /// Whether a request with this `Host` header is meant for this origin.
+    pub fn is_named_by(&self, host: &str) -> bool {
+        format!("{}://{host}", self.0.scheme()).parse().is_ok_and(|named: Self| named == *self)
+    }
+
     pub fn is_loopback(&self) -> bool {
         let on_this_machine = match self.0.host() {
             Some(Host::Domain(name)) => name == "localhost",
@@ -47,6 +52,18 @@ pub struct AllowedOrigins {
     pub loopback: bool,
 }
 
+/// Origins with commas between them. The word `loopback` stands for every port of this machine.
+impl FromStr for AllowedOrigins {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let items = text.split(',').map(str::trim).filter(|item| !item.is_empty());
+        let (words, origins): (Vec<_>, Vec<_>) = items.partition(|item| item.eq_ignore_ascii_case("loopback"));
+        let listed = origins.into_iter().map(str::parse).collect::<Result<_, _>>()?;
+        Ok(Self { listed, loopback: !words.is_empty() })
+    }
+}
+
 impl AllowedOrigins {
     pub fn allows(&self, header: &str) -> bool {
         header.parse::<Origin>().is_ok_and(|origin| {
@@ -62,8 +79,7 @@ mod tests {
 
     #[test]
     fn allows_listed_and_loopback_origins_only() {
-        let listed = vec!["HTTPS://App.Example.com:443/".parse().unwrap()];
-        let allowed = AllowedOrigins { listed, loopback: true };
+        let allowed: AllowedOrigins = "HTTPS://App.Example.com:443/, Loopback".parse().unwrap();
         for good in
             ["https://app.example.com", "http://localhost:5173", "http://127.0.0.1", "http://[::1]:81"]
         {

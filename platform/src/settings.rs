@@ -16,10 +16,24 @@ use figment::{
 use serde::{Deserialize, Deserializer, de::Error as _};
 use tracing::level_filters::LevelFilter;
 
-use crate::origin::Origin;
+use crate::origin::{AllowedOrigins, Origin};
 
 const PREFIX: &str = "TABWIRE_";
 const FILE_NAME: &str = "tabwire.toml";
+
+/// The modes differ in a few defaults.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    Local,
+    Hosted,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LogFormat {
+    Text,
+    Json,
+}
 
 /// docs/settings.md describes each of these.
 #[derive(Clone, Deserialize)]
@@ -30,16 +44,33 @@ pub struct Settings {
     pub port: u16,
     #[serde(deserialize_with = "parsed")]
     pub log: LevelFilter,
+    pub log_format: LogFormat,
     #[serde(deserialize_with = "parsed_list")]
-    pub allowed_origins: Vec<Origin>,
+    pub allowed_origins: AllowedOrigins,
     #[serde(deserialize_with = "parsed_list")]
-    pub mcp_allowed_origins: Vec<Origin>,
+    pub mcp_allowed_origins: AllowedOrigins,
+
     pub attachment_idle_minutes: NonZeroU32,
     pub max_pages: NonZeroU32,
     pub max_users_per_page: NonZeroU32,
     pub max_queue_depth: NonZeroU32,
     pub max_calls_per_minute: u32,
     pub max_requests_per_user: u32,
+
+    #[serde(deserialize_with = "parsed_option")]
+    pub public_url: Option<Origin>,
+    pub database_url: Option<String>,
+    pub redis_url: Option<String>,
+    pub redis_ca_file: Option<PathBuf>,
+    pub advertise: Option<String>,
+    pub tls_ca_file: Option<PathBuf>,
+    pub tls_cert_file: Option<PathBuf>,
+    pub tls_key_file: Option<PathBuf>,
+    pub operations_port: u16,
+    pub drain_seconds: u16,
+    pub otlp_url: Option<String>,
+    pub trace_ratio: f64,
+
     pub url: Option<String>,
     pub token: Option<String>,
 }
@@ -52,23 +83,43 @@ impl Default for Settings {
             host: Ipv4Addr::LOCALHOST.into(),
             port: 8787,
             log: LevelFilter::WARN,
-            allowed_origins: Vec::new(),
-            mcp_allowed_origins: Vec::new(),
+            log_format: LogFormat::Text,
+            allowed_origins: AllowedOrigins::default(),
+            mcp_allowed_origins: AllowedOrigins::default(),
             attachment_idle_minutes: positive(8 * 60),
             max_pages: positive(50_000),
             max_users_per_page: positive(10),
             max_queue_depth: positive(32),
             max_calls_per_minute: 0,
             max_requests_per_user: 0,
+            public_url: None,
+            database_url: None,
+            redis_url: None,
+            redis_ca_file: None,
+            advertise: None,
+            tls_ca_file: None,
+            tls_cert_file: None,
+            tls_key_file: None,
+            operations_port: 8788,
+            drain_seconds: 5,
+            otlp_url: None,
+            trace_ratio: 0.0,
             url: None,
             token: None,
         }
     }
 }
 
+fn hosted_defaults() -> Figment {
+    Figment::from(("log", "info"))
+        .merge(("log_format", "json"))
+        .merge(("max_calls_per_minute", 120))
+        .merge(("max_requests_per_user", 240))
+}
+
 impl Settings {
     /// Reads `file`, or else `TABWIRE_CONFIG`, or else `tabwire.toml` in the data folder if it is there.
-    pub fn load(home: Option<PathBuf>, file: Option<PathBuf>) -> Result<Self> {
+    pub fn load(mode: Mode, home: Option<PathBuf>, file: Option<PathBuf>) -> Result<Self> {
         let variable = |name| Env::var(&format!("{PREFIX}{name}")).filter(|value| !value.is_empty());
         let home = home.or(variable("HOME").map(PathBuf::from));
         let file = match file.or(variable("CONFIG").map(PathBuf::from)) {
@@ -83,16 +134,19 @@ impl Settings {
         let variables = Env::prefixed(PREFIX)
             .ignore(&["home", "config"])
             .filter(|key| Env::var(&format!("{PREFIX}{key}")).is_some_and(|value| !value.is_empty()));
-        let mut settings = Self::from_sources(file.as_deref(), variables)?;
+        let mut settings = Self::from_sources(mode, file.as_deref(), variables)?;
         let home = home.unwrap_or(settings.home);
         settings.home =
             std::path::absolute(&home).with_context(|| format!("{home:?} cannot be the data folder"))?;
+        settings.allowed_origins.loopback |= mode == Mode::Local;
+        settings.mcp_allowed_origins.loopback |= mode == Mode::Local;
         Ok(settings)
     }
 
-    fn from_sources(file: Option<&Path>, variables: impl figment::Provider) -> Result<Self> {
+    fn from_sources(mode: Mode, file: Option<&Path>, variables: impl figment::Provider) -> Result<Self> {
         let from_file = file.map(|file| Figment::from(Toml::file_exact(file))).unwrap_or_default();
-        from_file.merge(variables).extract().map_err(|error| {
+        let defaults = if mode == Mode::Hosted { hosted_defaults() } else { Figment::new() };
+        defaults.merge(from_file).merge(variables).extract().map_err(|error| {
             let key = error.path.join(".");
             let place =
                 match error.metadata.as_ref().and_then(|metadata| metadata.source.as_ref()?.file_path()) {
@@ -109,10 +163,14 @@ fn parsed<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(deserializer: D) 
     String::deserialize(deserializer)?.parse().map_err(D::Error::custom)
 }
 
+fn parsed_option<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(deserializer: D) -> Result<Option<T>, D::Error> {
+    parsed(deserializer).map(Some)
+}
+
 /// An array, as a file has it, or text with commas, as a variable has it.
 fn parsed_list<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(
     deserializer: D,
-) -> Result<Vec<T>, D::Error> {
+) -> Result<T, D::Error> {
     #[derive(Deserialize)]
     #[serde(untagged, expecting = "expected a list of strings, or one string with commas")]
     enum List {
@@ -123,8 +181,7 @@ fn parsed_list<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(
         List::Array(items) => items.join(","),
         List::Text(text) => text,
     };
-    let items = text.split(',').map(str::trim).filter(|item| !item.is_empty());
-    items.map(|item| item.parse().map_err(D::Error::custom)).collect()
+    text.parse().map_err(D::Error::custom)
 }
 
 #[cfg(test)]
@@ -136,7 +193,7 @@ mod tests {
     fn read(toml: &str) -> Result<Settings> {
         let file = tempfile::NamedTempFile::new()?;
         std::fs::write(&file, toml)?;
-        Settings::from_sources(Some(file.path()), Serialized::default("max_queue_depth", 7))
+        Settings::from_sources(Mode::Hosted, Some(file.path()), Serialized::default("max_queue_depth", 7))
     }
 
     fn error(toml: &str) -> String {
@@ -148,7 +205,8 @@ mod tests {
         let toml = "\u{feff}port = 9000\r\n\r\nmax_queue_depth = 1\r\nallowed_origins = \"https://a.test, https://b.test/\"\r\n";
         let settings = read(toml).unwrap();
         assert_eq!((settings.port, settings.max_queue_depth.get()), (9000, 7));
-        assert_eq!(settings.allowed_origins[1].as_str(), "https://b.test");
+        assert_eq!(settings.allowed_origins.listed[1].as_str(), "https://b.test");
+        assert_eq!(settings.max_calls_per_minute, 120);
     }
 
     #[test]

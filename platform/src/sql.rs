@@ -1,6 +1,6 @@
 //! The database. Each service keeps its own tables and its own migrations in it.
 
-use std::path::Path;
+use std::{path::Path, time::Duration};
 
 use anyhow::{Context as _, Result};
 use sqlx::{
@@ -9,8 +9,18 @@ use sqlx::{
 
 pub type Pool = sqlx::AnyPool;
 
-pub async fn open_sqlite(path: &Path) -> Result<Pool> {
+const MAX_POSTGRES_CONNECTIONS: u32 = 8;
+
+/// PostgreSQL if there is a URL, or else SQLite in the data folder.
+pub async fn open(postgres_url: Option<&str>, home: &Path) -> Result<Pool> {
     sqlx::any::install_default_drivers();
+    match postgres_url {
+        Some(url) => open_postgres(url),
+        None => open_sqlite(&home.join("tabwire.db")).await,
+    }
+}
+
+async fn open_sqlite(path: &Path) -> Result<Pool> {
     let url = SqliteConnectOptions::new().filename(path).create_if_missing(true).to_url_lossy();
     AnyPoolOptions::new()
         // SQLite has one writer. Waiting for the connection is fair; waiting for its lock is polling.
@@ -26,7 +36,23 @@ pub async fn open_sqlite(path: &Path) -> Result<Pool> {
         .with_context(|| format!("cannot open the database {}", path.display()))
 }
 
-/// Brings one service's tables up to date.
+/// Connects at the first use.
+fn open_postgres(url: &str) -> Result<Pool> {
+    let hint = "bad setting TABWIRE_DATABASE_URL; write it like postgres://user:password@host/database";
+    anyhow::ensure!(url.starts_with("postgres://") || url.starts_with("postgresql://"), hint);
+    AnyPoolOptions::new()
+        .max_connections(MAX_POSTGRES_CONNECTIONS)
+        .acquire_timeout(Duration::from_secs(2))
+        .after_connect(|connection, _| {
+            // A replica that freezes within a transaction must not keep its locks from the one that takes over.
+            let limits = "SET idle_in_transaction_session_timeout = '3s'; SET client_min_messages = warning";
+            Box::pin(async move { connection.execute(limits).await.map(drop) })
+        })
+        .connect_lazy(url)
+        .context(hint)
+}
+
+/// Brings one service's tables up to date. Replicas that start together take turns, by a lock in PostgreSQL.
 pub async fn migrate(pool: &Pool, service: &str, mut migrator: Migrator) -> Result<()> {
     migrator.dangerous_set_table_name(format!("{service}_migrations"));
     migrator.run(pool).await.with_context(|| format!("cannot bring the {service} tables up to date"))

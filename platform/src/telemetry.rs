@@ -2,12 +2,17 @@
 
 use std::io::{self, IsTerminal as _};
 
-use tracing::level_filters::LevelFilter;
 use tracing_subscriber::{filter::Targets, fmt, prelude::*};
+
+use crate::settings::{LogFormat, Settings};
 
 /// Logs to standard error. Libraries are left out at every level, because they print whole
 /// messages, and those hold arguments, results and secrets.
-pub fn init(level: LevelFilter) {
-    let lines = fmt::layer().with_writer(io::stderr).with_ansi(io::stderr().is_terminal()).with_target(false);
-    tracing_subscriber::registry().with(Targets::new().with_target("tabwire", level)).with(lines).init();
+pub fn init(settings: &Settings) {
+    let lines = fmt::layer().with_writer(io::stderr).with_target(false);
+    let lines = match settings.log_format {
+        LogFormat::Text => lines.with_ansi(io::stderr().is_terminal()).boxed(),
+        LogFormat::Json => lines.json().flatten_event(true).boxed(),
+    };
+    tracing_subscriber::registry().with(Targets::new().with_target("tabwire", settings.log)).with(lines).init();
 }

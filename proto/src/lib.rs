@@ -41,3 +41,23 @@ impl link::Answer {
         Self { call_id, outcome: Some(link::answer::Outcome::Refusal(refusal.into())), ..Self::default() }
     }
 }
+
+/// For gRPC reflection.
+#[cfg(feature = "grpc")]
+pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
+
+#[cfg(feature = "grpc")]
+impl From<room::Elsewhere> for tonic::Status {
+    fn from(elsewhere: room::Elsewhere) -> Self {
+        let details = prost::Message::encode_to_vec(&elsewhere).into();
+        Self::with_details(tonic::Code::Aborted, "this replica does not own the page", details)
+    }
+}
+
+/// Any other failure means only that the owner is not known.
+#[cfg(feature = "grpc")]
+impl From<tonic::Status> for room::Elsewhere {
+    fn from(status: tonic::Status) -> Self {
+        prost::Message::decode(status.details()).unwrap_or_default()
+    }
+}

@@ -29,5 +29,24 @@ CREATE TABLE room_attachments (
 );
 CREATE INDEX room_attachments_by_user ON room_attachments (tenant, user_id);
 
--- A replica removes its row once all of its audit records are committed. A row left behind is a gap.
-CREATE TABLE room_replicas (replica TEXT NOT NULL PRIMARY KEY);
+-- Those who wait for the operator.
+CREATE TABLE room_requests (
+    tenant         TEXT   NOT NULL,
+    page_id        TEXT   NOT NULL,
+    request_id     TEXT   NOT NULL,
+    user_id        TEXT   NOT NULL,
+    name           TEXT   NOT NULL,
+    client_name    TEXT,
+    client_version TEXT,
+    expires_at     BIGINT NOT NULL,
+    PRIMARY KEY (tenant, page_id, request_id),
+    FOREIGN KEY (tenant, page_id) REFERENCES room_rooms (tenant, page_id) ON DELETE CASCADE
+);
+
+-- The replicas that may own rooms. One that stops cleanly removes its own row. Another removes the
+-- row of one that died, and marks a gap in the audit log. A room whose owner has no row is anyone's.
+CREATE TABLE room_replicas (
+    replica TEXT   NOT NULL PRIMARY KEY,
+    -- Rises when one of its rooms is taken over, so that it need watch only this row.
+    losses  BIGINT NOT NULL
+);

@@ -7,7 +7,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use tabwire_platform::{clock::now_ms, grpc::Link, random};
+use tabwire_platform::{clock::now_ms, grpc::Link, random, trace};
 use tabwire_proto::audit::{AppendRequest, Kind, Record, audit_client::AuditClient};
 use tokio::{
     sync::{Notify, oneshot},
@@ -18,10 +18,15 @@ const MAX_WAITING: usize = 100_000;
 const MAX_BATCH: usize = 1_000;
 /// How long outcomes gather when no write is waiting.
 const LINGER: Duration = Duration::from_millis(20);
-const APPEND_TIMEOUT: Duration = Duration::from_secs(5);
+const APPEND_TIMEOUT: Duration = Duration::from_secs(10);
 const RETRY_DELAY: Duration = Duration::from_millis(200);
 
-pub fn gap(tenant: &str, id: String, cause: &str) -> Record {
+/// A gap that `replica` may have left. All who notice it within a minute of the clock write the same record.
+pub fn gap_at(tenant: &str, replica: &str, cause: &str) -> Record {
+    gap(tenant, format!("gap_{replica}_{}", now_ms() / 60_000), cause)
+}
+
+fn gap(tenant: &str, id: String, cause: &str) -> Record {
     Record {
         tenant: tenant.into(),
         kind: Kind::Gap.into(),
@@ -47,9 +52,11 @@ struct Buffer {
 }
 
 /// A record to append, someone to tell when all up to here is committed, or both.
+#[derive(Default)]
 struct Item {
     record: Option<Record>,
     committed: Option<oneshot::Sender<()>>,
+    traceparent: String,
 }
 
 impl AuditTrail {
@@ -61,13 +68,13 @@ impl AuditTrail {
 
     /// Appends `record` soon, trying for as long as it takes.
     pub fn note(&self, record: Record) {
-        self.push(Item { record: Some(record), committed: None });
+        self.push(Item { record: Some(record), ..Item::default() });
     }
 
     /// Appends `record` at once, and says whether that worked. With `None`, waits for what was noted before.
-    pub fn commit(&self, record: Option<Record>) -> impl Future<Output = bool> + use<> {
+    pub fn commit(&self, record: Option<Record>, traceparent: &str) -> impl Future<Output = bool> + use<> {
         let (committed, receipt) = oneshot::channel();
-        self.push(Item { record, committed: Some(committed) });
+        self.push(Item { record, committed: Some(committed), traceparent: traceparent.to_owned() });
         self.urgent.notify_one();
         async { receipt.await.is_ok() }
     }
@@ -88,7 +95,8 @@ impl AuditTrail {
             timeout(LINGER, self.urgent.notified()).await.ok();
             while let Some(batch) = self.take_batch() {
                 let records = batch.iter().filter_map(|item| item.record.clone()).collect();
-                if let Ok(Ok(_)) = timeout(APPEND_TIMEOUT, client.append(AppendRequest { records })).await {
+                let request = trace::request(AppendRequest { records }, batch.iter().map(|item| &item.traceparent));
+                if let Ok(Ok(_)) = timeout(APPEND_TIMEOUT, client.append(request)).await {
                     for committed in batch.into_iter().filter_map(|item| item.committed) {
                         committed.send(()).ok();
                     }
@@ -108,8 +116,9 @@ impl AuditTrail {
             let gaps = std::mem::take(overflowed)
                 .into_iter()
                 .map(|tenant| gap(&tenant, random::id("gap_", 20), "buffer_full"));
-            waiting.extend(gaps.map(|gap| Item { record: Some(gap), committed: None }));
+            waiting.extend(gaps.map(|gap| Item { record: Some(gap), ..Item::default() }));
         }
+        metrics::gauge!("tabwire_audit_backlog").set(waiting.len() as f64);
         Some(batch).filter(|batch| !batch.is_empty())
     }
 
@@ -129,7 +138,7 @@ mod tests {
     async fn a_failed_append_refuses_writes_and_keeps_outcomes() {
         let trail = AuditTrail::default();
         trail.note(gap("a", "outcome".into(), ""));
-        let intent = trail.commit(Some(gap("a", "intent".into(), "")));
+        let intent = trail.commit(Some(gap("a", "intent".into(), "")), "");
         trail.put_back(trail.take_batch().unwrap());
 
         assert!(!intent.await);

@@ -4,162 +4,160 @@ use std::{pin::pin, sync::Arc, time::Duration};
 
 use futures::StreamExt as _;
 use tabwire_platform::{
-    clock::now_ms,
     grpc::{Outbox, ReplyStream, unavailable},
-    rate::{OverLimit, PerMinute},
+    rate::PerMinute,
 };
 use tabwire_proto::{
-    link::{Answer, Reason, Refusal},
+    link::{Reason, Refusal},
     room::{
-        CallCommand, CallReply, CallRequest, Caller, DetachReply, ListPagesReply, ListPagesRequest,
-        ListToolsReply, Page, PageRequest, PairReply, PairRequest, ToolListing, call_command,
+        CallCommand, CallReply, Caller, DetachReply, Elsewhere, FindCodeReply, FindCodeRequest, ListPagesReply,
+        ListPagesRequest, ListToolsReply, Page, PageRequest, PairReply, PairRequest, ToolListing, find_code_reply,
         list_tools_reply, pair_reply, rooms_server::Rooms,
     },
 };
-use tonic::{Request, Response, Status, Streaming};
+use tonic::{Request, Response, Result, Streaming};
 
 use crate::{
-    host::{COMMIT_TIMEOUT, Host},
-    key::{code_key, is_page_id},
+    call_stream::{CallRate, CallStream, rate_limited},
+    host::Host,
+    key::{RoomKey, code_key},
     replica::Replica,
-    room::{audit, pairing::code_digest, user_id},
+    room::{pairing::code_digest, user_id},
 };
 
-/// Clients give up after 60 s of silence.
-const PAIR_WAIT: Duration = Duration::from_secs(50);
+const MAX_PAIR_WAIT: Duration = Duration::from_secs(60);
 const WAKE_WAIT: Duration = Duration::from_secs(10);
+const COMMIT_WAIT: Duration = Duration::from_secs(5);
 const CODES_PER_MINUTE: u32 = 60;
 
 pub struct ClientApi {
     replica: Arc<Replica>,
-    /// By tenant, user and page.
-    call_rate: PerMinute<[String; 3]>,
+    call_rate: Arc<CallRate>,
     /// By tenant and user.
     guess_rate: PerMinute<[String; 2]>,
 }
 
-impl ClientApi {
-    pub fn new(replica: Arc<Replica>, calls_per_minute: u32) -> Self {
-        Self {
-            replica,
-            call_rate: PerMinute::new(calls_per_minute),
-            guess_rate: PerMinute::new(CODES_PER_MINUTE),
-        }
-    }
+/// Why a request about a page has no answer from here.
+enum Miss {
+    Refused(Refusal),
+    Elsewhere(Elsewhere),
+}
 
-    fn room(&self, caller: &Caller, page_id: &str) -> Result<Arc<Host>, Refusal> {
-        self.replica.room(&caller.tenant, page_id).ok_or(Reason::NotAttached.into())
-    }
-
-    fn room_for(&self, request: &CallRequest) -> Result<Arc<Host>, Refusal> {
-        if let Some(refusal) = &request.refused {
-            return Err(refusal.clone());
-        }
-        let caller =
-            request.caller.as_ref().filter(|_| is_page_id(&request.page_id)).ok_or(Reason::NotAttached)?;
-        let key = || [caller.tenant.clone(), user_id(caller).to_owned(), request.page_id.clone()];
-        self.call_rate.check(key).map_err(|over| rate_limited(Reason::TooManyCallsAMinute, over))?;
-        self.room(caller, &request.page_id)
-    }
-
-    fn obey(&self, command: call_command::Kind, replies: &Outbox<CallReply>) {
-        match command {
-            call_command::Kind::Call(request) => match self.room_for(&request) {
-                Ok(host) => host.call(request, replies.clone()),
-                Err(refusal) => {
-                    let answer = Answer::refused(request.id.clone(), refusal);
-                    self.replica.audit.note(audit::turned_away(request, &answer, now_ms()));
-                    replies.send(CallReply { answer: Some(answer), origin: String::new() });
-                }
-            },
-            call_command::Kind::Cancel(cancel) => {
-                if let Some(host) = self.replica.room(&cancel.tenant, &cancel.page_id) {
-                    host.apply(|room| room.cancel(&cancel.call_id));
-                }
-            }
-        }
-    }
-
-    async fn try_pair(&self, caller: &Caller, code: &str) -> Result<Page, Refusal> {
-        let key = || [caller.tenant.clone(), user_id(caller).to_owned()];
-        self.guess_rate.check(key).map_err(|over| rate_limited(Reason::TooManyGuesses, over))?;
-        let digest = code_digest(code).ok_or(Reason::CodeInvalid)?;
-        let page_id = self.replica.presence.take(&code_key(&caller.tenant, &digest)).await;
-        let page_id = page_id.map_err(|_| Reason::RelayUnavailable)?.ok_or(Reason::CodeInvalid)?;
-        let host = self.replica.room(&caller.tenant, &page_id).ok_or(Reason::CodeInvalid)?;
-        host.apply(|room| room.redeem(&digest, caller))?;
-        host.wait_for(PAIR_WAIT, |room| room.pairing_outcome(caller)).await.ok_or(Reason::RequestPending)?
-    }
-
-    async fn try_list_tools(&self, caller: &Caller, page_id: &str) -> Result<ToolListing, Refusal> {
-        let host = self.room(caller, page_id)?;
-        host.apply(|room| room.note_use(caller));
-        host.wait_for(WAKE_WAIT, |room| room.list_tools(caller)).await.ok_or(Reason::PageAsleep)?
-    }
-
-    async fn try_detach(&self, caller: &Caller, page_id: &str) -> Result<(), Refusal> {
-        let host = self.room(caller, page_id)?;
-        let revision = host.apply(|room| room.detach(caller))?;
-        let stored = host.wait_for(COMMIT_TIMEOUT, |room| room.is_stored(revision).then_some(())).await;
-        stored.ok_or(Reason::RelayUnavailable.into())
+impl<R: Into<Refusal>> From<R> for Miss {
+    fn from(refusal: R) -> Self {
+        Self::Refused(refusal.into())
     }
 }
 
-fn rate_limited(reason: Reason, over: OverLimit) -> Refusal {
-    Refusal { limit: over.limit, retry_after_ms: over.retry_after_ms, ..reason.into() }
+/// Keeps a refusal for the reply, and turns a redirection into a status.
+fn settle<T>(attempt: Result<T, Miss>) -> Result<Result<T, Refusal>> {
+    match attempt {
+        Ok(value) => Ok(Ok(value)),
+        Err(Miss::Refused(refusal)) => Ok(Err(refusal)),
+        Err(Miss::Elsewhere(elsewhere)) => Err(elsewhere.into()),
+    }
+}
+
+impl ClientApi {
+    pub fn new(replica: Arc<Replica>, calls_per_minute: u32) -> Self {
+        let call_rate = Arc::new(PerMinute::new(calls_per_minute));
+        Self { replica, call_rate, guess_rate: PerMinute::new(CODES_PER_MINUTE) }
+    }
+
+    async fn room(&self, caller: &Caller, page_id: &str, if_none: Reason) -> Result<Arc<Host>, Miss> {
+        let found = self.replica.find(&RoomKey::new(&caller.tenant, page_id)).await.map_err(Miss::Elsewhere)?;
+        Ok(found.ok_or(if_none)?)
+    }
+
+    async fn try_find_code(&self, caller: &Caller, code: &str) -> Result<String, Miss> {
+        let digest = code_digest(code).ok_or(Reason::CodeInvalid)?;
+        let page_id = self.replica.presence.get(&code_key(&caller.tenant, &digest)).await;
+        let page_id = page_id.map_err(|_| Miss::Elsewhere(Elsewhere::default()))?;
+        // Counted after the look-up, so that waiting for presence to return uses up no guesses.
+        let key = || [caller.tenant.clone(), user_id(caller).to_owned()];
+        self.guess_rate.check(key).map_err(|over| rate_limited(Reason::TooManyGuesses, over))?;
+        Ok(page_id.ok_or(Reason::CodeInvalid)?)
+    }
+
+    async fn try_pair(&self, request: PairRequest) -> Result<Page, Miss> {
+        let caller = &request.caller.unwrap_or_default();
+        let digest = code_digest(&request.code).ok_or(Reason::CodeInvalid)?;
+        let host = self.room(caller, &request.page_id, Reason::CodeInvalid).await?;
+        let redeemed = host.apply(|room| {
+            let got_through = request.repeat && (room.is_waiting(caller) || room.page(caller).is_some());
+            if got_through { Ok(()) } else { room.redeem(&digest, caller) }
+        });
+        redeemed.map_err(Miss::Elsewhere)??;
+        let patience = Duration::from_millis(request.wait_ms.into()).min(MAX_PAIR_WAIT);
+        let outcome = host.wait_for(patience, |room| room.pairing_outcome(caller)).await.map_err(Miss::Elsewhere)?;
+        Ok(outcome.ok_or(Reason::RequestPending)??)
+    }
+
+    async fn try_list_tools(&self, caller: &Caller, page_id: &str) -> Result<ToolListing, Miss> {
+        let host = self.room(caller, page_id, Reason::NotAttached).await?;
+        host.apply(|room| room.note_use(caller)).map_err(Miss::Elsewhere)?;
+        let listing = host.wait_for(WAKE_WAIT, |room| room.list_tools(caller)).await.map_err(Miss::Elsewhere)?;
+        Ok(listing.ok_or(Reason::PageAsleep)??)
+    }
+
+    async fn try_detach(&self, caller: &Caller, page_id: &str) -> Result<(), Miss> {
+        let host = self.room(caller, page_id, Reason::NotAttached).await?;
+        let revision = host.apply(|room| room.detach(caller)).map_err(Miss::Elsewhere)??;
+        let stored = host.wait_for(COMMIT_WAIT, |room| room.is_stored(revision).then_some(())).await;
+        Ok(stored.map_err(Miss::Elsewhere)?.ok_or(Reason::RelayUnavailable)?)
+    }
 }
 
 #[tonic::async_trait]
 impl Rooms for ClientApi {
     type CallsStream = ReplyStream<CallReply>;
 
-    async fn calls(
-        self: Arc<Self>,
-        request: Request<Streaming<CallCommand>>,
-    ) -> Result<Response<Self::CallsStream>, Status> {
+    async fn calls(self: Arc<Self>, request: Request<Streaming<CallCommand>>) -> Result<Response<Self::CallsStream>> {
         let (replies, stream) = Outbox::new();
         tokio::spawn(async move {
             let mut commands = pin!(replies.until_closed(request.into_inner()));
+            let calls = CallStream { replica: self.replica.clone(), rate: self.call_rate.clone(), replies: replies.clone() };
             while let Some(command) = commands.next().await {
-                command.kind.into_iter().for_each(|command| self.obey(command, &replies));
+                calls.obey(command);
             }
             replies.close();
         });
         Ok(Response::new(Box::pin(stream.map(Ok))))
     }
 
-    async fn pair(self: Arc<Self>, request: Request<PairRequest>) -> Result<Response<PairReply>, Status> {
-        let PairRequest { caller, code } = request.into_inner();
-        let paired = self.try_pair(&caller.unwrap_or_default(), &code).await;
-        let outcome = paired.map_or_else(pair_reply::Outcome::Refusal, pair_reply::Outcome::Page);
-        Ok(Response::new(PairReply { outcome: Some(outcome) }))
+    async fn find_code(self: Arc<Self>, request: Request<FindCodeRequest>) -> Result<Response<FindCodeReply>> {
+        use find_code_reply::Outcome;
+        let FindCodeRequest { caller, code } = request.into_inner();
+        let found = settle(self.try_find_code(&caller.unwrap_or_default(), &code).await)?;
+        Ok(Response::new(FindCodeReply { outcome: Some(found.map_or_else(Outcome::Refusal, Outcome::PageId)) }))
     }
 
-    async fn list_pages(
-        self: Arc<Self>,
-        request: Request<ListPagesRequest>,
-    ) -> Result<Response<ListPagesReply>, Status> {
+    async fn pair(self: Arc<Self>, request: Request<PairRequest>) -> Result<Response<PairReply>> {
+        use pair_reply::Outcome;
+        let paired = settle(self.try_pair(request.into_inner()).await)?;
+        Ok(Response::new(PairReply { outcome: Some(paired.map_or_else(Outcome::Refusal, Outcome::Page)) }))
+    }
+
+    async fn list_pages(self: Arc<Self>, request: Request<ListPagesRequest>) -> Result<Response<ListPagesReply>> {
         let caller = request.into_inner().caller.unwrap_or_default();
-        let ids = self.replica.store.pages_of(&caller.tenant, user_id(&caller)).await.map_err(unavailable)?;
-        let pages = ids.iter().filter_map(|id| self.room(&caller, id).ok()?.apply(|room| room.page(&caller)));
-        Ok(Response::new(ListPagesReply { pages: pages.collect() }))
+        let stored = self.replica.store.pages_of(&caller.tenant, user_id(&caller)).await.map_err(unavailable)?;
+        let freshest = |stored: Page| {
+            let host = self.replica.at_hand(&RoomKey::new(&caller.tenant, &stored.id));
+            host.and_then(|host| host.apply(|room| room.page(&caller)).ok()).unwrap_or(Some(stored))
+        };
+        Ok(Response::new(ListPagesReply { pages: stored.into_iter().filter_map(freshest).collect() }))
     }
 
-    async fn list_tools(
-        self: Arc<Self>,
-        request: Request<PageRequest>,
-    ) -> Result<Response<ListToolsReply>, Status> {
+    async fn list_tools(self: Arc<Self>, request: Request<PageRequest>) -> Result<Response<ListToolsReply>> {
+        use list_tools_reply::Outcome;
         let PageRequest { caller, page_id } = request.into_inner();
-        let listed = self.try_list_tools(&caller.unwrap_or_default(), &page_id).await;
-        let outcome =
-            listed.map_or_else(list_tools_reply::Outcome::Refusal, list_tools_reply::Outcome::Listing);
-        Ok(Response::new(ListToolsReply { outcome: Some(outcome) }))
+        let listed = settle(self.try_list_tools(&caller.unwrap_or_default(), &page_id).await)?;
+        Ok(Response::new(ListToolsReply { outcome: Some(listed.map_or_else(Outcome::Refusal, Outcome::Listing)) }))
     }
 
-    async fn detach(self: Arc<Self>, request: Request<PageRequest>) -> Result<Response<DetachReply>, Status> {
+    async fn detach(self: Arc<Self>, request: Request<PageRequest>) -> Result<Response<DetachReply>> {
         let PageRequest { caller, page_id } = request.into_inner();
-        Ok(Response::new(DetachReply {
-            refusal: self.try_detach(&caller.unwrap_or_default(), &page_id).await.err(),
-        }))
+        let detached = settle(self.try_detach(&caller.unwrap_or_default(), &page_id).await)?;
+        Ok(Response::new(DetachReply { refusal: detached.err() }))
     }
 }

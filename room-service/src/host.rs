@@ -3,48 +3,45 @@
 use std::{collections::HashMap, pin::pin, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
-use tabwire_platform::{clock::now_ms, grpc::Outbox};
+use tabwire_platform::{clock::now_ms, grpc::Outbox, trace::Span};
 use tabwire_proto::{
-    link::{CloseCode, Hello, Reason, RelayFrame, answer::Outcome, page_frame},
-    room::{CallReply, CallRequest, ToPage, to_page},
+    link::{Answer, CloseCode, Hello, Reason, RelayFrame, answer::Outcome, page_frame, relay_frame},
+    room::{CallReply, CallRequest, Elsewhere, call_reply, to_page},
 };
-use tabwire_rules::Millis;
+use tabwire_rules::{Millis, outcome_name};
 use tokio::{sync::Notify, time::timeout};
 
 use crate::{
     key::{RoomKey, code_key},
     replica::Replica,
     room::{Effect, Room, Stored, pairing::CODE_TTL_MS},
+    socket::Socket,
     store::{Commit, Epoch},
 };
 
-pub const COMMIT_TIMEOUT: Duration = Duration::from_secs(5);
-
-/// One socket of one page gateway.
-#[derive(Clone)]
-pub struct Socket {
-    pub trunk: Outbox<ToPage>,
-    pub trunk_id: u64,
-    pub link_id: u64,
+/// Where one call's reply goes.
+pub struct ReplyTo {
+    pub stream: Outbox<CallReply>,
+    pub lane: u64,
+    pub span: Span,
 }
 
-impl Socket {
-    pub fn close(&self, epoch: Epoch, code: CloseCode, reason: &str) {
-        self.send(epoch, to_page::Kind::Close(to_page::Close { code: code.into(), reason: reason.into() }));
+impl ReplyTo {
+    pub fn answer(mut self, answer: Answer, origin: String) {
+        self.span.set("tabwire.outcome", outcome_name(&answer));
+        self.stream.send(CallReply { lane: self.lane, kind: Some(call_reply::Kind::Answer(answer)), origin });
     }
 
-    fn send(&self, epoch: Epoch, kind: to_page::Kind) {
-        self.trunk.send(ToPage { link_id: self.link_id, epoch, kind: Some(kind) });
-    }
-
-    fn is(&self, other: &Self) -> bool {
-        (self.trunk_id, self.link_id) == (other.trunk_id, other.link_id)
+    /// False if nobody is left to send the call on.
+    pub fn redirect(self, elsewhere: Elsewhere) -> bool {
+        let kind = Some(call_reply::Kind::Elsewhere(elsewhere));
+        self.stream.send(CallReply { lane: self.lane, kind, origin: String::new() })
     }
 }
 
 pub struct Host {
-    key: RoomKey,
-    epoch: Epoch,
+    pub key: RoomKey,
+    pub epoch: Epoch,
     replica: Arc<Replica>,
     state: Mutex<State>,
     /// Fires after each round.
@@ -56,24 +53,19 @@ pub struct Host {
 struct State {
     room: Room,
     socket: Option<Socket>,
-    /// Where each open call's answer goes.
-    callers: HashMap<String, Outbox<CallReply>>,
+    /// By call id.
+    callers: HashMap<String, ReplyTo>,
     timer_at: Millis,
+    has_a_row: bool,
+    /// The room has ended or moved, and nothing that it does here counts any more.
     retired: bool,
 }
 
 impl Host {
     /// Call [`Host::start_timer`] once the room has had its first event.
     pub fn new(replica: Arc<Replica>, key: RoomKey, epoch: Epoch, room: Room) -> Arc<Self> {
-        let state = State { room, socket: None, callers: HashMap::new(), timer_at: 0, retired: false };
-        Arc::new(Self {
-            key,
-            epoch,
-            replica,
-            state: Mutex::new(state),
-            changed: Notify::new(),
-            reset_timer: Notify::new(),
-        })
+        let state = State { room, socket: None, callers: HashMap::new(), timer_at: 0, has_a_row: epoch > 1, retired: false };
+        Arc::new(Self { key, epoch, replica, state: Mutex::new(state), changed: Notify::new(), reset_timer: Notify::new() })
     }
 
     pub fn start_timer(self: &Arc<Self>) {
@@ -86,98 +78,127 @@ impl Host {
         });
     }
 
+    /// Whether the room in memory can be trusted to have no newer owner.
+    pub fn is_current(&self) -> bool {
+        self.replica.ownership.holds() || self.state.lock().socket.as_ref().is_some_and(|socket| socket.trunk.heard.holds())
+    }
+
+    pub fn has_a_row(&self) -> bool {
+        self.state.lock().has_a_row
+    }
+
     /// Runs one round of the room.
-    pub fn apply<T>(self: &Arc<Self>, event: impl FnOnce(&mut Room) -> T) -> T {
+    pub fn apply<T>(self: &Arc<Self>, event: impl FnOnce(&mut Room) -> T) -> Result<T, Elsewhere> {
         self.round(|state| event(&mut state.room))
     }
 
     /// Asks `question` after each round, until it has an answer or the time is up.
     pub async fn wait_for<T>(
-        self: &Arc<Self>,
+        &self,
         patience: Duration,
         mut question: impl FnMut(&Room) -> Option<T>,
-    ) -> Option<T> {
+    ) -> Result<Option<T>, Elsewhere> {
         let answer = async {
             loop {
                 let changed = pin!(self.changed.notified());
-                if let Some(answer) = question(&self.state.lock().room) {
-                    return answer;
+                match &*self.state.lock() {
+                    state if let Some(answer) = question(&state.room) => return Ok(answer),
+                    state if state.retired => return Err(Elsewhere::default()),
+                    _ => {}
                 }
                 changed.await;
             }
         };
-        timeout(patience, answer).await.ok()
+        timeout(patience, answer).await.ok().transpose()
     }
 
-    pub fn call(self: &Arc<Self>, request: CallRequest, replies: Outbox<CallReply>) {
-        self.round(|state| {
-            state.callers.insert(request.id.clone(), replies);
+    pub fn call(self: &Arc<Self>, request: CallRequest, reply_to: ReplyTo) {
+        let mut reply_to = Some(reply_to);
+        let taken = self.round(|state| {
+            state.callers.extend(reply_to.take().map(|reply_to| (request.id.clone(), reply_to)));
             state.room.call(request);
         });
+        if let (Err(elsewhere), Some(reply_to)) = (taken, reply_to) {
+            reply_to.redirect(elsewhere);
+        }
     }
 
     /// Links `socket`, if the room is new or `resuming_from` is the origin of its own page. Otherwise gives `hello` back.
-    pub fn link(
-        self: &Arc<Self>,
-        socket: &Socket,
-        hello: Hello,
-        resuming_from: Option<&str>,
-    ) -> Option<Hello> {
+    pub fn link(self: &Arc<Self>, socket: &Socket, hello: Hello, resuming_from: Option<&str>) -> Result<Option<Hello>, Elsewhere> {
         self.round(|state| {
             if resuming_from.is_some_and(|origin| !state.room.resumes(origin, &hello)) {
                 return Some(hello);
             }
-            if let Some(old) = state.socket.replace(socket.clone()) {
-                old.close(self.epoch, CloseCode::Replaced, "a later link resumed this page");
-            }
+            self.hang_up(state, CloseCode::Replaced, "a later link resumed this page");
+            state.socket = Some(socket.clone());
             state.room.link(hello);
             None
         })
     }
 
     pub fn receive(self: &Arc<Self>, socket: &Socket, frame: page_frame::Kind) {
-        self.round(|state| {
+        let receive = |state: &mut State| {
             if state.socket.as_ref().is_some_and(|current| current.is(socket)) {
                 state.room.receive(frame);
             }
-        });
+        };
+        self.round(receive).ok();
     }
 
     pub fn unlink(self: &Arc<Self>, socket: &Socket) {
-        self.round(|state| {
+        let unlink = |state: &mut State| {
             if state.socket.take_if(|current| current.is(socket)).is_some() {
                 state.room.unlink();
             }
-        });
+        };
+        self.round(unlink).ok();
     }
 
+    /// Gives the room up, and sends its tab and its callers to find the next owner.
+    /// Returns whether that leaves a call whose outcome nobody will record.
+    pub fn release(&self) -> bool {
+        let state = &mut *self.state.lock();
+        self.retire(state);
+        state.socket.take().inspect(|socket| socket.redirect(Elsewhere::default()));
+        let mut redirect = |(id, delivered): (&str, bool)| {
+            state.callers.remove(id).is_some_and(|caller| caller.redirect(Elsewhere { replica: String::new(), delivered }))
+        };
+        state.room.open_calls().filter(|&call| !redirect(call)).count() > 0
+    }
+
+    /// Returns when to tick again, or `None` for never.
     fn tick(self: &Arc<Self>) -> Option<Millis> {
-        self.apply(|_| ());
+        self.apply(|_| ()).ok()?;
         let mut state = self.state.lock();
         state.timer_at = state.room.next_deadline().unwrap_or(Millis::MAX);
-        (!state.retired).then_some(state.timer_at)
+        Some(state.timer_at)
     }
 
     /// Effects start under the lock, so that they leave in the order in which the room made them.
-    fn round<T>(self: &Arc<Self>, event: impl FnOnce(&mut State) -> T) -> T {
+    fn round<T>(self: &Arc<Self>, event: impl FnOnce(&mut State) -> T) -> Result<T, Elsewhere> {
         let state = &mut *self.state.lock();
+        if state.retired {
+            return Err(Elsewhere::default());
+        }
         state.room.advance(now_ms());
         let result = event(state);
         for effect in state.room.take_effects() {
             self.perform(effect, state);
         }
-        if state.retired || state.room.next_deadline().is_some_and(|deadline| deadline < state.timer_at) {
+        if state.room.next_deadline().is_some_and(|deadline| deadline < state.timer_at) {
             self.reset_timer.notify_one();
         }
         self.changed.notify_waiters();
-        result
+        Ok(result)
     }
 
     fn perform(self: &Arc<Self>, effect: Effect, state: &mut State) {
+        let traceparent = |call_id: &str| state.callers.get(call_id).map(|caller| caller.span.traceparent()).unwrap_or_default();
         match effect {
             Effect::Send(frame) => {
+                let parent = if let relay_frame::Kind::Call(call) = &frame { traceparent(&call.id) } else { String::new() };
                 if let Some(socket) = &state.socket {
-                    socket.send(self.epoch, to_page::Kind::Frame(RelayFrame { kind: Some(frame) }));
+                    socket.send(self.epoch, to_page::Kind::Frame(RelayFrame { kind: Some(frame) }), parent);
                 }
             }
             Effect::HangUp(code, reason) => self.hang_up(state, code, reason),
@@ -185,17 +206,17 @@ impl Host {
                 // A stranger must not be able to tell this page from one that never existed.
                 let stranger = matches!(&answer.outcome, Some(Outcome::Refusal(refusal)) if refusal.reason() == Reason::NotAttached);
                 let origin = if stranger { String::new() } else { state.room.origin().to_owned() };
-                if let Some(replies) = state.callers.remove(&answer.call_id) {
-                    replies.send(CallReply { answer: Some(answer), origin });
+                if let Some(caller) = state.callers.remove(&answer.call_id) {
+                    caller.answer(answer, origin);
                 }
             }
             Effect::AuditOutcome(record) => self.replica.audit.note(record),
             Effect::AuditIntent(record) => {
                 let (host, call_id) = (self.clone(), record.id.clone());
-                let commit = self.replica.audit.commit(Some(record));
+                let commit = self.replica.audit.commit(Some(record), &traceparent(&call_id));
                 tokio::spawn(async move {
                     let committed = commit.await;
-                    host.apply(|room| room.intent_ended(&call_id, committed));
+                    host.apply(|room| room.intent_ended(&call_id, committed))
                 });
             }
             Effect::PublishCode(digest) => drop(tokio::spawn(self.clone().publish_code(digest))),
@@ -215,31 +236,28 @@ impl Host {
 
     fn retire(&self, state: &mut State) {
         state.retired = true;
-        self.replica.forget(&self.key);
+        self.replica.forget(self);
+        self.reset_timer.notify_one();
+        self.changed.notify_waiters();
     }
 
     async fn publish_code(self: Arc<Self>, digest: String) {
         // The room decides when the code expires. Presence only has to outlast it.
         let (key, ttl) = (code_key(&self.key.tenant, &digest), Duration::from_millis(CODE_TTL_MS + 5_000));
         match self.replica.presence.put(&key, &self.key.page_id, ttl).await {
-            Ok(()) => self.apply(|room| room.code_published(&digest)),
-            Err(error) => tracing::warn!("cannot publish a pairing code: {error:#}"),
+            Ok(()) => drop(self.apply(|room| room.code_published(&digest))),
+            Err(error) => tracing::debug!("cannot publish a pairing code: {error:#}"),
         }
     }
 
     async fn commit(self: Arc<Self>, stored: Stored) {
-        match self.replica.store.commit(&self.key, self.epoch, &stored).await {
-            Ok(Commit::Done) => self.apply(|room| room.commit_ended(true)),
-            Ok(Commit::Fenced) => self.round(|state| {
-                self.hang_up(state, CloseCode::Unavailable, "the room has moved");
-                state.room.unlink();
-                self.retire(state);
-            }),
-            Err(error) => {
-                tracing::error!(page = self.key.page_id, "cannot store a room: {error}");
-                self.apply(|room| room.commit_ended(false));
-            }
+        let commit = self.replica.store.commit(&self.key, self.epoch, &stored).await;
+        match &commit {
+            Ok(Commit::Done) => self.state.lock().has_a_row = true,
+            Ok(Commit::Fenced) => drop(self.release()),
+            Err(error) => tracing::error!(page = self.key.page_id, "cannot store a room: {error}"),
         }
+        self.apply(|room| room.commit_ended(commit.is_ok())).ok();
     }
 
     async fn delete(self: Arc<Self>) {

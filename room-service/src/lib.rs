@@ -4,69 +4,90 @@
 //! [`room`] holds the logic and does no I/O. The rest is the shell around it.
 
 mod audit_trail;
+mod call_stream;
 mod client_api;
 mod host;
 mod key;
 mod page_api;
+mod recency;
 mod replica;
 pub mod room;
+mod socket;
 mod store;
+mod watch;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
-use anyhow::Result;
-use tabwire_platform::{
-    grpc::Link,
-    presence::Presence,
-    random,
-    settings::Settings,
-    sql::{self, Pool},
-};
+use anyhow::{Result, ensure};
+use tabwire_platform::{grpc::Link, presence::Presence, settings::Settings, sql::Pool};
 use tabwire_proto::room::{page_links_server::PageLinksServer, rooms_server::RoomsServer};
+use tokio_util::task::AbortOnDropHandle;
 use tonic::service::Routes;
 
-use crate::{audit_trail::AuditTrail, client_api::ClientApi, replica::Replica, room::Limits, store::Store};
+use crate::{client_api::ClientApi, replica::Replica, room::Room, store::Store, watch::Watch};
+
+/// The name under which replicas hold their leases.
+pub const SERVICE: &str = "room-service";
+const LAST_COMMIT_WAIT: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Company {
+    /// There is no other replica, and so none to hand rooms to.
+    Alone,
+    /// Each replica holds a lease under [`SERVICE`] and its own id.
+    Fleet,
+}
 
 pub struct RoomService {
     pub routes: Routes,
     replica: Arc<Replica>,
+    company: Company,
+    watch: AbortOnDropHandle<()>,
 }
 
 impl RoomService {
-    /// Starts as the only replica, and so takes over every stored room.
+    /// `id` must be new at each start.
     pub async fn start(
         settings: &Settings,
+        id: String,
+        company: Company,
         pool: Pool,
         presence: Arc<dyn Presence>,
         audit: Link,
     ) -> Result<Self> {
-        migrate(&pool).await?;
-        let replica = Arc::new(Replica {
-            store: Store { pool, replica: random::id("", 12) },
-            presence,
-            audit: AuditTrail::start(audit),
-            limits: Limits {
-                users: settings.max_users_per_page.get() as usize,
-                queue_depth: settings.max_queue_depth.get() as usize,
-                attachment_idle_ms: u64::from(settings.attachment_idle_minutes.get()) * 60_000,
-            },
-            max_rooms: settings.max_pages.get() as usize,
-            rooms: Default::default(),
-        });
-        replica.succeed_all().await?;
+        let replica = Replica::new(settings, Store::open(pool, id).await?, presence, audit);
+        let watch = Watch::new(replica.clone());
+        if company == Company::Alone {
+            watch.bury_all().await?;
+        }
+        replica.store.sign_in().await?;
+        let watch = AbortOnDropHandle::new(tokio::spawn(watch.run(company == Company::Fleet)));
         let clients = RoomsServer::new(ClientApi::new(replica.clone(), settings.max_calls_per_minute));
-        Ok(Self {
-            routes: Routes::new(clients).add_service(PageLinksServer::from_arc(replica.clone())),
-            replica,
-        })
+        let routes = Routes::new(clients).add_service(PageLinksServer::from_arc(replica.clone()));
+        Ok(Self { routes, replica, company, watch })
     }
 
-    /// Call this once no new calls can arrive.
-    pub async fn stop(&self) -> Result<()> {
-        self.replica.stop().await
+    /// For when presence has lost the codes that the pages show.
+    pub fn rotate_codes(&self) {
+        self.replica.hosts().iter().for_each(|host| drop(host.apply(Room::rotate_code)));
     }
-}
 
-async fn migrate(pool: &Pool) -> Result<()> {
-    sql::migrate(pool, "room", sqlx::migrate!()).await
+    /// Hands every room over, or else answers every open call, and leaves the audit log whole.
+    pub async fn stop(self) -> Result<()> {
+        let Self { replica, company, watch, .. } = self;
+        replica.leaving.cancel();
+        let release = async |host: Arc<host::Host>| {
+            if company == Company::Alone {
+                host.apply(Room::refuse_all).ok();
+            }
+            host.wait_for(LAST_COMMIT_WAIT, |room| room.is_all_stored().then_some(())).await.ok();
+            if company == Company::Fleet && host.release() {
+                replica.audit.note(audit_trail::gap_at(&host.key.tenant, &replica.store.replica, "handed_over"));
+            }
+        };
+        futures::future::join_all(replica.hosts().into_iter().map(release)).await;
+        drop(watch);
+        ensure!(replica.audit.commit(None, "").await, "cannot append to the audit log");
+        Ok(replica.store.sign_out(&replica.store.replica).await?)
+    }
 }

@@ -4,53 +4,103 @@ use std::{collections::HashMap, pin::pin, sync::Arc};
 
 use futures::StreamExt as _;
 use tabwire_platform::grpc::{Outbox, ReplyStream};
-use tabwire_proto::room::{FromPage, ToPage, from_page::Kind, page_links_server::PageLinks};
+use tabwire_proto::room::{
+    FromPage, ToPage,
+    from_page::{Kind, Opened},
+    page_links_server::PageLinks,
+};
+use tokio::{
+    task::JoinSet,
+    time::{Instant, interval},
+};
 use tonic::{Request, Response, Result, Streaming};
 
 use crate::{
-    host::{Host, Socket},
-    replica::Replica,
+    host::Host,
+    recency::Recency,
+    replica::{Found, Replica},
+    socket::{MAX_SILENCE, Socket, Trunk},
 };
 
 #[tonic::async_trait]
 impl PageLinks for Replica {
     type TrunkStream = ReplyStream<ToPage>;
 
-    async fn trunk(
-        self: Arc<Self>,
-        request: Request<Streaming<FromPage>>,
-    ) -> Result<Response<Self::TrunkStream>> {
-        let (trunk, stream) = Outbox::new();
-        tokio::spawn(serve(self, trunk, request.into_inner()));
+    async fn trunk(self: Arc<Self>, request: Request<Streaming<FromPage>>) -> Result<Response<Self::TrunkStream>> {
+        let (outbox, stream) = Outbox::new();
+        let trunk = Arc::new(Trunk { outbox, heard: Recency::new(MAX_SILENCE) });
+        let links = Links { replica: self, trunk, hosts: HashMap::new(), finding: JoinSet::new() };
+        tokio::spawn(links.serve(request.into_inner()));
         Ok(Response::new(Box::pin(stream.map(Ok))))
     }
 }
 
-async fn serve(replica: Arc<Replica>, trunk: Outbox<ToPage>, incoming: Streaming<FromPage>) {
-    let trunk_id = rand::random();
-    let mut links: HashMap<u64, (Socket, Arc<Host>)> = HashMap::new();
-    let mut messages = pin!(trunk.until_closed(incoming));
-    while let Some(FromPage { link_id, kind }) = messages.next().await {
+/// The links of one trunk.
+struct Links {
+    replica: Arc<Replica>,
+    trunk: Arc<Trunk>,
+    /// `None` while the link's room is being found.
+    hosts: HashMap<u64, Option<Arc<Host>>>,
+    finding: JoinSet<(u64, Opened, Found)>,
+}
+
+impl Links {
+    async fn serve(mut self, incoming: Streaming<FromPage>) {
+        let mut messages = pin!(self.trunk.outbox.until_closed(incoming));
+        let mut check = interval(MAX_SILENCE / 3);
+        while self.trunk.heard.holds() {
+            tokio::select! {
+                message = messages.next() => match message {
+                    Some(FromPage { link_id, kind: Some(kind) }) if self.trunk.heard.holds() => self.take(link_id, kind),
+                    Some(_) => {}
+                    None => break,
+                },
+                Some(Ok((link_id, opened, found))) = self.finding.join_next() => self.link(link_id, opened, found),
+                _ = check.tick() => {}
+            }
+        }
+        self.trunk.outbox.close();
+        self.finding.detach_all();
+        self.hosts.keys().copied().collect::<Vec<_>>().into_iter().for_each(|link_id| self.unlink(link_id));
+    }
+
+    fn take(&mut self, link_id: u64, kind: Kind) {
+        self.trunk.heard.confirm(Instant::now());
         match kind {
-            Some(Kind::Opened(opened)) => {
-                let socket = Socket { trunk: trunk.clone(), trunk_id, link_id };
-                let host =
-                    replica.link(&opened.tenant, opened.origin, opened.hello.unwrap_or_default(), &socket);
-                links.extend(host.map(|host| (link_id, (socket, host))));
+            Kind::Opened(opened) => {
+                self.hosts.insert(link_id, None);
+                let replica = self.replica.clone();
+                self.finding.spawn(async move {
+                    let found = replica.find_for_page(&opened).await;
+                    (link_id, opened, found)
+                });
             }
-            Some(Kind::Frame(frame)) => {
-                if let (Some((socket, host)), Some(frame)) = (links.get(&link_id), frame.kind) {
-                    host.receive(socket, frame);
+            Kind::Frame(frame) => {
+                if let (Some(Some(host)), Some(frame)) = (self.hosts.get(&link_id), frame.kind) {
+                    host.receive(&self.socket(link_id), frame);
                 }
             }
-            Some(Kind::Closed(_)) => {
-                if let Some((socket, host)) = links.remove(&link_id) {
-                    host.unlink(&socket);
-                }
-            }
-            None => {}
+            Kind::Closed(_) => self.unlink(link_id),
+            Kind::Heartbeat(_) => {}
         }
     }
-    trunk.close();
-    links.values().for_each(|(socket, host)| host.unlink(socket));
+
+    fn link(&mut self, link_id: u64, opened: Opened, found: Found) {
+        let socket = self.socket(link_id);
+        let Some(slot) = self.hosts.get_mut(&link_id) else { return };
+        match found.and_then(|found| self.replica.link(opened, found, &socket)) {
+            Ok(host) => *slot = host,
+            Err(elsewhere) => socket.redirect(elsewhere),
+        }
+    }
+
+    fn unlink(&mut self, link_id: u64) {
+        if let Some(Some(host)) = self.hosts.remove(&link_id) {
+            host.unlink(&self.socket(link_id));
+        }
+    }
+
+    fn socket(&self, link_id: u64) -> Socket {
+        Socket { trunk: self.trunk.clone(), link_id }
+    }
 }

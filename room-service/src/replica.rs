@@ -1,103 +1,174 @@
-//! The rooms that this process owns, and what they share.
+//! The rooms that this process owns, and how it comes by them.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::HashMap,
+    hash::{BuildHasher as _, RandomState},
     sync::Arc,
+    time::Duration,
 };
 
-use anyhow::{Result, ensure};
 use parking_lot::RwLock;
-use tabwire_platform::{clock::now_ms, presence::Presence};
+use tabwire_platform::{clock::now_ms, grpc::Link, hex_digest, presence::Presence, settings::Settings};
 use tabwire_proto::{
-    DEFAULT_TENANT,
     link::{CloseCode, Hello},
+    room::{Elsewhere, from_page::Opened},
 };
+use tokio::sync::Mutex;
+use tokio_util::sync::CancellationToken;
 
 use crate::{
     audit_trail::{self, AuditTrail},
-    host::{Host, Socket},
-    key::RoomKey,
+    host::Host,
+    key::{RoomKey, is_page_id},
+    recency::Recency,
     room::{Limits, Room},
-    store::Store,
+    socket::Socket,
+    store::{Owner, Store},
 };
+
+/// A few of the watch's polls.
+const OWNERSHIP_LASTS: Duration = Duration::from_secs(2);
+const TAKEOVERS_AT_ONCE: usize = 8;
+
+/// `None` is a room that does not exist.
+pub type Found = Result<Option<Arc<Host>>, Elsewhere>;
 
 pub struct Replica {
     pub store: Store,
     pub presence: Arc<dyn Presence>,
     pub audit: Arc<AuditTrail>,
-    pub limits: Limits,
-    pub max_rooms: usize,
-    pub rooms: RwLock<HashMap<RoomKey, Arc<Host>>>,
+    /// When the database last showed that no room in memory has been taken over.
+    pub ownership: Recency,
+    /// Once cancelled, the replica takes on no more rooms.
+    pub leaving: CancellationToken,
+    limits: Limits,
+    max_rooms: usize,
+    rooms: RwLock<HashMap<RoomKey, Arc<Host>>>,
+    /// A room's key picks one, so that no room is taken over twice at once.
+    takeovers: ([Mutex<()>; TAKEOVERS_AT_ONCE], RandomState),
 }
 
 impl Replica {
-    pub fn room(&self, tenant: &str, page_id: &str) -> Option<Arc<Host>> {
-        self.rooms.read().get(&RoomKey::new(tenant, page_id)).cloned()
+    pub fn new(settings: &Settings, store: Store, presence: Arc<dyn Presence>, audit: Link) -> Arc<Self> {
+        Arc::new(Self {
+            store,
+            presence,
+            audit: AuditTrail::start(audit),
+            ownership: Recency::new(OWNERSHIP_LASTS),
+            leaving: CancellationToken::new(),
+            limits: Limits {
+                users: settings.max_users_per_page.get() as usize,
+                queue_depth: settings.max_queue_depth.get() as usize,
+                attachment_idle_ms: u64::from(settings.attachment_idle_minutes.get()) * 60_000,
+            },
+            max_rooms: settings.max_pages.get() as usize,
+            rooms: RwLock::default(),
+            takeovers: Default::default(),
+        })
     }
 
-    pub fn forget(&self, key: &RoomKey) {
-        self.rooms.write().remove(key);
+    pub fn hosts(&self) -> Vec<Arc<Host>> {
+        self.rooms.read().values().cloned().collect()
     }
 
-    /// Links a page to the room that it resumes, or else to a new one.
-    pub fn link(
-        self: &Arc<Self>,
-        tenant: &str,
-        origin: String,
-        mut hello: Hello,
-        socket: &Socket,
-    ) -> Option<Arc<Host>> {
-        if let Some(host) = hello.resume.as_ref().and_then(|resume| self.room(tenant, &resume.page_id)) {
-            match host.link(socket, hello, Some(&origin)) {
+    /// A room that can be answered for from memory.
+    pub fn at_hand(&self, key: &RoomKey) -> Option<Arc<Host>> {
+        self.in_memory(key).filter(|host| host.is_current())
+    }
+
+    pub fn forget(&self, host: &Host) {
+        let mut rooms = self.rooms.write();
+        if rooms.get(&host.key).is_some_and(|known| known.epoch == host.epoch) {
+            rooms.remove(&host.key);
+        }
+        metrics::gauge!("tabwire_rooms").set(rooms.len() as f64);
+    }
+
+    /// Finds a room, and takes it over if it has no owner.
+    pub async fn find(self: &Arc<Self>, key: &RoomKey) -> Found {
+        match self.find_or_take(key, |_| false).await? {
+            Some(host) if !host.is_current() => Err(Elsewhere::default()),
+            found => Ok(found),
+        }
+    }
+
+    /// Finds the room that a page wants to resume. A room follows its tab: if the tab's gateway
+    /// cannot reach the owner, there is no waiting for that owner's lease to run out.
+    pub async fn find_for_page(self: &Arc<Self>, opened: &Opened) -> Found {
+        let Some(resume) = opened.hello.as_ref().and_then(|hello| hello.resume.as_ref()) else { return Ok(None) };
+        let is_lost = |owner: &Owner| {
+            !opened.reachable.contains(&owner.replica) && owner.secret_digest == hex_digest(&resume.secret)
+        };
+        self.find_or_take(&RoomKey::new(&opened.tenant, &resume.page_id), is_lost).await
+    }
+
+    /// Links a page to the room that was found if it resumes that, or else to a new one.
+    pub fn link(self: &Arc<Self>, opened: Opened, found: Option<Arc<Host>>, socket: &Socket) -> Found {
+        let mut hello: Hello = opened.hello.unwrap_or_default();
+        if let Some(host) = found {
+            match host.link(socket, hello, Some(&opened.origin))? {
                 Some(not_resumed) => hello = not_resumed,
-                None => return Some(host),
+                None => return Ok(Some(host)),
             }
         }
         if self.rooms.read().len() >= self.max_rooms {
-            socket.close(
-                0,
-                CloseCode::OverLimit,
-                &format!("the relay is at its limit of {} pages (MAX_PAGES)", self.max_rooms),
-            );
-            return None;
+            let reason = format!("the relay is at its limit of {} pages (MAX_PAGES)", self.max_rooms);
+            socket.close(0, CloseCode::OverLimit, &reason);
+            return Ok(None);
         }
-        let key = RoomKey::random(tenant);
-        let room = Room::new(key.page_id.clone(), origin, self.limits, rand::make_rng(), now_ms());
-        let host = Host::new(self.clone(), key.clone(), 1, room);
-        self.rooms.write().insert(key, host.clone());
-        host.link(socket, hello, None);
+        let key = RoomKey::random(&opened.tenant);
+        let room = Room::new(key.page_id.clone(), opened.origin, self.limits, rand::make_rng(), now_ms());
+        let host = self.keep(Host::new(self.clone(), key, 1, room))?;
+        host.link(socket, hello, None)?;
         host.start_timer();
-        Some(host)
+        Ok(Some(host))
     }
 
-    /// Takes over from every earlier process, and marks in the audit log where one of them died.
-    pub async fn succeed_all(self: &Arc<Self>) -> Result<()> {
-        let mut tenants = BTreeSet::from([DEFAULT_TENANT.to_owned()]);
-        for owner in self.store.owners().await? {
-            for (key, epoch, stored) in self.store.take_over(&owner).await? {
-                tenants.insert(key.tenant.clone());
-                let room =
-                    Room::restore(key.page_id.clone(), stored, self.limits, rand::make_rng(), now_ms());
-                let host = Host::new(self.clone(), key.clone(), epoch, room);
-                self.rooms.write().insert(key, host.clone());
-                host.start_timer();
-            }
-        }
-        for dead in self.store.replicas().await? {
-            for tenant in &tenants {
-                let gap = audit_trail::gap(tenant, format!("gap_{dead}"), "unclean_stop");
-                ensure!(self.audit.commit(Some(gap)).await, "cannot append to the audit log");
-            }
-            self.store.sign_out(&dead).await?;
-        }
-        Ok(self.store.sign_in().await?)
+    fn in_memory(&self, key: &RoomKey) -> Option<Arc<Host>> {
+        self.rooms.read().get(key).cloned()
     }
 
-    /// Answers every open call, and leaves no gap in the audit log.
-    pub async fn stop(&self) -> Result<()> {
-        let hosts: Vec<_> = self.rooms.read().values().cloned().collect();
-        hosts.iter().for_each(|host| host.apply(Room::refuse_all));
-        ensure!(self.audit.commit(None).await, "cannot append to the audit log");
-        Ok(self.store.sign_out(&self.store.replica).await?)
+    async fn find_or_take(self: &Arc<Self>, key: &RoomKey, is_lost: impl Fn(&Owner) -> bool) -> Found {
+        if !is_page_id(&key.page_id) {
+            return Ok(None);
+        }
+        if let Some(host) = self.in_memory(key) {
+            return Ok(Some(host));
+        }
+        let unknown = |error| {
+            tracing::debug!("cannot find a room's owner: {error}");
+            Elsewhere::default()
+        };
+        let Some(owner) = self.store.owner_of(key).await.map_err(unknown)? else { return Ok(None) };
+        let is_anothers = owner.is_signed_in && owner.replica != self.store.replica;
+        if is_anothers && !is_lost(&owner) {
+            return Err(Elsewhere { replica: owner.replica, delivered: false });
+        }
+
+        let (locks, hasher) = &self.takeovers;
+        let _turn = locks[hasher.hash_one(key) as usize % TAKEOVERS_AT_ONCE].lock().await;
+        if self.leaving.is_cancelled() || self.in_memory(key).is_some() {
+            return self.in_memory(key).map(Some).ok_or_else(Elsewhere::default);
+        }
+        let (epoch, stored) = self.store.take_over(key, &owner).await.map_err(unknown)?.ok_or_else(Elsewhere::default)?;
+        if is_anothers {
+            self.audit.note(audit_trail::gap_at(&key.tenant, &owner.replica, "unclean_takeover"));
+        }
+        let from = if is_anothers { "unreachable" } else { "nobody" };
+        metrics::counter!("tabwire_room_takeovers_total", "from" => from).increment(1);
+        let room = Room::restore(key.page_id.clone(), stored, self.limits, rand::make_rng(), now_ms());
+        let host = self.keep(Host::new(self.clone(), key.clone(), epoch, room))?;
+        host.start_timer();
+        Ok(Some(host))
+    }
+
+    fn keep(&self, host: Arc<Host>) -> Result<Arc<Host>, Elsewhere> {
+        let mut rooms = self.rooms.write();
+        if self.leaving.is_cancelled() {
+            return Err(Elsewhere::default());
+        }
+        rooms.insert(host.key.clone(), host.clone());
+        metrics::gauge!("tabwire_rooms").set(rooms.len() as f64);
+        Ok(host)
     }
 }

@@ -1,1 +1,46 @@
-fn main() {}
+//! `cargo xtask`: the project's own tasks.
+
+mod adapter;
+mod cluster;
+mod setup;
+mod test;
+
+use std::{path::{Path, PathBuf}, process::ExitCode};
+
+use anyhow::Result;
+use clap::Parser;
+use xshell::{Shell, cmd};
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Install what is missing, then run every check and test
+    Test,
+    /// Rebuild adapter/dist and examples/dist
+    Adapter,
+    /// Run Redis, PostgreSQL and two replicas of each service on loopback, until Ctrl-C or SIGTERM
+    Cluster(cluster::Options),
+}
+
+fn main() -> ExitCode {
+    run(Task::parse()).map(|()| ExitCode::SUCCESS).unwrap_or_else(|error| {
+        eprintln!("xtask: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn run(task: Task) -> Result<()> {
+    let sh = Shell::new()?;
+    sh.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("..").canonicalize()?);
+    match task {
+        Task::Test => test::run(&sh),
+        Task::Adapter => adapter::build(&sh),
+        Task::Cluster(options) => cluster::run(&sh, options),
+    }
+}
+
+/// Where Cargo builds.
+fn target_folder(sh: &Shell) -> Result<PathBuf> {
+    let metadata = cmd!(sh, "cargo metadata --no-deps --format-version 1").read()?;
+    Ok(serde_json::from_value(serde_json::from_str::<serde_json::Value>(&metadata)?["target_directory"].take())?)
+}

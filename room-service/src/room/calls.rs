@@ -17,11 +17,23 @@ const OVERDUE_MS: Millis = 500;
 impl Room {
     /// Leads to one [`Effect::Answer`] and one [`Effect::AuditOutcome`].
     pub fn call(&mut self, request: CallRequest) {
-        if self.queue.find(&request.id).is_none() {
-            let call = Call::new(request, self.now);
-            self.note_use(&call.caller);
-            self.admit(call);
+        match self.queue.find(&request.id) {
+            // Its one answer has gone to a stream that broke.
+            Some(call) if call.abandoned => {
+                self.effects.push(Effect::Answer(Answer::refused(request.id, Reason::ResultLost)));
+            }
+            Some(_) => {}
+            None => {
+                let call = Call::new(request, self.now);
+                self.note_use(&call.caller);
+                self.admit(call);
+            }
         }
+    }
+
+    /// The id of each call that is not finished, and whether it may have reached the tab.
+    pub fn open_calls(&self) -> impl Iterator<Item = (&str, bool)> {
+        self.queue.iter().map(|call| (call.request.id.as_str(), call.delivered))
     }
 
     pub fn cancel(&mut self, call_id: &str) {
@@ -54,6 +66,7 @@ impl Room {
     /// Leaves `call` parked if the page is expected back.
     fn check(&mut self, call: &mut Call) -> Result<(), Refusal> {
         call.role = self.roster.role(call.user_id());
+        call.read = self.catalog.is_read(&call.request.tool);
         if call.role == Role::Unspecified {
             return Err(Reason::NotAttached.into());
         }

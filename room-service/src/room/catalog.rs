@@ -38,6 +38,10 @@ impl Catalog {
         self.count
     }
 
+    pub fn is_read(&self, name: &str) -> bool {
+        self.list.tools.iter().any(|tool| tool.name == name && tool.read_only_hint)
+    }
+
     pub fn listing(&self, page: Page, policy: &Policy) -> ToolListing {
         let entries = self.list.tools.iter().map(|tool| Entry {
             tool: Some(tool.clone()),

@@ -70,6 +70,7 @@ pub struct Stored {
     pub asleep_since: Option<Millis>,
     pub gone_since: Option<Millis>,
     pub attachments: Vec<Attachment>,
+    pub requests: Vec<pairing::Request>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -90,8 +91,8 @@ pub struct Room {
     /// A new room's secret, until the page has been told it.
     untold_secret: Option<String>,
     visit: Visit,
-    /// The page is welcomed only once its visit is stored.
-    visit_revision: Revision,
+    /// The page is welcomed only once its link is stored, which also proves that the room has no newer owner.
+    link_revision: Revision,
 
     link: Link,
     title: String,
@@ -116,7 +117,6 @@ impl Room {
         let stored = Stored { origin, secret_digest: hex_digest(&secret), ..Stored::default() };
         let mut room = Self::restore(id, stored, limits, rng, now);
         room.untold_secret = Some(secret);
-        room.visit_revision = room.revisions.touch();
         room
     }
 
@@ -131,13 +131,13 @@ impl Room {
             secret_digest: stored.secret_digest,
             untold_secret: None,
             visit: stored.visit,
-            visit_revision: 0,
+            link_revision: 0,
             link: Link::restore(stored.asleep_since, stored.gone_since, now),
             title: stored.title,
             policy: Policy::default(),
             paused: false,
             catalog: Catalog::unknown(stored.tool_count),
-            pairing: Pairing::default(),
+            pairing: Pairing::restore(stored.requests),
             roster: Roster::restore(stored.attachments),
             queue: Queue::default(),
             revisions: Revisions::default(),
@@ -164,17 +164,14 @@ impl Room {
     pub fn link(&mut self, hello: Hello) {
         self.lose_link(false);
         self.link.greet();
-        let revision = self.revisions.touch();
-        let mut visit = hello.visit.unwrap_or_default();
-        visit.id.retain(|character| character.is_ascii_alphanumeric());
-        cut(&mut visit.id, 64);
-        if visit != self.visit {
-            (self.visit, self.visit_revision) = (visit, revision);
-        }
+        self.visit = hello.visit.unwrap_or_default();
+        self.visit.id.retain(|character| character.is_ascii_alphanumeric());
+        cut(&mut self.visit.id, 64);
         self.policy = hello.policy.unwrap_or_default();
         self.set_place(hello.place.unwrap_or_default());
         self.set_tools(hello.tools.unwrap_or_default());
         self.take_consent(hello.consent.unwrap_or_default());
+        self.link_revision = self.revisions.touch();
     }
 
     /// The link is gone, and the page did not say why.
@@ -188,8 +185,8 @@ impl Room {
             Kind::Place(place) => self.set_place(place),
             Kind::Tools(tools) => self.set_tools(tools),
             Kind::Consent(consent) => self.take_consent(consent),
-            Kind::Deny(deny) => self.access_changed |= self.pairing.take_request(&deny.request_id).is_some(),
-            Kind::RotateCode(_) => self.pairing.withdraw_code(),
+            Kind::Deny(deny) => self.deny(&deny.request_id),
+            Kind::RotateCode(_) => self.rotate_code(),
             Kind::Answer(answer) => self.take_answer(answer),
             Kind::Leave(leave) => {
                 self.effects.push(Effect::HangUp(CloseCode::Unspecified, "the page left"));
@@ -206,7 +203,7 @@ impl Room {
     pub fn commit_ended(&mut self, succeeded: bool) {
         self.revisions.end_commit(succeeded, self.now);
         self.access_changed |= self.roster.admit_stored(self.revisions.committed());
-        if !succeeded && self.link.is_greeting() && !self.is_stored(self.visit_revision) {
+        if !succeeded && self.link.is_greeting() && !self.is_stored(self.link_revision) {
             self.effects
                 .push(Effect::HangUp(CloseCode::Unavailable, "the relay cannot store the room just now"));
             self.lose_link(false);
@@ -215,6 +212,11 @@ impl Room {
 
     pub fn is_stored(&self, revision: Revision) -> bool {
         revision <= self.revisions.committed()
+    }
+
+    /// Whether a next owner would find all that this one has acknowledged or begun.
+    pub fn is_all_stored(&self) -> bool {
+        self.revisions.is_clean()
     }
 
     /// Moves the room's clock on, and does all that fell due.
@@ -236,14 +238,14 @@ impl Room {
             self.pairing.next_deadline(),
             self.roster.next_deadline(self.limits.attachment_idle_ms),
             self.queue.next_deadline(),
-            self.revisions.retry_at(),
+            self.revisions.next_deadline(),
         ];
         deadlines.into_iter().flatten().filter(|&deadline| deadline > self.now).min()
     }
 
     /// Draws the consequences of this round's events.
     pub fn take_effects(&mut self) -> Vec<Effect> {
-        if self.link.is_greeting() && self.is_stored(self.visit_revision) {
+        if self.link.is_greeting() && self.is_stored(self.link_revision) {
             self.link.wake();
             let secret = self.untold_secret.take().unwrap_or_default();
             self.send(relay_frame::Kind::Welcome(Welcome { page_id: self.id.clone(), secret }));
@@ -280,6 +282,7 @@ impl Room {
                 asleep_since: self.link.asleep_since(),
                 gone_since: self.link.gone_since(),
                 attachments: self.roster.attachments(),
+                requests: self.pairing.requests().to_vec(),
             }));
         }
     }
@@ -288,12 +291,14 @@ impl Room {
         self.title = place.title;
         self.title.retain(|character| !character.is_control());
         cut(&mut self.title, MAX_TITLE_CHARS);
+        self.revisions.touch_soon(self.now);
     }
 
     fn set_tools(&mut self, tools: ToolList) {
         let warnings;
         (self.catalog, warnings) = Catalog::new(tools);
         warnings.into_iter().for_each(|text| self.warn(text));
+        self.revisions.touch_soon(self.now);
         self.access_changed = true;
     }
 

@@ -38,11 +38,12 @@ struct Code {
     expires_at: Millis,
 }
 
+#[derive(Clone, Debug, PartialEq)]
 pub struct Request {
     pub id: String,
     pub user: User,
     pub client: Option<Client>,
-    expires_at: Millis,
+    pub expires_at: Millis,
 }
 
 impl Request {
@@ -58,6 +59,10 @@ impl Request {
 }
 
 impl Pairing {
+    pub fn restore(requests: Vec<Request>) -> Self {
+        Self { code: None, requests }
+    }
+
     /// Makes a code if there is none, and returns its digest.
     pub fn ensure_code(&mut self, rng: &mut StdRng, now: Millis) -> Option<String> {
         if self.code.is_some() {

@@ -18,6 +18,10 @@ impl Room {
         }
     }
 
+    pub fn rotate_code(&mut self) {
+        self.pairing.withdraw_code();
+    }
+
     /// Uses up the code and asks the operator. [`Room::pairing_outcome`] has the answer.
     pub fn redeem(&mut self, digest: &str, caller: &Caller) -> Result<(), Refusal> {
         if !self.pairing.redeem(digest) {
@@ -35,7 +39,7 @@ impl Room {
             &mut self.rng,
             self.now,
         );
-        self.access_changed = true;
+        self.people_changed();
         Ok(())
     }
 
@@ -88,6 +92,12 @@ impl Room {
         }
     }
 
+    pub(super) fn deny(&mut self, request_id: &str) {
+        if self.pairing.take_request(request_id).is_some() {
+            self.people_changed();
+        }
+    }
+
     pub(super) fn take_consent(&mut self, consent: Consent) {
         self.paused = consent.paused;
         for grant in &consent.grants {
@@ -130,7 +140,7 @@ impl Room {
         self.send(relay_frame::Kind::Roster(self.roster.to_frame(self.pairing.requests(), self.now)));
     }
 
-    fn is_waiting(&self, caller: &Caller) -> bool {
+    pub fn is_waiting(&self, caller: &Caller) -> bool {
         self.pairing.is_waiting(user_id(caller)) || self.roster.is_joining(user_id(caller))
     }
 }

@@ -10,6 +10,7 @@ use super::people::user_id;
 
 /// Reads, and calls that wait for the link.
 const MAX_OTHER_CALLS: usize = 256;
+const MIN_PARKED_MS: Millis = 5_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
@@ -31,7 +32,9 @@ pub struct Call {
     pub stage: Stage,
     pub role: Role,
     pub write: bool,
-    /// It has left for the tab at least once.
+    /// Known to be a read. A call that has not been checked is neither.
+    pub read: bool,
+    /// It has left for the tab at least once, perhaps under another owner.
     pub delivered: bool,
     /// The caller has had an answer. The call stays until the tab is done with it.
     pub abandoned: bool,
@@ -39,15 +42,18 @@ pub struct Call {
 
 impl Call {
     pub fn new(mut request: CallRequest, now: Millis) -> Self {
+        let arrived = now.saturating_sub(request.elapsed_ms.into());
         Self {
             caller: request.caller.take().unwrap_or_default(),
+            delivered: request.repeat,
             request,
-            arrived: now,
-            deadline: now + DEFAULT_TIMEOUT_MS,
+            arrived,
+            // A repeat may have had a longer timeout, which is known only once the page is back.
+            deadline: (arrived + DEFAULT_TIMEOUT_MS).max(now + MIN_PARKED_MS),
             stage: Stage::Parked,
             role: Role::Unspecified,
             write: false,
-            delivered: false,
+            read: false,
             abandoned: false,
         }
     }
@@ -61,7 +67,7 @@ impl Call {
     }
 
     pub fn may_have_written(&self) -> bool {
-        self.write && self.delivered
+        self.delivered && !self.read
     }
 }
 

@@ -1,30 +1,13 @@
-//! How services reach each other.
+//! A bounded buffer in front of a long-lived stream.
 
-use std::pin::Pin;
-
-use axum::http::{Request, Response};
-use futures::{Stream, StreamExt as _};
+use futures::{Stream, StreamExt as _, stream::TakeUntil};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
-use tokio_util::sync::CancellationToken;
-use tonic::{Status, body::Body, service::Routes};
-use tower::{ServiceExt, util::BoxCloneSyncService};
+use tokio_util::sync::{CancellationToken, WaitForCancellationFutureOwned};
+use tonic::Status;
 
-/// The transport under a generated client. The client cannot tell where the service runs.
-pub type Link = BoxCloneSyncService<Request<Body>, Response<Body>, Status>;
-
-pub type ReplyStream<T> = Pin<Box<dyn Stream<Item = Result<T, Status>> + Send>>;
-
-/// A link to services in this process. Messages are still encoded, as they would be on a socket.
-pub fn in_process(routes: Routes) -> Link {
-    Link::new(ServiceExt::<Request<Body>>::map_err(routes.prepare(), |never| match never {}))
-}
-
-/// Logs a failure and turns it into a status that tells the caller to try again.
-pub fn unavailable(error: impl std::fmt::Display) -> Status {
-    tracing::error!("{error:#}");
-    Status::unavailable(format!("{error:#}"))
-}
+/// What an [`Outbox`] is given, until it closes.
+pub type Outgoing<T> = TakeUntil<ReceiverStream<T>, WaitForCancellationFutureOwned>;
 
 /// The sending half of a long-lived stream. Sending never waits: a peer that falls
 /// [`Outbox::CAPACITY`] messages behind loses the stream, and so stalls nobody.
@@ -36,7 +19,7 @@ pub struct Outbox<T> {
 impl<T: Send + 'static> Outbox<T> {
     pub const CAPACITY: usize = 65_536;
 
-    pub fn new() -> (Self, impl Stream<Item = T> + Send + use<T>) {
+    pub fn new() -> (Self, Outgoing<T>) {
         let (sender, receiver) = mpsc::channel(Self::CAPACITY);
         let closed = CancellationToken::new();
         let stream = ReceiverStream::new(receiver).take_until(closed.clone().cancelled_owned());

@@ -1,0 +1,161 @@
+//! The commands that act as, or set up, an MCP client.
+
+pub mod connect;
+mod connection;
+mod stdio;
+
+use std::{
+    io::{self, IsTerminal as _, Write as _},
+    process::ExitCode,
+};
+
+use anyhow::{Context as _, Result, bail};
+use clap::{Args, Subcommand};
+use rmcp::model::{CallToolRequestParams, CallToolResult, Implementation, object};
+use serde_json::{Value, json};
+use tabwire_platform::{random, settings::Settings};
+
+use self::connection::Connection;
+
+#[derive(Args)]
+pub struct Relay {
+    /// A hosted relay's MCP URL, with the token in TABWIRE_TOKEN [default: the local relay]
+    #[arg(long)]
+    url: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Print the set-up for an MCP client
+    Connect {
+        #[arg(ignore_case = true)]
+        client: connect::Client,
+        #[command(flatten)]
+        relay: Relay,
+    },
+    /// Bridge a client that can only start a process
+    Stdio(Relay),
+    /// Attach to a tab by the code in its widget
+    Pair {
+        #[arg(required = true)]
+        code: Vec<String>,
+        #[command(flatten)]
+        relay: Relay,
+    },
+    /// List the tabs that you are attached to
+    Pages(Relay),
+    /// List a tab's tools
+    Tools {
+        /// Not needed when you have one live page
+        page: Option<String>,
+        #[command(flatten)]
+        relay: Relay,
+    },
+    /// Call a tab's tool
+    #[command(override_usage = "tabwire call [OPTIONS] [PAGE] <TOOL> [JSON]")]
+    Call {
+        /// The page (not needed when you have one live page), the tool, and its arguments as JSON
+        #[arg(required = true, num_args = 1..=3, value_name = "WORDS")]
+        words: Vec<String>,
+        /// Makes a write safe to repeat for 10 minutes
+        #[arg(long, value_name = "TEXT")]
+        idempotency_key: Option<String>,
+        #[command(flatten)]
+        relay: Relay,
+    },
+}
+
+impl Command {
+    pub async fn run(self, mut settings: Settings) -> Result<ExitCode> {
+        let (Self::Connect { relay, .. }
+        | Self::Stdio(relay)
+        | Self::Pair { relay, .. }
+        | Self::Pages(relay)
+        | Self::Tools { relay, .. }
+        | Self::Call { relay, .. }) = &self;
+        settings.url = relay.url.clone().or(settings.url);
+        let open = || Connection::open(&settings, Implementation::new("tabwire", env!("CARGO_PKG_VERSION")));
+
+        let result = match self {
+            Self::Connect { client, .. } => return connect::print(&settings, client).map(|()| ExitCode::SUCCESS),
+            Self::Stdio(_) => return stdio::bridge(settings).await.map(|()| ExitCode::SUCCESS),
+            Self::Pair { code, .. } => {
+                let relay = open().await?;
+                if io::stderr().is_terminal() {
+                    eprintln!("Asking the tab. Click \"Allow\" in its widget.");
+                }
+                call(&relay, "pair_page", json!({"code": code.concat()})).await?
+            }
+            Self::Pages(_) => indented(call(&open().await?, "list_pages", json!({})).await?),
+            Self::Tools { page, .. } => {
+                let relay = open().await?;
+                let page = or_only_page(page, &relay).await?;
+                indented(call(&relay, "list_page_tools", json!({"page": page})).await?)
+            }
+            Self::Call { words, idempotency_key, .. } => {
+                let (page, tool, arguments) = read_call(words)?;
+                let relay = open().await?;
+                let page = or_only_page(page, &relay).await?;
+                let request = json!({"page": page, "tool": tool, "arguments": arguments, "idempotencyKey": idempotency_key});
+                call(&relay, "call_page_tool", request).await?
+            }
+        };
+        print(result)
+    }
+}
+
+/// A tool's text, or its error's.
+type Text = Result<String, String>;
+
+async fn call(relay: &Connection, tool: &'static str, arguments: Value) -> Result<Text> {
+    let CallToolResult { content, is_error, .. } = relay.call(CallToolRequestParams::new(tool).with_arguments(object(arguments))).await?;
+    let text = content.iter().filter_map(|block| Some(block.as_text()?.text.as_str())).collect::<Vec<_>>().join("\n");
+    Ok(if is_error == Some(true) { Err(text) } else { Ok(text) })
+}
+
+fn read_call(mut words: Vec<String>) -> Result<(Option<String>, String, Value)> {
+    let names_page = words.len() == 3 || words.len() == 2 && random::is_id(&words[0].to_lowercase(), "pg_", 12);
+    let page = names_page.then(|| words.remove(0));
+    let arguments = words.get(1).map_or(Ok(json!({})), |json| serde_json::from_str(json));
+    let arguments = arguments.context("the arguments are not JSON; quote them like '{\"label\":\"Hello\"}'")?;
+    Ok((page, words.remove(0), arguments))
+}
+
+async fn or_only_page(page: Option<String>, relay: &Connection) -> Result<String> {
+    if let Some(page) = page {
+        return Ok(page);
+    }
+    let listed = call(relay, "list_pages", json!({})).await?.map_err(anyhow::Error::msg)?;
+    let (_, listed) = below_label(&listed).context("the relay's list of pages cannot be read")?;
+    let ids = |state: &str| -> Vec<_> {
+        let pages = listed["pages"].as_array().into_iter().flatten();
+        pages.filter(|page| page["state"] == state).filter_map(|page| page["page"].as_str()).collect()
+    };
+    match (ids("awake").as_slice(), ids("asleep").as_slice()) {
+        ([only], _) | ([], [only]) => Ok((*only).to_owned()),
+        ([], []) => bail!("you have no page. Run `tabwire pair` with the code in a tab's widget"),
+        ([], several) | (several, _) => bail!("name one of your pages first: {}", several.join(", ")),
+    }
+}
+
+fn below_label(text: &str) -> Option<(&str, Value)> {
+    let (label, json) = text.split_once('\n')?;
+    Some((label, serde_json::from_str(json).ok()?))
+}
+
+fn indented(text: Text) -> Text {
+    text.map(|text| below_label(&text).map(|(label, json)| format!("{label}\n{json:#}")).unwrap_or(text))
+}
+
+/// A page's control characters are shown, not obeyed.
+fn print(text: Text) -> Result<ExitCode> {
+    let visible = |text: &str| -> String {
+        let is_harmless = |character: char| !character.is_control() || "\n\t".contains(character);
+        let show = |character| if is_harmless(character) { character.to_string() } else { format!("\\u{:04x}", character as u32) };
+        text.replace("\r\n", "\n").chars().map(show).collect()
+    };
+    Ok(match text {
+        Ok(text) => writeln!(io::stdout(), "{}", visible(&text)).map(|()| ExitCode::SUCCESS)?,
+        Err(text) => writeln!(io::stderr(), "{}", visible(&text)).map(|()| ExitCode::FAILURE)?,
+    })
+}

@@ -1,0 +1,45 @@
+//! The demo board and the adapter, which only local mode serves. A hosted page takes the adapter from
+//! its own origin, because the tab's check must not come from the relay that it checks.
+
+use axum::{
+    Router,
+    extract::Path,
+    http::{StatusCode, header},
+    response::{IntoResponse, Redirect, Response},
+    routing::get,
+};
+use include_dir::{Dir, include_dir};
+
+static ADAPTER: Dir = include_dir!("$CARGO_MANIFEST_DIR/../adapter/dist");
+static BOARD: Dir = include_dir!("$CARGO_MANIFEST_DIR/../examples/dist/board");
+
+const POLICY: &str = "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; img-src 'self' data:; frame-ancestors 'none'";
+
+pub fn routes() -> Router {
+    let to_demo = || get(async || Redirect::temporary("/demo/"));
+    // Any page may import the adapter as a module.
+    let public = [(header::ACCESS_CONTROL_ALLOW_ORIGIN, "*")];
+    Router::new()
+        .route("/", to_demo())
+        .route("/demo", to_demo())
+        .route("/demo/", get(async || file(&BOARD, "index.html")))
+        .route("/demo/{name}", get(async |Path(name): Path<String>| file(&BOARD, &name)))
+        .route("/adapter/{name}", get(async |Path(name): Path<String>| (public, file(&ADAPTER, &name))))
+}
+
+fn file(folder: &Dir<'static>, name: &str) -> Response {
+    let Some(file) = folder.get_file(name) else { return StatusCode::NOT_FOUND.into_response() };
+    let content_type = match name.rsplit('.').next() {
+        Some("html") => "text/html; charset=utf-8",
+        Some("css") => "text/css; charset=utf-8",
+        Some("js") => "text/javascript; charset=utf-8",
+        _ => "text/plain; charset=utf-8",
+    };
+    let headers = [
+        (header::CONTENT_TYPE, content_type),
+        (header::CONTENT_SECURITY_POLICY, POLICY),
+        (header::CACHE_CONTROL, "no-cache"),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    ];
+    (headers, file.contents()).into_response()
+}

@@ -1,0 +1,60 @@
+//! Local mode: one person, on loopback.
+
+use std::{sync::Arc, time::Duration};
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+use tabwire_platform::{host_check::HostCheck, presence::MemoryPresence, settings::Settings, shutdown, sql};
+
+use super::{
+    assets,
+    http::{Server, listen},
+    whole::Whole,
+};
+use crate::{
+    client::connect,
+    home::Home,
+};
+
+pub async fn run(settings: &Settings, as_json: bool) -> Result<()> {
+    ensure!(settings.host.is_loopback(), "local mode listens only on loopback. Unset TABWIRE_HOST, or use `tabwire serve all`");
+    let stop = shutdown::requested()?;
+    let home = Home(&settings.home);
+    let mut lock = home.lock()?;
+    let listener = listen(settings.host, settings.port, "--port").await?;
+    let address = listener.local_addr()?;
+
+    let pool = sql::open(None, &settings.home).await?;
+    let whole = Whole::start(settings, pool, Arc::new(MemoryPresence::default()), Some(home.token_file())).await?;
+    let server = Server::start(listener, HostCheck::Local.guard(whole.routes.clone().merge(assets::routes())));
+    let (mcp, page, demo) = (format!("http://{address}/mcp"), format!("ws://{address}/page"), format!("http://{address}/demo/"));
+    home.write_headers_script()?;
+    lock.announce(&mcp)?;
+
+    if as_json {
+        println!("{}", json!({"mcp": mcp, "page": page, "demo": demo, "tokenFile": home.token_file().to_string_lossy()}));
+    } else {
+        let (claude_code, tabwire) = (connect::claude_code_line(&home, &mcp), connect::own_command(&home));
+        println!(
+            "Tabwire is running on this machine. Ctrl-C stops it.
+
+1. Open the demo board:
+
+   {demo}
+
+2. Add the relay to Claude Code, once (for other clients: {tabwire} connect --help):
+
+   {claude_code}
+
+3. Give the code in the board's widget to your client, and click \"Allow as driver\".
+   With no client at hand, from a second terminal:
+
+   {tabwire} pair CODE
+   {tabwire} tools
+   {tabwire} call add_item '{{\"label\":\"Hello\"}}'
+"
+        );
+    }
+    stop.await;
+    whole.stop(server, Duration::ZERO).await
+}

@@ -1,0 +1,228 @@
+//! Hosted mode: the whole relay in one process, or one replica of one service.
+
+use std::{pin::pin, sync::Arc, time::Duration};
+
+use anyhow::{Context as _, Result, ensure};
+use axum::Router;
+use clap::ValueEnum;
+use tabwire_page_gateway::PageGateway;
+use tabwire_platform::{
+    grpc::{
+        Peers,
+        tcp::{Callers, Credentials},
+    },
+    host_check::HostCheck,
+    operations::{self, Readiness},
+    presence::{MemoryPresence, Presence, RedisPresence, lease::Lease},
+    random,
+    retry::until_up,
+    settings::Settings,
+    shutdown,
+    sql::{self, Pool},
+};
+use tabwire_room_service::{Company, RoomService};
+use tokio::{net::TcpListener, sync::watch, time::sleep};
+use tonic::service::Routes;
+
+use super::{
+    http::{Server, listen},
+    whole::Whole,
+};
+use crate::home::{Home, Lock};
+
+/// Covers a call with the default deadline, and a pairing.
+const OPEN_REQUESTS: Duration = Duration::from_secs(55);
+
+/// Each service accepts a method only from the service that should call it. `admin` is a person's certificate.
+const CALLERS: Callers = &[
+    ("/tabwire.room.v1.Rooms/", "gateway-mcp"),
+    ("/tabwire.room.v1.PageLinks/", "page-gateway"),
+    ("/tabwire.auth.v1.Auth/VerifyToken", "gateway-mcp"),
+    ("/tabwire.auth.v1.Auth/WatchRevocations", "gateway-mcp"),
+    ("/tabwire.auth.v1.Auth/GetSessionKeys", "gateway-mcp"),
+    ("/tabwire.auth.v1.Auth/CheckPageOrigin", "page-gateway"),
+    ("/tabwire.auth.v1.Tokens/", "admin"),
+    ("/tabwire.audit.v1.Audit/Append", "room-service"),
+    ("/tabwire.audit.v1.Audit/List", "admin"),
+    ("/tabwire.audit.v1.Audit/Verify", "admin"),
+];
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Part {
+    /// All five services in one process
+    All,
+    GatewayMcp,
+    PageGateway,
+    RoomService,
+    AuthService,
+    AuditService,
+}
+
+impl Part {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::All => "tabwire",
+            Self::GatewayMcp => "gateway-mcp",
+            Self::PageGateway => "page-gateway",
+            Self::RoomService => tabwire_room_service::SERVICE,
+            Self::AuthService => "auth-service",
+            Self::AuditService => "audit-service",
+        }
+    }
+}
+
+pub async fn run(settings: &Settings, part: Part) -> Result<()> {
+    let mut stop = pin!(shutdown::requested()?);
+    let (ready, readiness) = watch::channel(false);
+    let process = Process::new(settings, part, readiness.clone())?;
+    let listener = listen(settings.host, settings.port, "--port").await?;
+    let address = listener.local_addr()?;
+    operations::serve(listen(settings.host, settings.operations_port, "TABWIRE_OPERATIONS_PORT").await?, readiness)?;
+
+    let mut running = tokio::select! {
+        running = process.start(listener) => running?,
+        () = &mut stop => return Ok(()),
+    };
+    ready.send_replace(true);
+    tracing::info!(service = part.name(), replica = process.id, %address, "ready");
+    tokio::select! {
+        () = running.tend() => {}
+        () = stop => {}
+    }
+    ready.send_replace(false);
+    tracing::info!("draining");
+    running.drain(Duration::from_secs(settings.drain_seconds.into())).await
+}
+
+struct Process<'a> {
+    settings: &'a Settings,
+    part: Part,
+    /// New at each start.
+    id: String,
+    presence: Arc<dyn Presence>,
+    readiness: Readiness,
+}
+
+enum Running {
+    All(Whole, Server, Option<Lock>),
+    GatewayMcp(Server),
+    PageGateway(Arc<PageGateway>, Server),
+    Rooms(RoomService, Lease),
+    Stateless(Lease),
+}
+
+impl<'a> Process<'a> {
+    fn new(settings: &'a Settings, part: Part, readiness: Readiness) -> Result<Self> {
+        let presence: Arc<dyn Presence> = match &settings.redis_url {
+            Some(url) => Arc::new(RedisPresence::new(url, settings.redis_ca_file.as_deref())?),
+            None => {
+                ensure!(part == Part::All, "set TABWIRE_REDIS_URL: the services find each other through Redis");
+                Arc::new(MemoryPresence::default())
+            }
+        };
+        Ok(Self { settings, part, id: random::id("", 12), presence, readiness })
+    }
+
+    async fn start(&self, listener: TcpListener) -> Result<Running> {
+        let (settings, presence) = (self.settings, self.presence.clone());
+        let auth = || self.peers(Part::AuthService).map(|peers| peers.any());
+        Ok(match self.part {
+            Part::All => {
+                let lock = settings.database_url.is_none().then(|| Home(&settings.home).lock()).transpose()?;
+                let whole = Whole::start(settings, self.database().await?, presence, None).await?;
+                let server = self.serve_http(listener, whole.routes.clone());
+                Running::All(whole, server, lock)
+            }
+            Part::GatewayMcp => {
+                let routes = tabwire_gateway_mcp::start(settings, auth()?, self.peers(Part::RoomService)?, presence).await;
+                Running::GatewayMcp(self.serve_http(listener, routes))
+            }
+            Part::PageGateway => {
+                let pages = PageGateway::start(settings, auth()?, self.peers(Part::RoomService)?).await;
+                let server = self.serve_http(listener, pages.routes());
+                Running::PageGateway(pages, server)
+            }
+            Part::RoomService => {
+                let (serve, audit) = (self.grpc_server(listener)?, self.peers(Part::AuditService)?.any());
+                let pool = self.database().await?;
+                let rooms = RoomService::start(settings, self.id.clone(), Company::Fleet, pool, presence, audit).await?;
+                let lease = serve(rooms.routes.clone());
+                Running::Rooms(rooms, lease)
+            }
+            Part::AuthService => {
+                let config = tabwire_auth_service::Config { page_origins: settings.allowed_origins.clone(), owner_token_file: None };
+                Running::Stateless(self.grpc_server(listener)?(tabwire_auth_service::start(self.database().await?, config).await?))
+            }
+            Part::AuditService => {
+                Running::Stateless(self.grpc_server(listener)?(tabwire_audit_service::start(self.database().await?).await?))
+            }
+        })
+    }
+
+    async fn database(&self) -> Result<Pool> {
+        let url = self.settings.database_url.as_deref();
+        ensure!(url.is_some() || self.part == Part::All, "set TABWIRE_DATABASE_URL: the replicas share one PostgreSQL");
+        let pool = sql::open(url, &self.settings.home).await?;
+        until_up("the database", || pool.acquire()).await;
+        Ok(pool)
+    }
+
+    fn peers(&self, service: Part) -> Result<Peers> {
+        let credentials = Credentials::load(self.settings, self.part.name())?;
+        Ok(Peers::follow(self.presence.clone(), service.name(), move |address| credentials.dial(service.name(), address)))
+    }
+
+    fn serve_http(&self, listener: TcpListener, routes: Router) -> Server {
+        Server::start(listener, HostCheck::Hosted(self.settings.public_url.clone()).guard(routes))
+    }
+
+    /// Checks the settings at once, and returns what serves the routes and tells the others where.
+    fn grpc_server(&self, listener: TcpListener) -> Result<impl FnOnce(Routes) -> Lease> {
+        let (credentials, bound) = (Credentials::load(self.settings, self.part.name())?, listener.local_addr()?);
+        let address = self.settings.advertise.clone().or((!bound.ip().is_unspecified()).then(|| bound.to_string()));
+        let address = address.context("set TABWIRE_ADVERTISE to the host:port at which the other services reach this one")?;
+        let has_port = address.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
+        ensure!(has_port && credentials.dial(self.part.name(), &address).is_ok(), "bad setting TABWIRE_ADVERTISE: write it like host:8787");
+        Ok(move |routes| {
+            let readiness = self.readiness.clone();
+            tokio::spawn(async move {
+                let served = credentials.serve(listener, routes, CALLERS, tabwire_proto::DESCRIPTORS, readiness).await;
+                served.inspect_err(|error| tracing::error!("cannot serve gRPC: {error:#}"))
+            });
+            Lease::hold(self.presence.clone(), self.part.name(), self.id.clone(), address)
+        })
+    }
+}
+
+impl Running {
+    /// Never ends.
+    async fn tend(&mut self) {
+        if let Self::Rooms(rooms, lease) = self {
+            while lease.lapses.changed().await.is_ok() {
+                rooms.rotate_codes();
+            }
+        }
+        std::future::pending().await
+    }
+
+    /// `delay` is how long a load balancer takes to see that this process is not ready.
+    async fn drain(self, delay: Duration) -> Result<()> {
+        match self {
+            Self::All(whole, server, _lock) => whole.stop(server, delay).await?,
+            Self::GatewayMcp(server) => {
+                sleep(delay).await;
+                server.stop(OPEN_REQUESTS).await;
+            }
+            Self::PageGateway(pages, server) => {
+                sleep(delay).await;
+                tokio::join!(server.stop(delay), pages.drain(delay));
+            }
+            Self::Rooms(rooms, lease) => {
+                lease.drain().await;
+                rooms.stop().await?;
+            }
+            Self::Stateless(lease) => lease.drain().await,
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,12 @@
+//! The three ways to run a relay. All of them start the same services, and differ only in the links between them.
+
+mod assets;
+mod dev;
+mod hosted;
+mod http;
+mod whole;
+
+pub use self::{
+    dev::run as dev,
+    hosted::{Part, run as serve},
+};

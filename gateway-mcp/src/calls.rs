@@ -1,0 +1,98 @@
+//! Carries one call to its room. If a hop breaks it goes again under the same id, and the tab's
+//! journal answers a repeat without running it.
+
+use std::time::Duration;
+
+use tabwire_platform::grpc::{Lane, Link, Outgoing, StreamMethod};
+use tabwire_proto::{
+    link::{Answer, Reason, Refusal},
+    room::{CallCommand, CallReply, CallRequest, CancelRequest, Elsewhere, call_command, call_reply, rooms_client::RoomsClient},
+};
+use tabwire_rules::DEFAULT_TIMEOUT_MS;
+use tokio::time::{Instant, timeout};
+use tokio_util::sync::CancellationToken;
+use tonic::{Response, Result, Streaming};
+
+use crate::rooms::{PATIENCE, Rooms};
+
+/// A cancellation can overtake a call whose room is still being found, so it is sent until it is answered.
+const CANCEL_AGAIN: Duration = Duration::from_millis(250);
+
+pub struct Calls;
+
+impl StreamMethod for Calls {
+    type Out = CallCommand;
+    type In = CallReply;
+
+    async fn open(link: Link, outgoing: Outgoing<CallCommand>) -> Result<Response<Streaming<CallReply>>> {
+        RoomsClient::new(link).calls(outgoing).await
+    }
+
+    fn lane_of(reply: &CallReply) -> u64 {
+        reply.lane
+    }
+}
+
+impl Rooms {
+    /// Returns the answer and the page's origin.
+    pub async fn call(&self, mut request: CallRequest, cancelled: &CancellationToken) -> (Answer, String) {
+        let tenant = request.caller.as_ref().map(|caller| caller.tenant.clone()).unwrap_or_default();
+        let (started, mut search) = (Instant::now(), self.search(&tenant, &request.page_id));
+        loop {
+            // One that may have run is worth its whole deadline, since only the tab can say how it ended.
+            let patience = if request.repeat { Duration::from_millis(DEFAULT_TIMEOUT_MS) } else { PATIENCE };
+            let wire = cancelled.run_until_cancelled(search.next(patience)).await.flatten();
+            let Some(wire) = wire else { break };
+            let mut lane = wire.open_lane();
+            request.elapsed_ms = started.elapsed().as_millis() as u32;
+            if !send(&lane, call_command::Kind::Call(request.clone())) {
+                search.missed(Elsewhere::default());
+                continue;
+            }
+            let reply = match cancelled.run_until_cancelled(lane.receive()).await {
+                Some(reply) => reply,
+                None => cancel(&mut lane, &tenant, &request).await,
+            };
+            let elsewhere = match reply {
+                Some(CallReply { kind: Some(call_reply::Kind::Answer(answer)), origin, .. }) => {
+                    search.found(&wire);
+                    return (answer, origin);
+                }
+                Some(CallReply { kind: Some(call_reply::Kind::Elsewhere(elsewhere)), .. }) => elsewhere,
+                _ => Elsewhere { replica: String::new(), delivered: true },
+            };
+            request.repeat |= elsewhere.delivered;
+            search.missed(elsewhere);
+        }
+        let reason = match (request.repeat, cancelled.is_cancelled()) {
+            (true, _) => Reason::ResultLost,
+            (false, true) => Reason::Cancelled,
+            (false, false) => Reason::RelayUnavailable,
+        };
+        (self.refuse(request, reason.into()), String::new())
+    }
+
+    /// Any replica takes a refused call, and puts it in the audit log.
+    pub fn refuse(&self, request: CallRequest, refusal: Refusal) -> Answer {
+        let answer = Answer::refused(request.id.clone(), refusal.clone());
+        let request = CallRequest { refused: Some(refusal.reason().into()), arguments: String::new(), ..request };
+        if let Some(wire) = self.mux.next() {
+            wire.send(CallCommand { lane: 0, kind: Some(call_command::Kind::Call(request)) });
+        }
+        answer
+    }
+}
+
+fn send(lane: &Lane<Calls>, command: call_command::Kind) -> bool {
+    lane.wire.send(CallCommand { lane: lane.id, kind: Some(command) })
+}
+
+async fn cancel(lane: &mut Lane<Calls>, tenant: &str, call: &CallRequest) -> Option<CallReply> {
+    let request = CancelRequest { tenant: tenant.into(), page_id: call.page_id.clone(), call_id: call.id.clone() };
+    loop {
+        send(lane, call_command::Kind::Cancel(request.clone()));
+        if let Ok(reply) = timeout(CANCEL_AGAIN, lane.receive()).await {
+            return reply;
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! `Mcp-Session-Id` for the 2025 revisions. The id is the session itself, sealed, so any replica
+//! serves any request and a session outlives every process.
+
+use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
+use chacha20poly1305::{
+    KeyInit as _, XChaCha20Poly1305,
+    aead::{Aead as _, Payload},
+};
+use prost::Message;
+use tabwire_platform::{clock::now_ms, digest, grpc::Link, retry::until_up};
+use tabwire_proto::{
+    auth::{GetSessionKeysRequest, SessionKeys, auth_client::AuthClient},
+    link::Client,
+};
+
+const LIFE_MS: u64 = 90 * 24 * 60 * 60 * 1_000;
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Session {
+    #[prost(message, optional, tag = "1")]
+    pub client: Option<Client>,
+    #[prost(string, tag = "2")]
+    pub revision: String,
+    /// The one capability that matters to the relay.
+    #[prost(bool, tag = "3")]
+    pub elicits_forms: bool,
+    #[prost(uint64, tag = "4")]
+    expires_at_ms: u64,
+}
+
+impl Session {
+    pub fn new(client: Client, revision: String, elicits_forms: bool) -> Self {
+        Self { client: Some(client), revision, elicits_forms, expires_at_ms: now_ms() + LIFE_MS }
+    }
+}
+
+/// The last key seals, and all of them open.
+pub struct Sessions(Vec<(u32, XChaCha20Poly1305)>);
+
+impl Sessions {
+    pub async fn load(auth: &Link) -> Self {
+        let fetch = || async { AuthClient::new(auth.clone()).get_session_keys(GetSessionKeysRequest {}).await };
+        Self::new(until_up("the auth service", fetch).await.into_inner())
+    }
+
+    fn new(SessionKeys { keys }: SessionKeys) -> Self {
+        Self(keys.iter().filter_map(|key| Some((key.id, XChaCha20Poly1305::new_from_slice(&key.secret).ok()?))).collect())
+    }
+
+    /// The key's id, a nonce, and the session. It opens only for the same tenant and user.
+    pub fn seal(&self, session: &Session, tenant: &str, user_id: &str) -> Option<String> {
+        let ((key_id, cipher), nonce) = (self.0.last()?, rand::random::<[u8; 24]>());
+        let payload = Payload { msg: &session.encode_to_vec(), aad: &digest([tenant, user_id]) };
+        let sealed = cipher.encrypt(&nonce.into(), payload).ok()?;
+        Some(BASE64.encode([&key_id.to_be_bytes()[..], &nonce, &sealed].concat()))
+    }
+
+    pub fn open(&self, id: &[u8], tenant: &str, user_id: &str) -> Option<Session> {
+        let bytes = BASE64.decode(id).ok()?;
+        let (key_id, rest) = bytes.split_first_chunk()?;
+        let (nonce, sealed) = rest.split_first_chunk::<24>()?;
+        let (_, cipher) = self.0.iter().find(|(id, _)| *id == u32::from_be_bytes(*key_id))?;
+        let plain = cipher.decrypt(nonce.into(), Payload { msg: sealed, aad: &digest([tenant, user_id]) }).ok()?;
+        Session::decode(&*plain).ok().filter(|session| now_ms() < session.expires_at_ms)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tabwire_proto::auth::session_keys::Key;
+
+    use super::*;
+
+    fn sessions(key_ids: &[u8]) -> Sessions {
+        Sessions::new(SessionKeys { keys: key_ids.iter().map(|&id| Key { id: id.into(), secret: vec![id; 32] }).collect() })
+    }
+
+    #[test]
+    fn opens_for_its_own_user_while_its_key_is_kept() {
+        let session = Session::new(Client::default(), "2025-06-18".into(), true);
+        let id = sessions(&[1]).seal(&session, "tenant", "user").unwrap();
+        let open = |key_ids, tenant, user| sessions(key_ids).open(id.as_bytes(), tenant, user);
+        assert_eq!(open(&[1, 2], "tenant", "user"), Some(session));
+        assert_eq!(open(&[2], "tenant", "user").or(open(&[1], "other", "user")).or(open(&[1], "tenant", "other")), None);
+        assert!((0..id.len()).all(|end| sessions(&[1]).open(&id.as_bytes()[..end], "tenant", "user").is_none()));
+    }
+
+    #[test]
+    fn does_not_open_once_expired() {
+        let id = sessions(&[1]).seal(&Session { expires_at_ms: now_ms() - 1, ..Session::default() }, "", "").unwrap();
+        assert_eq!(sessions(&[1]).open(id.as_bytes(), "", ""), None);
+    }
+}

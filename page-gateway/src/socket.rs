@@ -1,0 +1,143 @@
+//! The life of one tab's WebSocket.
+
+use std::{pin::pin, sync::Arc, time::Duration};
+
+use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
+use prost::Message as _;
+use tabwire_proto::{
+    link::{CloseCode, PageFrame, Ping, RelayFrame, page_frame, relay_frame},
+    room::to_page::Close,
+};
+use tokio::time::{Instant, interval_at, sleep, timeout};
+
+use crate::{MAX_FRAMES_PER_MINUTE, PageGateway, uplink::Uplink};
+
+/// How long the page has for its Hello, and the room service for its Welcome.
+const GREETING: Duration = Duration::from_secs(10);
+const HEARTBEAT: Duration = Duration::from_secs(15);
+const SILENCE: Duration = Duration::from_secs(30);
+const SEND_TIMEOUT: Duration = Duration::from_secs(10);
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
+
+struct Socket {
+    gateway: Arc<PageGateway>,
+    id: u64,
+    web_socket: WebSocket,
+    uplink: Uplink,
+    heard_at: Instant,
+    /// When the greeting that is under way, if any, began.
+    greeting_since: Instant,
+    /// Each call earns one answer that does not count against the rate.
+    unanswered_calls: u32,
+}
+
+pub async fn serve(gateway: Arc<PageGateway>, web_socket: WebSocket, tenant: &'static str, origin: String) {
+    let (uplink, now) = (Uplink::new(gateway.rooms.clone(), tenant, origin), Instant::now());
+    let mut socket =
+        Socket { gateway, id: rand::random(), web_socket, uplink, heard_at: now, greeting_since: now, unanswered_calls: 0 };
+    let open_sockets = metrics::gauge!("tabwire_page_sockets");
+    open_sockets.increment(1);
+    let Err(close) = socket.run().await;
+    open_sockets.decrement(1);
+    metrics::counter!("tabwire_page_closes_total", "code" => close.code().as_str_name()).increment(1);
+
+    let Socket { mut web_socket, uplink, .. } = socket;
+    drop(uplink);
+    let code = if close.code() == CloseCode::Unspecified { close_code::NORMAL } else { close.code as u16 };
+    let goodbye = async {
+        web_socket.send(Message::Close(Some(CloseFrame { code, reason: close.reason.into() }))).await.ok();
+        // Closing on unread data would reset the connection, and the page would not learn why.
+        while let Some(Ok(_)) = web_socket.recv().await {}
+    };
+    timeout(CLOSE_TIMEOUT, goodbye).await.ok();
+}
+
+fn close(code: CloseCode, reason: impl Into<String>) -> Close {
+    Close { code: code.into(), reason: reason.into() }
+}
+
+impl Socket {
+    async fn run(&mut self) -> Result<std::convert::Infallible, Close> {
+        let mut draining = self.gateway.draining.subscribe();
+        let mut moved_on = pin!(async {
+            let period = draining.wait_for(Option::is_some).await.ok().and_then(|period| *period);
+            sleep(period.unwrap_or_default().mul_f64(rand::random())).await;
+        });
+        let mut heartbeat = interval_at(Instant::now() + HEARTBEAT, HEARTBEAT);
+        let mut alarm = pin!(sleep(GREETING));
+        loop {
+            tokio::select! {
+                message = self.web_socket.recv() => self.receive(message)?,
+                frame = self.uplink.next() => self.send(frame?).await?,
+                _ = heartbeat.tick() => self.send(RelayFrame { kind: Some(relay_frame::Kind::Ping(Ping {})) }).await?,
+                () = &mut alarm => alarm.as_mut().reset(self.next_check()?),
+                () = &mut moved_on => return Err(close(CloseCode::Unavailable, "the relay is restarting")),
+            }
+            if !self.uplink.is_welcomed() {
+                alarm.as_mut().reset(self.greeting_since + GREETING);
+            }
+        }
+    }
+
+    /// Fails if the page or the room service has kept the other waiting too long.
+    fn next_check(&self) -> Result<Instant, Close> {
+        if self.uplink.wants_hello() {
+            Err(close(CloseCode::Silent, "no Hello frame within 10 s"))
+        } else if !self.uplink.is_welcomed() {
+            Err(close(CloseCode::Unavailable, "no room service answered within 10 s"))
+        } else if self.heard_at.elapsed() >= SILENCE {
+            Err(close(CloseCode::Silent, "the page has been silent for 30 s"))
+        } else {
+            Ok(self.heard_at + SILENCE)
+        }
+    }
+
+    fn receive(&mut self, message: Option<Result<Message, axum::Error>>) -> Result<(), Close> {
+        let bytes = match message {
+            Some(Ok(Message::Binary(bytes))) => bytes,
+            Some(Ok(Message::Text(_))) => return Err(close(CloseCode::BadFrame, "frames are binary protobuf, not text")),
+            // The browser answers these even for a frozen page, so they prove nothing.
+            Some(Ok(Message::Ping(_) | Message::Pong(_))) => return self.count_frame(),
+            Some(Err(error)) if is_too_big(&error) => {
+                return Err(close(CloseCode::BadFrame, "a frame is over the limit of 2 MiB"));
+            }
+            Some(Ok(Message::Close(_)) | Err(_)) | None => return Err(close(CloseCode::Unspecified, "")),
+        };
+        let frame = PageFrame::decode(bytes).map_err(|_| close(CloseCode::BadFrame, "a frame is not a PageFrame"))?;
+        self.heard_at = Instant::now();
+        match (&frame.kind, self.unanswered_calls.checked_sub(1)) {
+            (Some(page_frame::Kind::Answer(_)), Some(rest)) => self.unanswered_calls = rest,
+            _ => self.count_frame()?,
+        }
+        match frame.kind {
+            Some(page_frame::Kind::Hello(hello)) if self.uplink.wants_hello() => self.uplink.greet(hello),
+            Some(page_frame::Kind::Hello(_)) => return Err(close(CloseCode::BadFrame, "a second Hello frame")),
+            Some(page_frame::Kind::Pong(_)) | None => {}
+            Some(_) => self.uplink.forward(frame),
+        }
+        Ok(())
+    }
+
+    fn count_frame(&self) -> Result<(), Close> {
+        let over = |_| close(CloseCode::OverLimit, format!("over the limit of {MAX_FRAMES_PER_MINUTE} frames a minute"));
+        self.gateway.frame_rate.check(|| self.id).map_err(over)
+    }
+
+    async fn send(&mut self, frame: RelayFrame) -> Result<(), Close> {
+        match frame.kind {
+            Some(relay_frame::Kind::Call(_)) => self.unanswered_calls = self.unanswered_calls.saturating_add(1),
+            Some(relay_frame::Kind::Relink(_)) => self.greeting_since = Instant::now(),
+            _ => {}
+        }
+        match timeout(SEND_TIMEOUT, self.web_socket.send(Message::binary(frame.encode_to_vec()))).await {
+            Ok(Ok(())) => Ok(()),
+            Ok(Err(_)) => Err(close(CloseCode::Unspecified, "")),
+            Err(_) => Err(close(CloseCode::Silent, "the page has stopped reading")),
+        }
+    }
+}
+
+fn is_too_big(error: &axum::Error) -> bool {
+    let cause = std::error::Error::source(error).and_then(|cause| cause.downcast_ref());
+    matches!(cause, Some(tungstenite::Error::Capacity(_)))
+}

@@ -1,0 +1,109 @@
+//! Presence in Redis or Valkey.
+
+use std::{fs, path::Path, sync::LazyLock, time::Duration};
+
+use anyhow::{Context as _, Result};
+use async_trait::async_trait;
+use futures::{StreamExt as _, stream::BoxStream};
+use redis::{
+    AsyncCommands as _, Client, Script, TlsCertificates,
+    aio::{ConnectionManager, ConnectionManagerConfig},
+};
+use tokio::{
+    sync::mpsc,
+    time::{sleep, timeout},
+};
+use tokio_stream::wrappers::ReceiverStream;
+
+use super::Presence;
+
+const TIMEOUT: Duration = Duration::from_secs(1);
+const RESUBSCRIBE_DELAY: Duration = Duration::from_millis(250);
+/// A subscription that is quiet for this long is pinged, since a dead one is quiet too.
+const QUIET: Duration = Duration::from_secs(5);
+const MAX_UNREAD_MESSAGES: usize = 1_024;
+
+/// A group is a sorted set, scored by expiry. The clock is Redis's, so the replicas' need not agree.
+const NOW: &str = "local time = redis.call('TIME') local now = time[1] * 1000 + math.floor(time[2] / 1000) ";
+static RENEW: LazyLock<Script> = LazyLock::new(|| {
+    let renew = "redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', now)
+                 return redis.call('ZADD', KEYS[1], now + ARGV[2], ARGV[1]) == 0";
+    Script::new(&[NOW, renew].concat())
+});
+static MEMBERS: LazyLock<Script> =
+    LazyLock::new(|| Script::new(&[NOW, "return redis.call('ZRANGEBYSCORE', KEYS[1], now + 1, '+inf')"].concat()));
+
+pub struct RedisPresence {
+    client: Client,
+    connection: ConnectionManager,
+}
+
+impl RedisPresence {
+    /// Connects at the first use. Without `authority`, a `rediss:` server is checked against the system's.
+    pub fn new(url: &str, authority: Option<&Path>) -> Result<Self> {
+        let client = match authority {
+            Some(file) => {
+                let root = fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
+                Client::build_with_tls(url, TlsCertificates { client_tls: None, root_cert: Some(root) })
+            }
+            None => Client::open(url),
+        };
+        let client = client.context("bad setting TABWIRE_REDIS_URL; write it like rediss://:password@host:6379")?;
+        // Callers try again in their own time, so a command fails at once while Redis is down.
+        let config = ConnectionManagerConfig::new()
+            .set_number_of_retries(0)
+            .set_connection_timeout(Some(TIMEOUT))
+            .set_response_timeout(Some(TIMEOUT));
+        Ok(Self { connection: ConnectionManager::new_lazy_with_config(client.clone(), config)?, client })
+    }
+}
+
+fn prefixed(key: &str) -> String {
+    format!("tabwire:{key}")
+}
+
+#[async_trait]
+impl Presence for RedisPresence {
+    async fn put(&self, key: &str, value: &str, ttl: Duration) -> Result<()> {
+        Ok(self.connection.clone().pset_ex(prefixed(key), value, ttl.as_millis() as u64).await?)
+    }
+
+    async fn get(&self, key: &str) -> Result<Option<String>> {
+        Ok(self.connection.clone().get(prefixed(key)).await?)
+    }
+
+    async fn renew(&self, group: &str, member: &str, ttl: Duration) -> Result<bool> {
+        let mut connection = self.connection.clone();
+        Ok(RENEW.key(prefixed(group)).arg(member).arg(ttl.as_millis() as u64).invoke_async(&mut connection).await?)
+    }
+
+    async fn members(&self, group: &str) -> Result<Vec<String>> {
+        Ok(MEMBERS.key(prefixed(group)).invoke_async(&mut self.connection.clone()).await?)
+    }
+
+    async fn publish(&self, topic: &str, message: &str) -> Result<()> {
+        Ok(self.connection.clone().publish(prefixed(topic), message).await?)
+    }
+
+    fn subscribe(&self, topic: &str) -> BoxStream<'static, String> {
+        let (client, channel, (sender, receiver)) = (self.client.clone(), prefixed(topic), mpsc::channel(MAX_UNREAD_MESSAGES));
+        tokio::spawn(async move {
+            while !sender.is_closed() {
+                listen(&client, &channel, &sender).await.ok();
+                sleep(RESUBSCRIBE_DELAY).await;
+            }
+        });
+        ReceiverStream::new(receiver).boxed()
+    }
+}
+
+async fn listen(client: &Client, channel: &str, sender: &mpsc::Sender<String>) -> Result<()> {
+    let (mut commands, mut messages) = timeout(TIMEOUT, client.get_async_pubsub()).await??.split();
+    timeout(TIMEOUT, commands.subscribe(channel)).await??;
+    loop {
+        match timeout(QUIET, messages.next()).await {
+            Ok(message) => sender.send(message.context("closed")?.get_payload()?).await?,
+            Err(_) => timeout(TIMEOUT, commands.ping::<()>()).await??,
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! The room service's tables.
+
+mod ownership;
+mod rooms;
+
+use tabwire_platform::sql::{self, Pool};
+
+pub use self::{ownership::Owner, rooms::Commit};
+
+pub type Epoch = u64;
+
+pub struct Store {
+    pub pool: Pool,
+    /// This replica's id.
+    pub replica: String,
+}
+
+impl Store {
+    pub async fn open(pool: Pool, replica: String) -> anyhow::Result<Self> {
+        sql::migrate(&pool, "room", sqlx::migrate!()).await?;
+        Ok(Self { pool, replica })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tabwire_proto::link::{Client, Role, User};
+    use tabwire_testbed::Database;
+
+    use super::*;
+    use crate::{
+        key::RoomKey,
+        room::{Attachment, Stored, pairing::Request},
+    };
+
+    fn stored() -> Stored {
+        let user = |id: &str| User { id: id.into(), ..User::default() };
+        let seat = |id| Attachment { user: user(id), role: Role::Driver, last_used: 7 };
+        let request = |id: &str, client, expires_at| Request { id: id.into(), user: user(id), client, expires_at };
+        Stored {
+            asleep_since: Some(1 << 41),
+            attachments: vec![seat("z"), seat("a")],
+            requests: vec![request("y", None, 1), request("b", Some(Client::default()), 2)],
+            ..Stored::default()
+        }
+    }
+
+    async fn replicas<const N: usize>(database: &Database, ids: [&str; N]) -> [Store; N] {
+        let pool = sql::open(database.url(), database.folder()).await.unwrap();
+        let stores = futures::future::try_join_all(ids.map(|id| Store::open(pool.clone(), id.into()))).await.unwrap();
+        for store in &stores {
+            store.sign_in().await.unwrap();
+        }
+        stores.try_into().ok().unwrap()
+    }
+
+    tabwire_testbed::on_each_database! {
+        async fn a_takeover_loads_the_room_and_fences_its_old_owner(database: &Database) {
+            let ([old, new], key) = (replicas(database, ["old", "new"]).await, RoomKey::random("tenant"));
+            assert_eq!(old.commit(&key, 1, &stored()).await.unwrap(), Commit::Done);
+
+            let owner = new.owner_of(&key).await.unwrap().unwrap();
+            assert_eq!(new.take_over(&key, &owner).await.unwrap(), Some((2, stored())));
+            assert_eq!(old.commit(&key, 1, &Stored::default()).await.unwrap(), Commit::Fenced);
+            assert_eq!((old.replicas().await.unwrap()["old"], old.own_rooms().await.unwrap().len()), (1, 0));
+            old.delete(&key, 1).await.unwrap();
+            assert_eq!(new.pages_of("tenant", "a").await.unwrap()[0].id, key.page_id);
+            assert!(new.pages_of("other", "a").await.unwrap().is_empty());
+
+            new.delete(&key, 2).await.unwrap();
+            assert!(new.pages_of("tenant", "a").await.unwrap().is_empty());
+            assert_eq!(old.commit(&key, 2, &stored()).await.unwrap(), Commit::Fenced, "a room that ended stays so");
+        }
+
+        async fn of_two_that_take_an_orphan_at_once_one_wins(database: &Database) {
+            let [old, a, b] = replicas(database, ["old", "a", "b"]).await;
+            let key = RoomKey::random("tenant");
+            old.commit(&key, 1, &stored()).await.unwrap();
+            assert!(a.orphans().await.unwrap().is_empty());
+            a.sign_out("old").await.unwrap();
+            assert_eq!(a.orphans().await.unwrap(), std::slice::from_ref(&key));
+
+            let owner = a.owner_of(&key).await.unwrap().unwrap();
+            assert!(!owner.is_signed_in);
+            let (first, second) = tokio::try_join!(a.take_over(&key, &owner), b.take_over(&key, &owner)).unwrap();
+            assert!(first.is_some() != second.is_some());
+        }
+    }
+}

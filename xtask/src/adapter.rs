@@ -1,0 +1,82 @@
+//! Builds what the binary embeds. The result is committed, so that `cargo run` needs nothing but Rust.
+
+use std::{
+    env,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Result, ensure};
+use sha2::{Digest as _, Sha256};
+use wasm_bindgen_cli_support::Bindgen;
+use xshell::{Shell, cmd};
+
+use crate::{setup, target_folder};
+
+const SOURCES: [&str; 11] = [
+    "adapter/build.mjs",
+    "adapter/core/Cargo.toml",
+    "adapter/core/src",
+    "adapter/src",
+    "examples/board",
+    "package.json",
+    "proto/build.rs",
+    "proto/link.proto",
+    "proto/src",
+    "rules/src",
+    "xtask/src/adapter.rs",
+];
+const DIGEST_FILE: &str = "adapter/dist/sources.sha256";
+const BINDINGS: &str = "adapter/core/pkg";
+
+pub fn build(sh: &Shell) -> Result<()> {
+    setup::node_packages(sh)?;
+    setup::rust_components(sh)?;
+    bindings(sh)?;
+    let wasm = format!("{BINDINGS}/core_bg.wasm");
+    cmd!(sh, "npx wasm-opt -Oz --strip-debug --strip-producers {wasm} -o {wasm}").run()?;
+    sh.remove_path("adapter/dist")?;
+    sh.remove_path("examples/dist")?;
+    cmd!(sh, "node adapter/build.mjs").run()?;
+    Ok(sh.write_file(DIGEST_FILE, digest(sh)?)?)
+}
+
+/// Compiles the core, and generates the JavaScript and types through which the shell calls it.
+pub fn bindings(sh: &Shell) -> Result<()> {
+    // Panic messages name source files, and the builder's folders do not belong in a page.
+    let cargo_home = env::var_os("CARGO_HOME").map_or(env::home_dir().unwrap_or_default().join(".cargo"), PathBuf::from);
+    let mut folders = sh.read_dir(cargo_home.join("registry/src")).unwrap_or_default();
+    folders.extend([sh.current_dir(), target_folder(sh)?, cmd!(sh, "rustc --print sysroot").read()?.into()]);
+    let flags: Vec<_> = folders.iter().map(|folder| format!("--remap-path-prefix={}=", folder.display())).collect();
+    cmd!(sh, "cargo build --locked --package tabwire-adapter-core --profile wasm --target wasm32-unknown-unknown")
+        .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"))
+        .run()?;
+    Bindgen::new()
+        .input_path(target_folder(sh)?.join("wasm32-unknown-unknown/wasm/tabwire_adapter_core.wasm"))
+        .out_name("core")
+        .web(true)?
+        .typescript(true)
+        .generate(sh.current_dir().join(BINDINGS))?;
+    // The bundler imports the module as bytes, which these types would contradict.
+    Ok(sh.remove_path(format!("{BINDINGS}/core_bg.wasm.d.ts"))?)
+}
+
+pub fn check_fresh(sh: &Shell) -> Result<()> {
+    let is_fresh = sh.read_file(DIGEST_FILE)? == digest(sh)?;
+    ensure!(is_fresh, "adapter/dist is older than its sources. Run `cargo xtask adapter`, and commit the result");
+    Ok(())
+}
+
+fn digest(sh: &Shell) -> Result<String> {
+    fn add(sh: &Shell, path: &Path, hasher: &mut Sha256) -> Result<()> {
+        if path.is_dir() {
+            let is_visible = |child: &&PathBuf| !child.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+            return sh.read_dir(path)?.iter().filter(is_visible).try_for_each(|child| add(sh, child, hasher));
+        }
+        hasher.update(path.strip_prefix(sh.current_dir())?.as_os_str().as_encoded_bytes());
+        hasher.update(Sha256::digest(sh.read_binary_file(path)?));
+        Ok(())
+    }
+    let mut hasher = Sha256::new();
+    SOURCES.iter().try_for_each(|source| add(sh, &sh.current_dir().join(source), &mut hasher))?;
+    Ok(hex::encode(hasher.finalize()) + "\n")
+}
