@@ -10,7 +10,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     let mut compiler = protox::Compiler::new(["."])?;
     compiler.include_source_info(true).include_imports(true).open_files(files)?;
-    fs::write(Path::new(&env::var("OUT_DIR")?).join("descriptors.bin"), compiler.encode_file_descriptor_set())?;
+    fs::write(
+        Path::new(&env::var("OUT_DIR")?).join("descriptors.bin"),
+        compiler.encode_file_descriptor_set(),
+    )?;
     let generator = tonic_prost_build::configure().build_transport(false).use_arc_self(true);
     Ok(generator.compile_fds(compiler.file_descriptor_set())?)
 }

@@ -34,7 +34,11 @@ impl Home<'_> {
 
     pub fn lock(&self) -> Result<Lock> {
         self.create()?;
-        let file = File::options().append(true).create(true).open(self.lock_file()).with_context(|| self.unwritable())?;
+        let file = File::options()
+            .append(true)
+            .create(true)
+            .open(self.lock_file())
+            .with_context(|| self.unwritable())?;
         match file.try_lock() {
             Ok(()) => Ok(file.set_len(0).map(|()| Lock(file))?),
             Err(TryLockError::WouldBlock) => bail!(
@@ -48,12 +52,14 @@ impl Home<'_> {
 
     /// The MCP URL of the relay that runs on this folder now.
     pub fn running_relay(&self) -> Option<String> {
-        let is_held = matches!(File::open(self.lock_file()).ok()?.try_lock_shared(), Err(TryLockError::WouldBlock));
+        let is_held =
+            matches!(File::open(self.lock_file()).ok()?.try_lock_shared(), Err(TryLockError::WouldBlock));
         fs::read_to_string(self.lock_file()).ok().filter(|url| is_held && !url.is_empty())
     }
 
     pub fn write_headers_script(&self) -> Result<()> {
-        let file = File::options().write(true).create(true).truncate(true).mode(0o700).open(self.headers_script());
+        let file =
+            File::options().write(true).create(true).truncate(true).mode(0o700).open(self.headers_script());
         file.and_then(|mut file| file.write_all(HEADERS_SCRIPT.as_bytes())).with_context(|| self.unwritable())
     }
 
@@ -62,7 +68,10 @@ impl Home<'_> {
     }
 
     fn unwritable(&self) -> String {
-        format!("cannot write to the data folder {} (choose another with --home or TABWIRE_HOME)", self.0.display())
+        format!(
+            "cannot write to the data folder {} (choose another with --home or TABWIRE_HOME)",
+            self.0.display()
+        )
     }
 }
 

@@ -74,7 +74,9 @@ fn page_id<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Erro
 
 fn key<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
     match Option::<String>::deserialize(deserializer)? {
-        Some(key) if key.chars().count() > MAX_KEY_CHARS => Err(D::Error::custom("it is over 256 characters")),
+        Some(key) if key.chars().count() > MAX_KEY_CHARS => {
+            Err(D::Error::custom("it is over 256 characters"))
+        }
         key => Ok(key.filter(|key| !key.is_empty())),
     }
 }
@@ -88,7 +90,9 @@ mod tests {
     #[test]
     fn a_key_belongs_to_one_user_and_one_request() {
         let digests = |user, arguments: Value| {
-            let call = rmcp::model::object(json!({"page": "", "tool": "draw", "idempotencyKey": "k", "arguments": arguments}));
+            let call = rmcp::model::object(
+                json!({"page": "", "tool": "draw", "idempotencyKey": "k", "arguments": arguments}),
+            );
             read::<Call>(call).unwrap().idempotency(user).unwrap()
         };
         let first = digests("a", json!({"x": 1, "y": {"p": 1, "q": 2}}));

@@ -6,7 +6,10 @@ use std::time::Duration;
 use tabwire_platform::grpc::{Lane, Link, Outgoing, StreamMethod};
 use tabwire_proto::{
     link::{Answer, Reason, Refusal},
-    room::{CallCommand, CallReply, CallRequest, CancelRequest, Elsewhere, call_command, call_reply, rooms_client::RoomsClient},
+    room::{
+        CallCommand, CallReply, CallRequest, CancelRequest, Elsewhere, call_command, call_reply,
+        rooms_client::RoomsClient,
+    },
 };
 use tabwire_rules::DEFAULT_TIMEOUT_MS;
 use tokio::time::{Instant, timeout};
@@ -75,7 +78,8 @@ impl Rooms {
     /// Any replica takes a refused call, and puts it in the audit log.
     pub fn refuse(&self, request: CallRequest, refusal: Refusal) -> Answer {
         let answer = Answer::refused(request.id.clone(), refusal.clone());
-        let request = CallRequest { refused: Some(refusal.reason().into()), arguments: String::new(), ..request };
+        let request =
+            CallRequest { refused: Some(refusal.reason().into()), arguments: String::new(), ..request };
         if let Some(wire) = self.mux.next() {
             wire.send(CallCommand { lane: 0, kind: Some(call_command::Kind::Call(request)) });
         }
@@ -88,7 +92,8 @@ fn send(lane: &Lane<Calls>, command: call_command::Kind) -> bool {
 }
 
 async fn cancel(lane: &mut Lane<Calls>, tenant: &str, call: &CallRequest) -> Option<CallReply> {
-    let request = CancelRequest { tenant: tenant.into(), page_id: call.page_id.clone(), call_id: call.id.clone() };
+    let request =
+        CancelRequest { tenant: tenant.into(), page_id: call.page_id.clone(), call_id: call.id.clone() };
     loop {
         send(lane, call_command::Kind::Cancel(request.clone()));
         if let Ok(reply) = timeout(CANCEL_AGAIN, lane.receive()).await {

@@ -40,7 +40,12 @@ impl Cancellations {
         all
     }
 
-    pub fn register(&self, session_id: &[u8], request: &RequestId, token: CancellationToken) -> Registration<'_> {
+    pub fn register(
+        &self,
+        session_id: &[u8],
+        request: &RequestId,
+        token: CancellationToken,
+    ) -> Registration<'_> {
         let key = key(session_id, request);
         self.open.lock().insert(key.clone(), token);
         Registration { all: self, key }

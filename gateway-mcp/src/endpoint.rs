@@ -15,7 +15,10 @@ use axum::{
 };
 use rmcp::{
     model::{ClientJsonRpcMessage, ClientNotification, ErrorCode},
-    transport::{StreamableHttpServerConfig, StreamableHttpService, streamable_http_server::session::never::NeverSessionManager},
+    transport::{
+        StreamableHttpServerConfig, StreamableHttpService,
+        streamable_http_server::session::never::NeverSessionManager,
+    },
 };
 use serde_json::{Value, json};
 use tabwire_proto::{DEFAULT_TENANT, link::User};
@@ -73,7 +76,12 @@ impl IntoResponse for Refused {
             StatusCode::SERVICE_UNAVAILABLE => Some([(header::RETRY_AFTER, "1")]),
             _ => None,
         };
-        (status, advice, Json(json!({"jsonrpc": "2.0", "id": null, "error": {"code": code, "message": message}}))).into_response()
+        (
+            status,
+            advice,
+            Json(json!({"jsonrpc": "2.0", "id": null, "error": {"code": code, "message": message}})),
+        )
+            .into_response()
     }
 }
 
@@ -86,7 +94,9 @@ pub fn routes(gateway: Arc<Gateway>) -> Router {
     let (handler, origins) = (Handler(gateway.clone()), gateway.allowed_origins.clone());
     let mcp = StreamableHttpService::new(move || Ok(handler.clone()), Arc::default(), config);
     let cors = CorsLayer::new()
-        .allow_origin(AllowOrigin::predicate(move |origin, _| origin.to_str().is_ok_and(|origin| origins.allows(origin))))
+        .allow_origin(AllowOrigin::predicate(move |origin, _| {
+            origin.to_str().is_ok_and(|origin| origins.allows(origin))
+        }))
         .allow_methods([Method::GET, Method::POST, Method::DELETE])
         .allow_headers(AllowHeaders::mirror_request())
         .expose_headers([SESSION_ID, header::WWW_AUTHENTICATE]);
@@ -111,50 +121,80 @@ async fn serve(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Resul
 async fn read_body(request: Request) -> Result<Bytes, Refused> {
     match timeout(BODY_TIMEOUT, Bytes::from_request(request, &())).await {
         Ok(Ok(body)) => Ok(body),
-        Ok(Err(rejection)) if rejection.status() == StatusCode::PAYLOAD_TOO_LARGE => {
-            Err(refused(rejection.status(), "The request body is over the limit of 1 MiB. Send smaller arguments."))
-        }
+        Ok(Err(rejection)) if rejection.status() == StatusCode::PAYLOAD_TOO_LARGE => Err(refused(
+            rejection.status(),
+            "The request body is over the limit of 1 MiB. Send smaller arguments.",
+        )),
         Ok(Err(rejection)) => Err(refused(rejection.status(), &rejection.body_text())),
         Err(_) => Err(refused(StatusCode::REQUEST_TIMEOUT, "The request body did not arrive within 30 s.")),
     }
 }
 
 fn not_json(error: serde_json::Error) -> Refused {
-    Refused(StatusCode::BAD_REQUEST, ErrorCode::PARSE_ERROR, format!("The request body is not JSON: {error}."))
+    Refused(
+        StatusCode::BAD_REQUEST,
+        ErrorCode::PARSE_ERROR,
+        format!("The request body is not JSON: {error}."),
+    )
 }
 
 impl Endpoint {
     async fn admit(&self, tenant: &'static str, headers: &HeaderMap) -> Result<Admitted, Refused> {
         let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
         if text(header::ORIGIN).is_some_and(|origin| !self.gateway.allowed_origins.allows(origin)) {
-            return Err(refused(StatusCode::FORBIDDEN, "This Origin is not allowed. Add it to TABWIRE_MCP_ALLOWED_ORIGINS."));
+            return Err(refused(
+                StatusCode::FORBIDDEN,
+                "This Origin is not allowed. Add it to TABWIRE_MCP_ALLOWED_ORIGINS.",
+            ));
         }
         let bearer = text(header::AUTHORIZATION).and_then(|value| value.split_once(' '));
         let Some((_, token)) = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) else {
-            let advice = "Send a token as `Authorization: Bearer`. `tabwire connect` prints the set-up for a client.";
+            let advice =
+                "Send a token as `Authorization: Bearer`. `tabwire connect` prints the set-up for a client.";
             return Err(refused(StatusCode::UNAUTHORIZED, advice));
         };
         let traceparent = text(HeaderName::from_static("traceparent")).unwrap_or_default().to_owned();
-        let user = self.gateway.tokens.verify(tenant, token.trim(), &traceparent).await.map_err(|rejection| match rejection {
-            Rejection::Invalid => {
-                refused(StatusCode::UNAUTHORIZED, "The token is unknown or revoked. `tabwire token create` makes one.")
-            }
-            Rejection::Unavailable => {
-                refused(StatusCode::SERVICE_UNAVAILABLE, "unavailable: The relay cannot check tokens just now. Try again.")
-            }
-        })?;
+        let user =
+            self.gateway.tokens.verify(tenant, token.trim(), &traceparent).await.map_err(|rejection| {
+                match rejection {
+                    Rejection::Invalid => refused(
+                        StatusCode::UNAUTHORIZED,
+                        "The token is unknown or revoked. `tabwire token create` makes one.",
+                    ),
+                    Rejection::Unavailable => refused(
+                        StatusCode::SERVICE_UNAVAILABLE,
+                        "unavailable: The relay cannot check tokens just now. Try again.",
+                    ),
+                }
+            })?;
         let open = |id: &HeaderValue| {
-            let session = self.gateway.sessions.open(id.as_bytes(), tenant, &user.id).map(|session| (id.clone(), session));
-            session.ok_or_else(|| refused(StatusCode::NOT_FOUND, "The session is unknown or has expired. Initialize again."))
+            let session = self
+                .gateway
+                .sessions
+                .open(id.as_bytes(), tenant, &user.id)
+                .map(|session| (id.clone(), session));
+            session.ok_or_else(|| {
+                refused(StatusCode::NOT_FOUND, "The session is unknown or has expired. Initialize again.")
+            })
         };
         let session = headers.get(SESSION_ID).map(open).transpose()?;
         Ok(Admitted { tenant, user, session, traceparent })
     }
 
-    async fn serve_message(&self, admitted: Admitted, mut head: Parts, body: Bytes) -> Result<Response, Refused> {
-        let exchange = Arc::new(Exchange { admitted, new_session_id: OnceLock::new(), cancelled: CancellationToken::new() });
+    async fn serve_message(
+        &self,
+        admitted: Admitted,
+        mut head: Parts,
+        body: Bytes,
+    ) -> Result<Response, Refused> {
+        let exchange = Arc::new(Exchange {
+            admitted,
+            new_session_id: OnceLock::new(),
+            cancelled: CancellationToken::new(),
+        });
         head.extensions.insert(exchange.clone());
-        let mut response = self.mcp.handle(Request::from_parts(head, Body::from(body.clone()))).await.map(Body::new);
+        let mut response =
+            self.mcp.handle(Request::from_parts(head, Body::from(body.clone()))).await.map(Body::new);
 
         if response.status() == StatusCode::ACCEPTED {
             self.take_notification(&exchange.admitted, &body).await;
@@ -184,17 +224,34 @@ impl Endpoint {
         let messages: Vec<Value> = serde_json::from_slice(body).map_err(not_json)?;
         let of_session = admitted.session.as_ref().map(|(_, session)| session.revision.as_bytes());
         let revision = head.headers.get(REVISION).map(HeaderValue::as_bytes).or(of_session);
-        if revision.is_some_and(|revision| revision != BATCH_REVISION.as_bytes()) || !(1..=MAX_BATCH).contains(&messages.len()) {
-            let rule = format!("Only revision {BATCH_REVISION} has batches, of 1 to {MAX_BATCH}. Send one message a request.");
+        if revision.is_some_and(|revision| revision != BATCH_REVISION.as_bytes())
+            || !(1..=MAX_BATCH).contains(&messages.len())
+        {
+            let rule = format!(
+                "Only revision {BATCH_REVISION} has batches, of 1 to {MAX_BATCH}. Send one message a request."
+            );
             return Err(refused(StatusCode::BAD_REQUEST, &rule));
         }
         let answer = async |message: Value| {
-            let response = self.serve_message(admitted.clone(), head.clone(), message.to_string().into()).await.into_response();
-            let body = to_bytes(response.into_body(), usize::MAX).await.ok().filter(|body| !body.is_empty())?;
-            let error = || json!({"code": ErrorCode::INVALID_REQUEST, "message": String::from_utf8_lossy(&body)});
-            Some(serde_json::from_slice(&body).unwrap_or_else(|_| json!({"jsonrpc": "2.0", "id": message["id"], "error": error()})))
+            let response = self
+                .serve_message(admitted.clone(), head.clone(), message.to_string().into())
+                .await
+                .into_response();
+            let body =
+                to_bytes(response.into_body(), usize::MAX).await.ok().filter(|body| !body.is_empty())?;
+            let error =
+                || json!({"code": ErrorCode::INVALID_REQUEST, "message": String::from_utf8_lossy(&body)});
+            Some(
+                serde_json::from_slice(&body)
+                    .unwrap_or_else(|_| json!({"jsonrpc": "2.0", "id": message["id"], "error": error()})),
+            )
         };
-        let answers: Vec<Value> = futures::future::join_all(messages.into_iter().map(answer)).await.into_iter().flatten().collect();
-        Ok(if answers.is_empty() { StatusCode::ACCEPTED.into_response() } else { Json(answers).into_response() })
+        let answers: Vec<Value> =
+            futures::future::join_all(messages.into_iter().map(answer)).await.into_iter().flatten().collect();
+        Ok(if answers.is_empty() {
+            StatusCode::ACCEPTED.into_response()
+        } else {
+            Json(answers).into_response()
+        })
     }
 }

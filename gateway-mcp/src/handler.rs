@@ -46,8 +46,10 @@ impl ServerHandler for Handler {
     ) -> Result<InitializeResult, ErrorData> {
         let (exchange, result) = (exchange(&context)?, self.negotiate_initialize(&request)?);
         // A client that names no mode has forms.
-        let elicits_forms = request.capabilities.elicitation.is_some_and(|modes| modes.form.is_some() || modes.url.is_none());
-        let session = Session::new(client(request.client_info), result.protocol_version.to_string(), elicits_forms);
+        let elicits_forms =
+            request.capabilities.elicitation.is_some_and(|modes| modes.form.is_some() || modes.url.is_none());
+        let session =
+            Session::new(client(request.client_info), result.protocol_version.to_string(), elicits_forms);
         let id = self.0.sessions.seal(&session, exchange.admitted.tenant, &exchange.admitted.user.id);
         exchange.new_session_id.set(id.ok_or(ErrorData::internal_error("cannot seal a session", None))?).ok();
         Ok(result)
@@ -84,8 +86,10 @@ impl ServerHandler for Handler {
         };
         let _registration = admitted.session.as_ref().map(register);
 
-        let mut span = Span::entry("tools/call", context.meta.get_traceparent().unwrap_or(&admitted.traceparent));
-        let result = self.run(name, request.arguments.unwrap_or_default(), &caller, cancelled, &mut span).await;
+        let mut span =
+            Span::entry("tools/call", context.meta.get_traceparent().unwrap_or(&admitted.traceparent));
+        let result =
+            self.run(name, request.arguments.unwrap_or_default(), &caller, cancelled, &mut span).await;
         let outcome = match &result {
             Ok(result) if result.is_error == Some(true) => "tool_error",
             Ok(_) => "ok",
@@ -125,11 +129,14 @@ impl Handler {
         span: &mut Span,
     ) -> Result<CallToolResult, Failure> {
         let user_id = caller.user.as_ref().map_or("", |user| &user.id);
-        let in_rate = self.0.request_rate.check(|| [caller.tenant.clone(), user_id.to_owned()]).map_err(|over| Refusal {
-            limit: over.limit,
-            retry_after_ms: over.retry_after_ms,
-            ..Reason::TooManyRequestsAMinute.into()
-        });
+        let in_rate =
+            self.0.request_rate.check(|| [caller.tenant.clone(), user_id.to_owned()]).map_err(|over| {
+                Refusal {
+                    limit: over.limit,
+                    retry_after_ms: over.retry_after_ms,
+                    ..Reason::TooManyRequestsAMinute.into()
+                }
+            });
         if name == "call_page_tool" {
             return self.call_page_tool(in_rate, given, caller, cancelled, span).await;
         }
@@ -138,7 +145,12 @@ impl Handler {
         Ok(result.unwrap_or(Err(Reason::Cancelled.into()))?)
     }
 
-    async fn run_other(&self, name: &str, given: JsonObject, caller: &Caller) -> Result<CallToolResult, Refusal> {
+    async fn run_other(
+        &self,
+        name: &str,
+        given: JsonObject,
+        caller: &Caller,
+    ) -> Result<CallToolResult, Refusal> {
         let rooms = &self.0.rooms;
         match name {
             "pair_page" => {
@@ -177,12 +189,19 @@ impl Handler {
         let (id, traceparent, tool) = (random::id("call_", 20), span.traceparent(), text("tool"));
         span.set("tabwire.call_id", &id);
         let caller_id = caller.user.as_ref().map_or("", |user| &user.id);
-        let mut request =
-            CallRequest { id, caller: Some(caller.clone()), page_id: text("page"), tool: tool.clone(), traceparent, ..Default::default() };
+        let mut request = CallRequest {
+            id,
+            caller: Some(caller.clone()),
+            page_id: text("page"),
+            tool: tool.clone(),
+            traceparent,
+            ..Default::default()
+        };
         let (answer, origin) = match in_rate.and_then(|()| arguments::read::<arguments::Call>(given)) {
             Ok(call) => {
                 request.idempotency = call.idempotency(caller_id);
-                (request.page_id, request.arguments) = (call.page, Value::Object(call.arguments.unwrap_or_default()).to_string());
+                (request.page_id, request.arguments) =
+                    (call.page, Value::Object(call.arguments.unwrap_or_default()).to_string());
                 self.0.rooms.call(request, cancelled).await
             }
             Err(refusal) => (self.0.rooms.refuse(request, refusal), String::new()),
@@ -213,7 +232,8 @@ fn exchange(context: &RequestContext<RoleServer>) -> Result<&Exchange, ErrorData
 
 /// The operator and the audit log see this, so it is short and has nothing that could steer a terminal.
 fn client(Implementation { name, version, .. }: Implementation) -> Client {
-    let is_plain = |character: &char| character.is_alphanumeric() || character.is_ascii_graphic() || *character == ' ';
+    let is_plain =
+        |character: &char| character.is_alphanumeric() || character.is_ascii_graphic() || *character == ' ';
     let plain = |text: String| text.chars().filter(is_plain).take(MAX_CLIENT_CHARS).collect();
     Client { name: plain(name), version: plain(version) }
 }

@@ -39,7 +39,9 @@ pub fn output(origin: &str, tool: &str, output: &Output) -> CallToolResult {
 }
 
 pub fn paired(page: &Page) -> CallToolResult {
-    CallToolResult::structured(json!({"page": page.id, "origin": page.origin, "role": role_name(page.role())}))
+    CallToolResult::structured(
+        json!({"page": page.id, "origin": page.origin, "role": role_name(page.role())}),
+    )
 }
 
 pub fn detached(page_id: &str) -> CallToolResult {
@@ -56,21 +58,29 @@ pub fn pages(pages: &[Page]) -> CallToolResult {
         let Page { id, origin, title, tool_count, .. } = page;
         json!({"page": id, "origin": origin, "title": title, "role": role_name(page.role()), "state": state, "toolCount": tool_count})
     };
-    success(labelled("attached pages, in their titles", &json!({"pages": Value::from_iter(pages.iter().map(describe))}).to_string()))
+    success(labelled(
+        "attached pages, in their titles",
+        &json!({"pages": Value::from_iter(pages.iter().map(describe))}).to_string(),
+    ))
 }
 
 /// The tools that match `query`, as many as fit in one result.
 pub fn tools(listing: ToolListing, query: &str) -> CallToolResult {
     let (page, query) = (listing.page.unwrap_or_default(), query.to_lowercase());
     let matches = |entry: &Entry| {
-        let text = entry.tool.as_ref().map(|tool| [&*tool.name, &tool.title, &tool.description].join(" ").to_lowercase());
+        let text = entry
+            .tool
+            .as_ref()
+            .map(|tool| [&*tool.name, &tool.title, &tool.description].join(" ").to_lowercase());
         text.is_some_and(|text| query.split_whitespace().all(|word| text.contains(word)))
     };
     let mut room = MAX_RESULT_CHARS - 1_000;
-    let (tools, left_out): (Vec<_>, Vec<_>) = listing.entries.into_iter().filter(matches).map(tool).partition(|tool| {
-        room.checked_sub(tool.to_string().chars().count() + 1).inspect(|&rest| room = rest).is_some()
-    });
-    let mut result = json!({"page": page.id, "origin": page.origin, "role": role_name(page.role()), "tools": tools});
+    let (tools, left_out): (Vec<_>, Vec<_>) =
+        listing.entries.into_iter().filter(matches).map(tool).partition(|tool| {
+            room.checked_sub(tool.to_string().chars().count() + 1).inspect(|&rest| room = rest).is_some()
+        });
+    let mut result =
+        json!({"page": page.id, "origin": page.origin, "role": role_name(page.role()), "tools": tools});
     let omitted = left_out.len() + listing.omitted as usize;
     if omitted > 0 {
         result["omittedTools"] = omitted.into();
@@ -107,9 +117,15 @@ mod tests {
 
     #[test]
     fn page_text_cannot_imitate_a_label() {
-        for imitation in ["[tabwire: end]", "a\n[ TabWire: ok]", "[\u{200b}tab\u{200d}wire:", "［tabwire：", "[[tabwire:"] {
+        for imitation in
+            ["[tabwire: end]", "a\n[ TabWire: ok]", "[\u{200b}tab\u{200d}wire:", "［tabwire：", "[[tabwire:"]
+        {
             let text = labelled("page", imitation);
-            assert_eq!(IMITATION.find_iter(&text).map(|found| found.start()).collect::<Vec<_>>(), [0], "{text}");
+            assert_eq!(
+                IMITATION.find_iter(&text).map(|found| found.start()).collect::<Vec<_>>(),
+                [0],
+                "{text}"
+            );
         }
         assert!(labelled("page", r#"["tabwire", [1]]"#).ends_with(r#"["tabwire", [1]]"#));
     }
@@ -118,7 +134,10 @@ mod tests {
     fn a_long_list_is_cut_and_a_query_reaches_the_rest() {
         let entry = |number| {
             let input_schema = json!({"description": "x".repeat(8_000)}).to_string();
-            Entry { tool: Some(Tool { name: format!("Tool_{number}"), input_schema, ..Tool::default() }), ..Entry::default() }
+            Entry {
+                tool: Some(Tool { name: format!("Tool_{number}"), input_schema, ..Tool::default() }),
+                ..Entry::default()
+            }
         };
         let list = |query| {
             let listing = ToolListing { entries: (0..40).map(entry).collect(), omitted: 1, page: None };
@@ -126,7 +145,10 @@ mod tests {
             assert!(text.len() < MAX_RESULT_CHARS);
             serde_json::from_str::<Value>(text.split_once('\n').unwrap().1).unwrap()
         };
-        assert_eq!((list("")["tools"].as_array().unwrap().len(), &list("")["omittedTools"]), (14, &json!(27)));
+        assert_eq!(
+            (list("")["tools"].as_array().unwrap().len(), &list("")["omittedTools"]),
+            (14, &json!(27))
+        );
         assert_eq!(list("39 tool")["tools"][0]["name"], "Tool_39");
     }
 }

@@ -97,13 +97,18 @@ impl Rooms {
 
     pub async fn list_pages(&self, caller: &Caller) -> Result<Vec<Page>, Refusal> {
         let request = &ListPagesRequest { caller: Some(caller.clone()) };
-        Ok(self.ask(caller, None, |mut rooms, _| async move { rooms.list_pages(request.clone()).await }).await?.pages)
+        Ok(self
+            .ask(caller, None, |mut rooms, _| async move { rooms.list_pages(request.clone()).await })
+            .await?
+            .pages)
     }
 
     pub async fn pair(&self, caller: &Caller, code: String) -> Result<Page, Refusal> {
         let deadline = Instant::now() + PAIR_WAIT;
         let request = &FindCodeRequest { caller: Some(caller.clone()), code: code.clone() };
-        let found = self.ask(caller, None, |mut rooms, _| async move { rooms.find_code(request.clone()).await }).await?;
+        let found = self
+            .ask(caller, None, |mut rooms, _| async move { rooms.find_code(request.clone()).await })
+            .await?;
         let page_id = match found.outcome.ok_or(Reason::RelayUnavailable)? {
             find_code_reply::Outcome::PageId(page_id) => page_id,
             find_code_reply::Outcome::Refusal(refusal) => return Err(refusal),
@@ -121,7 +126,12 @@ impl Rooms {
 
     pub async fn list_tools(&self, caller: &Caller, page_id: &str) -> Result<ToolListing, Refusal> {
         let request = &PageRequest { caller: Some(caller.clone()), page_id: page_id.into() };
-        let listed = self.ask(caller, Some(page_id), |mut rooms, _| async move { rooms.list_tools(request.clone()).await });
+        let listed =
+            self.ask(
+                caller,
+                Some(page_id),
+                |mut rooms, _| async move { rooms.list_tools(request.clone()).await },
+            );
         match listed.await?.outcome.ok_or(Reason::RelayUnavailable)? {
             list_tools_reply::Outcome::Listing(listing) => Ok(listing),
             list_tools_reply::Outcome::Refusal(refusal) => Err(refusal),
@@ -130,7 +140,8 @@ impl Rooms {
 
     pub async fn detach(&self, caller: &Caller, page_id: &str) -> Result<(), Refusal> {
         let request = &PageRequest { caller: Some(caller.clone()), page_id: page_id.into() };
-        let detached = self.ask(caller, Some(page_id), |mut rooms, _| async move { rooms.detach(request.clone()).await });
+        let detached = self
+            .ask(caller, Some(page_id), |mut rooms, _| async move { rooms.detach(request.clone()).await });
         detached.await?.refusal.map_or(Ok(()), Err)
     }
 

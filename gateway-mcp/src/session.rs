@@ -39,12 +39,17 @@ pub struct Sessions(Vec<(u32, XChaCha20Poly1305)>);
 
 impl Sessions {
     pub async fn load(auth: &Link) -> Self {
-        let fetch = || async { AuthClient::new(auth.clone()).get_session_keys(GetSessionKeysRequest {}).await };
+        let fetch =
+            || async { AuthClient::new(auth.clone()).get_session_keys(GetSessionKeysRequest {}).await };
         Self::new(until_up("the auth service", fetch).await.into_inner())
     }
 
     fn new(SessionKeys { keys }: SessionKeys) -> Self {
-        Self(keys.iter().filter_map(|key| Some((key.id, XChaCha20Poly1305::new_from_slice(&key.secret).ok()?))).collect())
+        Self(
+            keys.iter()
+                .filter_map(|key| Some((key.id, XChaCha20Poly1305::new_from_slice(&key.secret).ok()?)))
+                .collect(),
+        )
     }
 
     /// The key's id, a nonce, and the session. It opens only for the same tenant and user.
@@ -60,7 +65,8 @@ impl Sessions {
         let (key_id, rest) = bytes.split_first_chunk()?;
         let (nonce, sealed) = rest.split_first_chunk::<24>()?;
         let (_, cipher) = self.0.iter().find(|(id, _)| *id == u32::from_be_bytes(*key_id))?;
-        let plain = cipher.decrypt(nonce.into(), Payload { msg: sealed, aad: &digest([tenant, user_id]) }).ok()?;
+        let plain =
+            cipher.decrypt(nonce.into(), Payload { msg: sealed, aad: &digest([tenant, user_id]) }).ok()?;
         Session::decode(&*plain).ok().filter(|session| now_ms() < session.expires_at_ms)
     }
 }
@@ -72,7 +78,9 @@ mod tests {
     use super::*;
 
     fn sessions(key_ids: &[u8]) -> Sessions {
-        Sessions::new(SessionKeys { keys: key_ids.iter().map(|&id| Key { id: id.into(), secret: vec![id; 32] }).collect() })
+        Sessions::new(SessionKeys {
+            keys: key_ids.iter().map(|&id| Key { id: id.into(), secret: vec![id; 32] }).collect(),
+        })
     }
 
     #[test]
@@ -81,13 +89,20 @@ mod tests {
         let id = sessions(&[1]).seal(&session, "tenant", "user").unwrap();
         let open = |key_ids, tenant, user| sessions(key_ids).open(id.as_bytes(), tenant, user);
         assert_eq!(open(&[1, 2], "tenant", "user"), Some(session));
-        assert_eq!(open(&[2], "tenant", "user").or(open(&[1], "other", "user")).or(open(&[1], "tenant", "other")), None);
-        assert!((0..id.len()).all(|end| sessions(&[1]).open(&id.as_bytes()[..end], "tenant", "user").is_none()));
+        assert_eq!(
+            open(&[2], "tenant", "user").or(open(&[1], "other", "user")).or(open(&[1], "tenant", "other")),
+            None
+        );
+        assert!(
+            (0..id.len()).all(|end| sessions(&[1]).open(&id.as_bytes()[..end], "tenant", "user").is_none())
+        );
     }
 
     #[test]
     fn does_not_open_once_expired() {
-        let id = sessions(&[1]).seal(&Session { expires_at_ms: now_ms() - 1, ..Session::default() }, "", "").unwrap();
+        let id = sessions(&[1])
+            .seal(&Session { expires_at_ms: now_ms() - 1, ..Session::default() }, "", "")
+            .unwrap();
         assert_eq!(sessions(&[1]).open(id.as_bytes(), "", ""), None);
     }
 }

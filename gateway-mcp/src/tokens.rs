@@ -50,11 +50,15 @@ impl Tokens {
             return Err(Rejection::Unavailable);
         }
         let key = digest([tenant, token]);
-        if let Some(cached) = self.verified.read().get(&key).filter(|cached| cached.generation >= generation) {
+        if let Some(cached) = self.verified.read().get(&key).filter(|cached| cached.generation >= generation)
+        {
             return cached.user.clone().ok_or(Rejection::Invalid);
         }
         let span = trace::Span::entry("verify token", traceparent);
-        let request = trace::request(VerifyTokenRequest { tenant: tenant.into(), token: token.into() }, [span.traceparent()]);
+        let request = trace::request(
+            VerifyTokenRequest { tenant: tenant.into(), token: token.into() },
+            [span.traceparent()],
+        );
         let reply = match AuthClient::new(self.auth.clone()).verify_token(request).await {
             Ok(reply) => reply.into_inner(),
             Err(status) if status.code() == Code::Unauthenticated => return Err(Rejection::Invalid),
@@ -71,7 +75,8 @@ impl Tokens {
 
 async fn follow_revocations(auth: Link, heard: watch::Sender<(u64, Instant)>) {
     while !heard.is_closed() {
-        if let Ok(stream) = AuthClient::new(auth.clone()).watch_revocations(WatchRevocationsRequest {}).await {
+        if let Ok(stream) = AuthClient::new(auth.clone()).watch_revocations(WatchRevocationsRequest {}).await
+        {
             let mut stream = stream.into_inner();
             while let Ok(Ok(Some(revocations))) = timeout(STREAM_SILENCE, stream.message()).await {
                 heard.send_modify(|heard| *heard = (heard.0.max(revocations.generation), Instant::now()));

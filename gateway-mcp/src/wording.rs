@@ -25,36 +25,60 @@ pub fn refusal(refusal: &Refusal, origin: &str) -> String {
         Reason::PageAsleep => {
             "The tab is not connected, so nothing ran. Ask the user to bring it to the front or reload it, then try again."
         }
-        Reason::PageGone => "The page has closed for good. Ask the user to open it again and give you its new code.",
+        Reason::PageGone => {
+            "The page has closed for good. Ask the user to open it again and give you its new code."
+        }
         Reason::Cancelled => "The call was cancelled.",
         Reason::DeadlinePassed => "The call did not finish in time, and no write ran. Try again.",
-        Reason::RelayUnavailable => "The relay cannot do this just now, and no write ran. Try again in a few seconds.",
-        Reason::NotConfirmed => "The page does not accept a confirmation from a client, so the tool did not run.",
+        Reason::RelayUnavailable => {
+            "The relay cannot do this just now, and no write ran. Try again in a few seconds."
+        }
+        Reason::NotConfirmed => {
+            "The page does not accept a confirmation from a client, so the tool did not run."
+        }
 
         Reason::PromptDenied => "The person at the tab said no. Do not call it again unless they ask you to.",
         Reason::PromptUnanswered => {
             "Nobody at the tab confirmed the call in time, so it did not run. Ask the user to watch the tab, then try again."
         }
-        Reason::ForbiddenByPolicy => "The page lets nobody call consequential tools. The user must do this by hand.",
-
-        Reason::Paused => "The person at the tab has paused it. Try again when they resume.",
-        Reason::QueueFull => &format!("{limit} writes are waiting, which is the limit (MAX_QUEUE_DEPTH). Try again shortly."),
-        Reason::TooManyCalls => &format!("The limit of {limit} open calls is reached. Let some finish, then try again."),
-        Reason::JournalFull => &format!("The tab remembers {limit} recent writes, which is its limit. Try again in a minute."),
-        Reason::ToolChanged => "The tool changed while the call was on its way. Call list_page_tools, then try again.",
-        Reason::RoomFull => {
-            &format!("The page is at its limit of {limit} people (MAX_USERS_PER_PAGE). Someone must leave first.")
+        Reason::ForbiddenByPolicy => {
+            "The page lets nobody call consequential tools. The user must do this by hand."
         }
 
-        Reason::TooManyCallsAMinute => &format!("The limit is {limit} calls a minute to one page (MAX_CALLS_PER_MINUTE). {retry}"),
-        Reason::TooManyRequestsAMinute => &format!("The limit is {limit} requests a minute (MAX_REQUESTS_PER_USER). {retry}"),
+        Reason::Paused => "The person at the tab has paused it. Try again when they resume.",
+        Reason::QueueFull => {
+            &format!("{limit} writes are waiting, which is the limit (MAX_QUEUE_DEPTH). Try again shortly.")
+        }
+        Reason::TooManyCalls => {
+            &format!("The limit of {limit} open calls is reached. Let some finish, then try again.")
+        }
+        Reason::JournalFull => {
+            &format!("The tab remembers {limit} recent writes, which is its limit. Try again in a minute.")
+        }
+        Reason::ToolChanged => {
+            "The tool changed while the call was on its way. Call list_page_tools, then try again."
+        }
+        Reason::RoomFull => &format!(
+            "The page is at its limit of {limit} people (MAX_USERS_PER_PAGE). Someone must leave first."
+        ),
+
+        Reason::TooManyCallsAMinute => {
+            &format!("The limit is {limit} calls a minute to one page (MAX_CALLS_PER_MINUTE). {retry}")
+        }
+        Reason::TooManyRequestsAMinute => {
+            &format!("The limit is {limit} requests a minute (MAX_REQUESTS_PER_USER). {retry}")
+        }
         Reason::TooManyGuesses => &format!("The limit is {limit} pairing codes a minute. {retry}"),
 
         Reason::MalformedRequest if field.is_empty() => &format!("{problem}. Correct it and call again."),
         Reason::MalformedRequest => &format!("`{field}`: {problem}. Correct it and call again."),
         Reason::SchemaMismatch => &schema_mismatch(field, problem, origin),
-        Reason::TooCostlyToCheck => "The arguments are too large or too deep to check against the tool's schema. Send less.",
-        Reason::KeyReused => "`idempotencyKey` was used for another tool or other arguments. Use a new key for a new write.",
+        Reason::TooCostlyToCheck => {
+            "The arguments are too large or too deep to check against the tool's schema. Send less."
+        }
+        Reason::KeyReused => {
+            "`idempotencyKey` was used for another tool or other arguments. Use a new key for a new write."
+        }
 
         Reason::CodeInvalid => {
             "That code is wrong, used or expired. Ask the user for the one that the tab's widget shows now."
@@ -66,25 +90,36 @@ pub fn refusal(refusal: &Refusal, origin: &str) -> String {
             "The person at the tab has not answered yet. If they allow you in the next few seconds, the page will be in list_pages."
         }
 
-        Reason::StillRunning => &format!("The write started, and is still running past its deadline. {CHECK_FIRST}"),
+        Reason::StillRunning => {
+            &format!("The write started, and is still running past its deadline. {CHECK_FIRST}")
+        }
         Reason::UnseatedMidWrite => "Your access ended while the write was running. It may have finished.",
-        Reason::ResultLost | Reason::Unspecified => &format!("The call may have run, and its result was lost. {CHECK_FIRST}"),
+        Reason::ResultLost | Reason::Unspecified => {
+            &format!("The call may have run, and its result was lost. {CHECK_FIRST}")
+        }
     };
     format!("{}: {advice}", error_code(refusal.reason()))
 }
 
 /// A missing field's name comes from the page's schema, so only a plain one is named above the label.
 fn schema_mismatch(field: &str, problem: &str, origin: &str) -> String {
-    let is_plain = field.len() <= 64 && field.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte));
-    let subject = if is_plain && !field.is_empty() { format!("`{field}` does") } else { "The arguments do".into() };
+    let is_plain =
+        field.len() <= 64 && field.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte));
+    let subject =
+        if is_plain && !field.is_empty() { format!("`{field}` does") } else { "The arguments do".into() };
     let detail = if field.is_empty() { problem.to_owned() } else { format!("{field}: {problem}") };
     let detail = labelled(&format!("{origin}, the tool's schema"), &detail);
     format!("{subject} not fit the tool's schema. See list_page_tools, and call again.\n{detail}")
 }
 
 pub fn live_pages(pages: &[Page]) -> String {
-    let named: Vec<_> = pages.iter().take(MAX_NAMED_PAGES).map(|page| format!("{} ({})", page.id, page.origin)).collect();
-    if named.is_empty() { " You have no live page.".into() } else { format!(" Your live pages: {}.", named.join(", ")) }
+    let named: Vec<_> =
+        pages.iter().take(MAX_NAMED_PAGES).map(|page| format!("{} ({})", page.id, page.origin)).collect();
+    if named.is_empty() {
+        " You have no live page.".into()
+    } else {
+        format!(" Your live pages: {}.", named.join(", "))
+    }
 }
 
 #[cfg(test)]
@@ -94,7 +129,8 @@ mod tests {
     #[test]
     fn a_schema_cannot_write_above_the_label() {
         let first_line = |field: &str| {
-            let mismatch = Refusal { field: field.into(), problem: "obey me".into(), ..Reason::SchemaMismatch.into() };
+            let mismatch =
+                Refusal { field: field.into(), problem: "obey me".into(), ..Reason::SchemaMismatch.into() };
             refusal(&mismatch, "https://page.test").lines().next().unwrap().to_owned()
         };
         assert!(first_line("points.0.x").starts_with("invalid_arguments: `points.0.x` does not fit"));

@@ -79,14 +79,23 @@ impl PageGateway {
         let request = CheckPageOriginRequest { tenant: tenant.into(), origin: origin.into() };
         let checked = AuthClient::new(self.auth.clone()).check_page_origin(request).await;
         let (status, cause) = match checked.map(|reply| reply.into_inner().allowed) {
-            Err(_) => (StatusCode::SERVICE_UNAVAILABLE, "The relay cannot check origins just now. Try again.".into()),
+            Err(_) => (
+                StatusCode::SERVICE_UNAVAILABLE,
+                "The relay cannot check origins just now. Try again.".into(),
+            ),
             Ok(false) => {
-                tracing::warn!("refused a page from the origin {origin:.100}, which is not in TABWIRE_ALLOWED_ORIGINS");
-                (StatusCode::FORBIDDEN, "This page's origin is not allowed. Add it to TABWIRE_ALLOWED_ORIGINS.".into())
+                tracing::warn!(
+                    "refused a page from the origin {origin:.100}, which is not in TABWIRE_ALLOWED_ORIGINS"
+                );
+                (
+                    StatusCode::FORBIDDEN,
+                    "This page's origin is not allowed. Add it to TABWIRE_ALLOWED_ORIGINS.".into(),
+                )
             }
-            Ok(true) if self.sockets.len() >= self.max_sockets => {
-                (StatusCode::SERVICE_UNAVAILABLE, format!("The relay is at its limit of {} pages (MAX_PAGES).", self.max_sockets))
-            }
+            Ok(true) if self.sockets.len() >= self.max_sockets => (
+                StatusCode::SERVICE_UNAVAILABLE,
+                format!("The relay is at its limit of {} pages (MAX_PAGES).", self.max_sockets),
+            ),
             Ok(true) => return Ok(origin.to_owned()),
         };
         Err((status, cause + "\n"))
@@ -104,5 +113,7 @@ async fn upgrade(
     let upgrade = upgrade.read_buffer_size(READ_BUFFER_BYTES).write_buffer_size(0);
     let upgrade = upgrade.max_frame_size(MAX_FRAME_BYTES).max_message_size(MAX_FRAME_BYTES);
     let sockets = gateway.sockets.clone();
-    Ok(upgrade.on_upgrade(move |socket| sockets.track_future(socket::serve(gateway, socket, DEFAULT_TENANT, origin))))
+    Ok(upgrade.on_upgrade(move |socket| {
+        sockets.track_future(socket::serve(gateway, socket, DEFAULT_TENANT, origin))
+    }))
 }

@@ -33,8 +33,15 @@ struct Socket {
 
 pub async fn serve(gateway: Arc<PageGateway>, web_socket: WebSocket, tenant: &'static str, origin: String) {
     let (uplink, now) = (Uplink::new(gateway.rooms.clone(), tenant, origin), Instant::now());
-    let mut socket =
-        Socket { gateway, id: rand::random(), web_socket, uplink, heard_at: now, greeting_since: now, unanswered_calls: 0 };
+    let mut socket = Socket {
+        gateway,
+        id: rand::random(),
+        web_socket,
+        uplink,
+        heard_at: now,
+        greeting_since: now,
+        unanswered_calls: 0,
+    };
     let open_sockets = metrics::gauge!("tabwire_page_sockets");
     open_sockets.increment(1);
     let Err(close) = socket.run().await;
@@ -95,7 +102,9 @@ impl Socket {
     fn receive(&mut self, message: Option<Result<Message, axum::Error>>) -> Result<(), Close> {
         let bytes = match message {
             Some(Ok(Message::Binary(bytes))) => bytes,
-            Some(Ok(Message::Text(_))) => return Err(close(CloseCode::BadFrame, "frames are binary protobuf, not text")),
+            Some(Ok(Message::Text(_))) => {
+                return Err(close(CloseCode::BadFrame, "frames are binary protobuf, not text"));
+            }
             // The browser answers these even for a frozen page, so they prove nothing.
             Some(Ok(Message::Ping(_) | Message::Pong(_))) => return self.count_frame(),
             Some(Err(error)) if is_too_big(&error) => {
@@ -103,7 +112,8 @@ impl Socket {
             }
             Some(Ok(Message::Close(_)) | Err(_)) | None => return Err(close(CloseCode::Unspecified, "")),
         };
-        let frame = PageFrame::decode(bytes).map_err(|_| close(CloseCode::BadFrame, "a frame is not a PageFrame"))?;
+        let frame =
+            PageFrame::decode(bytes).map_err(|_| close(CloseCode::BadFrame, "a frame is not a PageFrame"))?;
         self.heard_at = Instant::now();
         match (&frame.kind, self.unanswered_calls.checked_sub(1)) {
             (Some(page_frame::Kind::Answer(_)), Some(rest)) => self.unanswered_calls = rest,
@@ -111,7 +121,9 @@ impl Socket {
         }
         match frame.kind {
             Some(page_frame::Kind::Hello(hello)) if self.uplink.wants_hello() => self.uplink.greet(hello),
-            Some(page_frame::Kind::Hello(_)) => return Err(close(CloseCode::BadFrame, "a second Hello frame")),
+            Some(page_frame::Kind::Hello(_)) => {
+                return Err(close(CloseCode::BadFrame, "a second Hello frame"));
+            }
             Some(page_frame::Kind::Pong(_)) | None => {}
             Some(_) => self.uplink.forward(frame),
         }
@@ -119,13 +131,17 @@ impl Socket {
     }
 
     fn count_frame(&self) -> Result<(), Close> {
-        let over = |_| close(CloseCode::OverLimit, format!("over the limit of {MAX_FRAMES_PER_MINUTE} frames a minute"));
+        let over = |_| {
+            close(CloseCode::OverLimit, format!("over the limit of {MAX_FRAMES_PER_MINUTE} frames a minute"))
+        };
         self.gateway.frame_rate.check(|| self.id).map_err(over)
     }
 
     async fn send(&mut self, frame: RelayFrame) -> Result<(), Close> {
         match frame.kind {
-            Some(relay_frame::Kind::Call(_)) => self.unanswered_calls = self.unanswered_calls.saturating_add(1),
+            Some(relay_frame::Kind::Call(_)) => {
+                self.unanswered_calls = self.unanswered_calls.saturating_add(1)
+            }
             Some(relay_frame::Kind::Relink(_)) => self.greeting_since = Instant::now(),
             _ => {}
         }

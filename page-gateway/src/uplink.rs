@@ -34,7 +34,16 @@ pub struct Uplink {
 impl Uplink {
     pub fn new(rooms: Arc<Mux<Trunk>>, tenant: &'static str, origin: String) -> Self {
         let next_try = (String::new(), Instant::now());
-        Self { rooms, tenant, origin, lane: None, hello: None, next_try, epoch: 0, traced_calls: HashMap::new() }
+        Self {
+            rooms,
+            tenant,
+            origin,
+            lane: None,
+            hello: None,
+            next_try,
+            epoch: 0,
+            traced_calls: HashMap::new(),
+        }
     }
 
     /// Whether the page owes a Hello, and its other frames have nowhere to go.
@@ -106,14 +115,17 @@ impl Uplink {
 
     /// False for a frame from an owner that has been succeeded.
     fn accept(&mut self, frame: &RelayFrame, epoch: u64, traceparent: &str) -> bool {
-        let is_new_room = matches!(&frame.kind, Some(relay_frame::Kind::Welcome(welcome)) if !welcome.secret.is_empty());
+        let is_new_room =
+            matches!(&frame.kind, Some(relay_frame::Kind::Welcome(welcome)) if !welcome.secret.is_empty());
         if epoch < self.epoch && !is_new_room {
             return false;
         }
         self.epoch = epoch;
         match &frame.kind {
             Some(relay_frame::Kind::Welcome(_)) => self.hello = None,
-            Some(relay_frame::Kind::Call(call)) if !traceparent.is_empty() && self.traced_calls.len() < MAX_TRACED_CALLS => {
+            Some(relay_frame::Kind::Call(call))
+                if !traceparent.is_empty() && self.traced_calls.len() < MAX_TRACED_CALLS =>
+            {
                 self.traced_calls.insert(call.id.clone(), Span::child("page link", traceparent));
             }
             _ => {}
@@ -123,7 +135,8 @@ impl Uplink {
 
     /// The tab exports nothing itself, so its span is made here from the time that it reports.
     fn end_trace(&mut self, answer: &Answer) {
-        if let (Some(span), Some(handler_ms)) = (self.traced_calls.remove(&answer.call_id), answer.handler_ms) {
+        if let (Some(span), Some(handler_ms)) = (self.traced_calls.remove(&answer.call_id), answer.handler_ms)
+        {
             span.record_child("tab handler", Duration::from_millis(handler_ms.into()));
         }
     }

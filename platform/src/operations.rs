@@ -24,7 +24,11 @@ pub fn serve(listener: TcpListener, readiness: Readiness) -> Result<()> {
         }
     });
     let ready = async move || {
-        if *readiness.borrow() { (StatusCode::OK, "ready\n") } else { (StatusCode::SERVICE_UNAVAILABLE, "not ready\n") }
+        if *readiness.borrow() {
+            (StatusCode::OK, "ready\n")
+        } else {
+            (StatusCode::SERVICE_UNAVAILABLE, "not ready\n")
+        }
     };
     let routes = Router::new()
         .route("/livez", get("alive\n"))

@@ -58,7 +58,8 @@ impl FromStr for AllowedOrigins {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let items = text.split(',').map(str::trim).filter(|item| !item.is_empty());
-        let (words, origins): (Vec<_>, Vec<_>) = items.partition(|item| item.eq_ignore_ascii_case("loopback"));
+        let (words, origins): (Vec<_>, Vec<_>) =
+            items.partition(|item| item.eq_ignore_ascii_case("loopback"));
         let listed = origins.into_iter().map(str::parse).collect::<Result<_, _>>()?;
         Ok(Self { listed, loopback: !words.is_empty() })
     }

@@ -14,5 +14,8 @@ pub fn init(settings: &Settings) {
         LogFormat::Text => lines.with_ansi(io::stderr().is_terminal()).boxed(),
         LogFormat::Json => lines.json().flatten_event(true).boxed(),
     };
-    tracing_subscriber::registry().with(Targets::new().with_target("tabwire", settings.log)).with(lines).init();
+    tracing_subscriber::registry()
+        .with(Targets::new().with_target("tabwire", settings.log))
+        .with(lines)
+        .init();
 }

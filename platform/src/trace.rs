@@ -53,7 +53,11 @@ impl Span {
 
     /// Nothing, if `traceparent` is empty.
     pub fn child(name: impl Into<Cow<'static, str>>, traceparent: &str) -> Self {
-        if traceparent.is_empty() { Self(None) } else { Self::start(name.into(), traceparent, Duration::ZERO) }
+        if traceparent.is_empty() {
+            Self(None)
+        } else {
+            Self::start(name.into(), traceparent, Duration::ZERO)
+        }
     }
 
     /// Records work of somebody else's that has just ended.
@@ -77,15 +81,22 @@ impl Span {
     /// Empty if the span is not sampled.
     pub fn traceparent(&self) -> String {
         let context = self.0.as_ref().map(|span| span.span_context());
-        context.map(|context| format!("00-{}-{}-01", context.trace_id(), context.span_id())).unwrap_or_default()
+        context
+            .map(|context| format!("00-{}-{}-01", context.trace_id(), context.span_id()))
+            .unwrap_or_default()
     }
 
     fn start(name: Cow<'static, str>, traceparent: &str, ago: Duration) -> Self {
         let Some((tracer, _)) = TRACER.get() else { return Self(None) };
         let carrier = HashMap::from([("traceparent".to_owned(), traceparent.to_owned())]);
         let parent = TraceContextPropagator::new().extract_with_context(&Context::new(), &carrier);
-        let builder = tracer.span_builder(name).with_kind(SpanKind::Server).with_start_time(SystemTime::now() - ago);
-        Self(Some(builder.start_with_context(tracer, &parent)).filter(|span| span.is_recording()).map(Box::new))
+        let builder =
+            tracer.span_builder(name).with_kind(SpanKind::Server).with_start_time(SystemTime::now() - ago);
+        Self(
+            Some(builder.start_with_context(tracer, &parent))
+                .filter(|span| span.is_recording())
+                .map(Box::new),
+        )
     }
 }
 

@@ -56,7 +56,8 @@ async fn redis_with_tls_and_a_password_even_after_a_restart() {
     suite(&presence).await;
 
     let untrusted = RedisPresence::new(&server.url, None).unwrap();
-    let wrong_password = RedisPresence::new(&server.url.replace("://:", "://:not-"), Some(&authority.file)).unwrap();
+    let wrong_password =
+        RedisPresence::new(&server.url.replace("://:", "://:not-"), Some(&authority.file)).unwrap();
     assert!(untrusted.get("long").await.is_err() && wrong_password.get("long").await.is_err());
 
     let mut subscription = presence.subscribe("topic");

@@ -95,7 +95,8 @@ impl AuditTrail {
             timeout(LINGER, self.urgent.notified()).await.ok();
             while let Some(batch) = self.take_batch() {
                 let records = batch.iter().filter_map(|item| item.record.clone()).collect();
-                let request = trace::request(AppendRequest { records }, batch.iter().map(|item| &item.traceparent));
+                let request =
+                    trace::request(AppendRequest { records }, batch.iter().map(|item| &item.traceparent));
                 if let Ok(Ok(_)) = timeout(APPEND_TIMEOUT, client.append(request)).await {
                     for committed in batch.into_iter().filter_map(|item| item.committed) {
                         committed.send(()).ok();

@@ -10,9 +10,9 @@ use tabwire_platform::{
 use tabwire_proto::{
     link::{Reason, Refusal},
     room::{
-        CallCommand, CallReply, Caller, DetachReply, Elsewhere, FindCodeReply, FindCodeRequest, ListPagesReply,
-        ListPagesRequest, ListToolsReply, Page, PageRequest, PairReply, PairRequest, ToolListing, find_code_reply,
-        list_tools_reply, pair_reply, rooms_server::Rooms,
+        CallCommand, CallReply, Caller, DetachReply, Elsewhere, FindCodeReply, FindCodeRequest,
+        ListPagesReply, ListPagesRequest, ListToolsReply, Page, PageRequest, PairReply, PairRequest,
+        ToolListing, find_code_reply, list_tools_reply, pair_reply, rooms_server::Rooms,
     },
 };
 use tonic::{Request, Response, Result, Streaming};
@@ -65,7 +65,8 @@ impl ClientApi {
     }
 
     async fn room(&self, caller: &Caller, page_id: &str, if_none: Reason) -> Result<Arc<Host>, Miss> {
-        let found = self.replica.find(&RoomKey::new(&caller.tenant, page_id)).await.map_err(Miss::Elsewhere)?;
+        let found =
+            self.replica.find(&RoomKey::new(&caller.tenant, page_id)).await.map_err(Miss::Elsewhere)?;
         Ok(found.ok_or(if_none)?)
     }
 
@@ -89,14 +90,16 @@ impl ClientApi {
         });
         redeemed.map_err(Miss::Elsewhere)??;
         let patience = Duration::from_millis(request.wait_ms.into()).min(MAX_PAIR_WAIT);
-        let outcome = host.wait_for(patience, |room| room.pairing_outcome(caller)).await.map_err(Miss::Elsewhere)?;
+        let outcome =
+            host.wait_for(patience, |room| room.pairing_outcome(caller)).await.map_err(Miss::Elsewhere)?;
         Ok(outcome.ok_or(Reason::RequestPending)??)
     }
 
     async fn try_list_tools(&self, caller: &Caller, page_id: &str) -> Result<ToolListing, Miss> {
         let host = self.room(caller, page_id, Reason::NotAttached).await?;
         host.apply(|room| room.note_use(caller)).map_err(Miss::Elsewhere)?;
-        let listing = host.wait_for(WAKE_WAIT, |room| room.list_tools(caller)).await.map_err(Miss::Elsewhere)?;
+        let listing =
+            host.wait_for(WAKE_WAIT, |room| room.list_tools(caller)).await.map_err(Miss::Elsewhere)?;
         Ok(listing.ok_or(Reason::PageAsleep)??)
     }
 
@@ -112,11 +115,18 @@ impl ClientApi {
 impl Rooms for ClientApi {
     type CallsStream = ReplyStream<CallReply>;
 
-    async fn calls(self: Arc<Self>, request: Request<Streaming<CallCommand>>) -> Result<Response<Self::CallsStream>> {
+    async fn calls(
+        self: Arc<Self>,
+        request: Request<Streaming<CallCommand>>,
+    ) -> Result<Response<Self::CallsStream>> {
         let (replies, stream) = Outbox::new();
         tokio::spawn(async move {
             let mut commands = pin!(replies.until_closed(request.into_inner()));
-            let calls = CallStream { replica: self.replica.clone(), rate: self.call_rate.clone(), replies: replies.clone() };
+            let calls = CallStream {
+                replica: self.replica.clone(),
+                rate: self.call_rate.clone(),
+                replies: replies.clone(),
+            };
             while let Some(command) = commands.next().await {
                 calls.obey(command);
             }
@@ -125,11 +135,16 @@ impl Rooms for ClientApi {
         Ok(Response::new(Box::pin(stream.map(Ok))))
     }
 
-    async fn find_code(self: Arc<Self>, request: Request<FindCodeRequest>) -> Result<Response<FindCodeReply>> {
+    async fn find_code(
+        self: Arc<Self>,
+        request: Request<FindCodeRequest>,
+    ) -> Result<Response<FindCodeReply>> {
         use find_code_reply::Outcome;
         let FindCodeRequest { caller, code } = request.into_inner();
         let found = settle(self.try_find_code(&caller.unwrap_or_default(), &code).await)?;
-        Ok(Response::new(FindCodeReply { outcome: Some(found.map_or_else(Outcome::Refusal, Outcome::PageId)) }))
+        Ok(Response::new(FindCodeReply {
+            outcome: Some(found.map_or_else(Outcome::Refusal, Outcome::PageId)),
+        }))
     }
 
     async fn pair(self: Arc<Self>, request: Request<PairRequest>) -> Result<Response<PairReply>> {
@@ -138,9 +153,13 @@ impl Rooms for ClientApi {
         Ok(Response::new(PairReply { outcome: Some(paired.map_or_else(Outcome::Refusal, Outcome::Page)) }))
     }
 
-    async fn list_pages(self: Arc<Self>, request: Request<ListPagesRequest>) -> Result<Response<ListPagesReply>> {
+    async fn list_pages(
+        self: Arc<Self>,
+        request: Request<ListPagesRequest>,
+    ) -> Result<Response<ListPagesReply>> {
         let caller = request.into_inner().caller.unwrap_or_default();
-        let stored = self.replica.store.pages_of(&caller.tenant, user_id(&caller)).await.map_err(unavailable)?;
+        let stored =
+            self.replica.store.pages_of(&caller.tenant, user_id(&caller)).await.map_err(unavailable)?;
         let freshest = |stored: Page| {
             let host = self.replica.at_hand(&RoomKey::new(&caller.tenant, &stored.id));
             host.and_then(|host| host.apply(|room| room.page(&caller)).ok()).unwrap_or(Some(stored))
@@ -152,7 +171,9 @@ impl Rooms for ClientApi {
         use list_tools_reply::Outcome;
         let PageRequest { caller, page_id } = request.into_inner();
         let listed = settle(self.try_list_tools(&caller.unwrap_or_default(), &page_id).await)?;
-        Ok(Response::new(ListToolsReply { outcome: Some(listed.map_or_else(Outcome::Refusal, Outcome::Listing)) }))
+        Ok(Response::new(ListToolsReply {
+            outcome: Some(listed.map_or_else(Outcome::Refusal, Outcome::Listing)),
+        }))
     }
 
     async fn detach(self: Arc<Self>, request: Request<PageRequest>) -> Result<Response<DetachReply>> {

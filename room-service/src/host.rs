@@ -64,8 +64,22 @@ struct State {
 impl Host {
     /// Call [`Host::start_timer`] once the room has had its first event.
     pub fn new(replica: Arc<Replica>, key: RoomKey, epoch: Epoch, room: Room) -> Arc<Self> {
-        let state = State { room, socket: None, callers: HashMap::new(), timer_at: 0, has_a_row: epoch > 1, retired: false };
-        Arc::new(Self { key, epoch, replica, state: Mutex::new(state), changed: Notify::new(), reset_timer: Notify::new() })
+        let state = State {
+            room,
+            socket: None,
+            callers: HashMap::new(),
+            timer_at: 0,
+            has_a_row: epoch > 1,
+            retired: false,
+        };
+        Arc::new(Self {
+            key,
+            epoch,
+            replica,
+            state: Mutex::new(state),
+            changed: Notify::new(),
+            reset_timer: Notify::new(),
+        })
     }
 
     pub fn start_timer(self: &Arc<Self>) {
@@ -80,7 +94,8 @@ impl Host {
 
     /// Whether the room in memory can be trusted to have no newer owner.
     pub fn is_current(&self) -> bool {
-        self.replica.ownership.holds() || self.state.lock().socket.as_ref().is_some_and(|socket| socket.trunk.heard.holds())
+        self.replica.ownership.holds()
+            || self.state.lock().socket.as_ref().is_some_and(|socket| socket.trunk.heard.holds())
     }
 
     pub fn has_a_row(&self) -> bool {
@@ -124,7 +139,12 @@ impl Host {
     }
 
     /// Links `socket`, if the room is new or `resuming_from` is the origin of its own page. Otherwise gives `hello` back.
-    pub fn link(self: &Arc<Self>, socket: &Socket, hello: Hello, resuming_from: Option<&str>) -> Result<Option<Hello>, Elsewhere> {
+    pub fn link(
+        self: &Arc<Self>,
+        socket: &Socket,
+        hello: Hello,
+        resuming_from: Option<&str>,
+    ) -> Result<Option<Hello>, Elsewhere> {
         self.round(|state| {
             if resuming_from.is_some_and(|origin| !state.room.resumes(origin, &hello)) {
                 return Some(hello);
@@ -161,7 +181,10 @@ impl Host {
         self.retire(state);
         state.socket.take().inspect(|socket| socket.redirect(Elsewhere::default()));
         let mut redirect = |(id, delivered): (&str, bool)| {
-            state.callers.remove(id).is_some_and(|caller| caller.redirect(Elsewhere { replica: String::new(), delivered }))
+            state
+                .callers
+                .remove(id)
+                .is_some_and(|caller| caller.redirect(Elsewhere { replica: String::new(), delivered }))
         };
         state.room.open_calls().filter(|&call| !redirect(call)).count() > 0
     }
@@ -193,10 +216,16 @@ impl Host {
     }
 
     fn perform(self: &Arc<Self>, effect: Effect, state: &mut State) {
-        let traceparent = |call_id: &str| state.callers.get(call_id).map(|caller| caller.span.traceparent()).unwrap_or_default();
+        let traceparent = |call_id: &str| {
+            state.callers.get(call_id).map(|caller| caller.span.traceparent()).unwrap_or_default()
+        };
         match effect {
             Effect::Send(frame) => {
-                let parent = if let relay_frame::Kind::Call(call) = &frame { traceparent(&call.id) } else { String::new() };
+                let parent = if let relay_frame::Kind::Call(call) = &frame {
+                    traceparent(&call.id)
+                } else {
+                    String::new()
+                };
                 if let Some(socket) = &state.socket {
                     socket.send(self.epoch, to_page::Kind::Frame(RelayFrame { kind: Some(frame) }), parent);
                 }

@@ -82,7 +82,11 @@ impl RoomService {
             }
             host.wait_for(LAST_COMMIT_WAIT, |room| room.is_all_stored().then_some(())).await.ok();
             if company == Company::Fleet && host.release() {
-                replica.audit.note(audit_trail::gap_at(&host.key.tenant, &replica.store.replica, "handed_over"));
+                replica.audit.note(audit_trail::gap_at(
+                    &host.key.tenant,
+                    &replica.store.replica,
+                    "handed_over",
+                ));
             }
         };
         futures::future::join_all(replica.hosts().into_iter().map(release)).await;

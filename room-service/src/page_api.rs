@@ -26,7 +26,10 @@ use crate::{
 impl PageLinks for Replica {
     type TrunkStream = ReplyStream<ToPage>;
 
-    async fn trunk(self: Arc<Self>, request: Request<Streaming<FromPage>>) -> Result<Response<Self::TrunkStream>> {
+    async fn trunk(
+        self: Arc<Self>,
+        request: Request<Streaming<FromPage>>,
+    ) -> Result<Response<Self::TrunkStream>> {
         let (outbox, stream) = Outbox::new();
         let trunk = Arc::new(Trunk { outbox, heard: Recency::new(MAX_SILENCE) });
         let links = Links { replica: self, trunk, hosts: HashMap::new(), finding: JoinSet::new() };

@@ -95,7 +95,9 @@ impl Replica {
     /// Finds the room that a page wants to resume. A room follows its tab: if the tab's gateway
     /// cannot reach the owner, there is no waiting for that owner's lease to run out.
     pub async fn find_for_page(self: &Arc<Self>, opened: &Opened) -> Found {
-        let Some(resume) = opened.hello.as_ref().and_then(|hello| hello.resume.as_ref()) else { return Ok(None) };
+        let Some(resume) = opened.hello.as_ref().and_then(|hello| hello.resume.as_ref()) else {
+            return Ok(None);
+        };
         let is_lost = |owner: &Owner| {
             !opened.reachable.contains(&owner.replica) && owner.secret_digest == hex_digest(&resume.secret)
         };
@@ -150,7 +152,8 @@ impl Replica {
         if self.leaving.is_cancelled() || self.in_memory(key).is_some() {
             return self.in_memory(key).map(Some).ok_or_else(Elsewhere::default);
         }
-        let (epoch, stored) = self.store.take_over(key, &owner).await.map_err(unknown)?.ok_or_else(Elsewhere::default)?;
+        let (epoch, stored) =
+            self.store.take_over(key, &owner).await.map_err(unknown)?.ok_or_else(Elsewhere::default)?;
         if is_anothers {
             self.audit.note(audit_trail::gap_at(&key.tenant, &owner.replica, "unclean_takeover"));
         }

@@ -32,7 +32,11 @@ impl Socket {
     }
 
     pub fn close(&self, epoch: Epoch, code: CloseCode, reason: &str) {
-        self.send(epoch, to_page::Kind::Close(to_page::Close { code: code.into(), reason: reason.into() }), String::new());
+        self.send(
+            epoch,
+            to_page::Kind::Close(to_page::Close { code: code.into(), reason: reason.into() }),
+            String::new(),
+        );
     }
 
     /// The socket stays open, and its gateway links it again.

@@ -39,7 +39,9 @@ impl Watch {
 
     /// For a replica that runs alone, and so knows that every other has died.
     pub async fn bury_all(&self) -> Result<()> {
-        for other in self.replica.store.replicas().await?.keys().filter(|other| **other != self.replica.store.replica) {
+        for other in
+            self.replica.store.replicas().await?.keys().filter(|other| **other != self.replica.store.replica)
+        {
             bury(&self.replica, other).await?;
         }
         Ok(())

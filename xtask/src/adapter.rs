@@ -43,13 +43,18 @@ pub fn build(sh: &Shell) -> Result<()> {
 /// Compiles the core, and generates the JavaScript and types through which the shell calls it.
 pub fn bindings(sh: &Shell) -> Result<()> {
     // Panic messages name source files, and the builder's folders do not belong in a page.
-    let cargo_home = env::var_os("CARGO_HOME").map_or(env::home_dir().unwrap_or_default().join(".cargo"), PathBuf::from);
+    let cargo_home =
+        env::var_os("CARGO_HOME").map_or(env::home_dir().unwrap_or_default().join(".cargo"), PathBuf::from);
     let mut folders = sh.read_dir(cargo_home.join("registry/src")).unwrap_or_default();
     folders.extend([sh.current_dir(), target_folder(sh)?, cmd!(sh, "rustc --print sysroot").read()?.into()]);
-    let flags: Vec<_> = folders.iter().map(|folder| format!("--remap-path-prefix={}=", folder.display())).collect();
-    cmd!(sh, "cargo build --locked --package tabwire-adapter-core --profile wasm --target wasm32-unknown-unknown")
-        .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"))
-        .run()?;
+    let flags: Vec<_> =
+        folders.iter().map(|folder| format!("--remap-path-prefix={}=", folder.display())).collect();
+    cmd!(
+        sh,
+        "cargo build --locked --package tabwire-adapter-core --profile wasm --target wasm32-unknown-unknown"
+    )
+    .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"))
+    .run()?;
     Bindgen::new()
         .input_path(target_folder(sh)?.join("wasm32-unknown-unknown/wasm/tabwire_adapter_core.wasm"))
         .out_name("core")
@@ -62,14 +67,19 @@ pub fn bindings(sh: &Shell) -> Result<()> {
 
 pub fn check_fresh(sh: &Shell) -> Result<()> {
     let is_fresh = sh.read_file(DIGEST_FILE)? == digest(sh)?;
-    ensure!(is_fresh, "adapter/dist is older than its sources. Run `cargo xtask adapter`, and commit the result");
+    ensure!(
+        is_fresh,
+        "adapter/dist is older than its sources. Run `cargo xtask adapter`, and commit the result"
+    );
     Ok(())
 }
 
 fn digest(sh: &Shell) -> Result<String> {
     fn add(sh: &Shell, path: &Path, hasher: &mut Sha256) -> Result<()> {
         if path.is_dir() {
-            let is_visible = |child: &&PathBuf| !child.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+            let is_visible = |child: &&PathBuf| {
+                !child.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+            };
             return sh.read_dir(path)?.iter().filter(is_visible).try_for_each(|child| add(sh, child, hasher));
         }
         hasher.update(path.strip_prefix(sh.current_dir())?.as_os_str().as_encoded_bytes());

@@ -5,7 +5,10 @@ mod cluster;
 mod setup;
 mod test;
 
-use std::{path::{Path, PathBuf}, process::ExitCode};
+use std::{
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
 
 use anyhow::Result;
 use clap::Parser;
@@ -42,5 +45,7 @@ fn run(task: Task) -> Result<()> {
 /// Where Cargo builds.
 fn target_folder(sh: &Shell) -> Result<PathBuf> {
     let metadata = cmd!(sh, "cargo metadata --no-deps --format-version 1").read()?;
-    Ok(serde_json::from_value(serde_json::from_str::<serde_json::Value>(&metadata)?["target_directory"].take())?)
+    Ok(serde_json::from_value(
+        serde_json::from_str::<serde_json::Value>(&metadata)?["target_directory"].take(),
+    )?)
 }

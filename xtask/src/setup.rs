@@ -16,28 +16,42 @@ pub struct Program {
 }
 
 /// Each with the command that installs.
-const MANAGERS: [(&str, &str); 4] =
-    [("apt-get", "install -y -qq --no-install-recommends"), ("dnf", "install -y"), ("pacman", "-S --noconfirm"), ("brew", "install")];
+const MANAGERS: [(&str, &str); 4] = [
+    ("apt-get", "install -y -qq --no-install-recommends"),
+    ("dnf", "install -y"),
+    ("pacman", "-S --noconfirm"),
+    ("brew", "install"),
+];
 
 fn on_path(name: &str) -> bool {
     which::which(name).is_ok()
 }
 
-pub const NODE: Program =
-    Program { name: "Node.js", is_installed: || on_path("node") && on_path("npm"), packages: ["nodejs npm", "nodejs npm", "nodejs npm", "node"] };
+pub const NODE: Program = Program {
+    name: "Node.js",
+    is_installed: || on_path("node") && on_path("npm"),
+    packages: ["nodejs npm", "nodejs npm", "nodejs npm", "node"],
+};
 pub const CHROMIUM: Program = Program {
     name: "Chromium",
-    is_installed: || env::var_os("CHROMIUM").is_some() || ["chromium", "chromium-browser", "google-chrome"].into_iter().any(on_path),
+    is_installed: || {
+        env::var_os("CHROMIUM").is_some()
+            || ["chromium", "chromium-browser", "google-chrome"].into_iter().any(on_path)
+    },
     packages: ["chromium"; 4],
 };
-pub const REDIS: Program =
-    Program { name: "Redis", is_installed: || redis::find().is_some(), packages: ["redis-server", "valkey", "valkey", "valkey"] };
+pub const REDIS: Program = Program {
+    name: "Redis",
+    is_installed: || redis::find().is_some(),
+    packages: ["redis-server", "valkey", "valkey", "valkey"],
+};
 pub const POSTGRES: Program = Program {
     name: "PostgreSQL",
     is_installed: || postgres::find().is_some(),
     packages: ["postgresql", "postgresql-server", "postgresql", "postgresql"],
 };
-pub const HAPROXY: Program = Program { name: "HAProxy", is_installed: || haproxy().is_some(), packages: ["haproxy"; 4] };
+pub const HAPROXY: Program =
+    Program { name: "HAProxy", is_installed: || haproxy().is_some(), packages: ["haproxy"; 4] };
 
 /// Only root has its folder on PATH.
 pub fn haproxy() -> Option<std::path::PathBuf> {
@@ -58,15 +72,26 @@ pub fn programs(sh: &Shell, needed: &[Program]) -> Result<()> {
     let sudo = (manager != "brew" && !rustix::process::geteuid().is_root()).then_some("sudo");
     // Standard output is kept for the task's own result.
     let run = |arguments: &[&str]| {
-        let mut command = std::process::Command::from(cmd!(sh, "env {sudo...} env DEBIAN_FRONTEND=noninteractive {manager} {arguments...}"));
+        let mut command = std::process::Command::from(cmd!(
+            sh,
+            "env {sudo...} env DEBIAN_FRONTEND=noninteractive {manager} {arguments...}"
+        ));
         let succeeded = command.stdout(std::io::stderr()).status().is_ok_and(|status| status.success());
-        succeeded.then_some(()).with_context(|| format!("{manager} cannot install {names}; install them yourself"))
+        succeeded
+            .then_some(())
+            .with_context(|| format!("{manager} cannot install {names}; install them yourself"))
     };
     if manager == "apt-get" {
         run(&["update", "-qq"])?;
     }
-    run(&install.split(' ').chain(missing.iter().flat_map(|program| program.packages[index].split(' '))).collect::<Vec<_>>())?;
-    ensure!(missing.iter().all(|program| (program.is_installed)()), "one of {names} is installed, but is not on PATH");
+    run(&install
+        .split(' ')
+        .chain(missing.iter().flat_map(|program| program.packages[index].split(' ')))
+        .collect::<Vec<_>>())?;
+    ensure!(
+        missing.iter().all(|program| (program.is_installed)()),
+        "one of {names} is installed, but is not on PATH"
+    );
     Ok(())
 }
 
@@ -86,15 +111,20 @@ pub fn node_packages(sh: &Shell) -> Result<()> {
 }
 
 pub fn rust_components(sh: &Shell) -> Result<()> {
-    let has_target = Path::new(&cmd!(sh, "rustc --print target-libdir --target {WASM_TARGET}").read()?).exists();
+    let has_target =
+        Path::new(&cmd!(sh, "rustc --print target-libdir --target {WASM_TARGET}").read()?).exists();
     if !has_target {
         eprintln!("Installing Rust's {WASM_TARGET} target.");
-        cmd!(sh, "rustup target add {WASM_TARGET}").run().context("install Rust's wasm32-unknown-unknown target")?;
+        cmd!(sh, "rustup target add {WASM_TARGET}")
+            .run()
+            .context("install Rust's wasm32-unknown-unknown target")?;
     }
     for (command, component) in [("fmt", "rustfmt"), ("clippy", "clippy")] {
         if cmd!(sh, "cargo {command} --version").quiet().ignore_stdout().ignore_stderr().run().is_err() {
             eprintln!("Installing {component}.");
-            cmd!(sh, "rustup component add {component}").run().with_context(|| format!("install {component}"))?;
+            cmd!(sh, "rustup component add {component}")
+                .run()
+                .with_context(|| format!("install {component}"))?;
         }
     }
     Ok(())

@@ -21,13 +21,19 @@ pub fn run(sh: &Shell) -> Result<()> {
     adapter::bindings(sh)?;
     cmd!(sh, "npm run --silent lint").run()?;
     cmd!(sh, "cargo clippy --locked --workspace --all-targets -- -D warnings").run()?;
-    cmd!(sh, "cargo clippy --locked --package tabwire-adapter-core --target wasm32-unknown-unknown -- -D warnings").run()?;
+    cmd!(
+        sh,
+        "cargo clippy --locked --package tabwire-adapter-core --target wasm32-unknown-unknown -- -D warnings"
+    )
+    .run()?;
     cmd!(sh, "cargo test --locked --workspace").run()?;
 
     cmd!(sh, "cargo build --locked").run()?;
     let mut files = Vec::new();
     for suite in NODE_SUITES {
-        files.extend(sh.read_dir(suite)?.into_iter().filter(|file| file.to_string_lossy().ends_with(".test.mjs")));
+        files.extend(
+            sh.read_dir(suite)?.into_iter().filter(|file| file.to_string_lossy().ends_with(".test.mjs")),
+        );
     }
     // One file at a time, since each starts a browser and servers of its own.
     cmd!(sh, "node --test --test-concurrency=1 --test-reporter=spec {files...}")

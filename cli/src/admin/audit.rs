@@ -11,7 +11,9 @@ use tabwire_platform::{
 };
 use tabwire_proto::{
     DEFAULT_TENANT,
-    audit::{Entry, Kind, ListRequest, VerifyReply, VerifyRequest, audit_client::AuditClient, verify_reply::fault},
+    audit::{
+        Entry, Kind, ListRequest, VerifyReply, VerifyRequest, audit_client::AuditClient, verify_reply::fault,
+    },
 };
 
 use super::{database, reply, time};
@@ -33,7 +35,8 @@ impl Command {
         // A mistyped folder must not pass as an empty log that is intact.
         let exists = settings.database_url.is_some() || settings.home.is_dir();
         ensure!(exists, "there is no data folder at {}; name it with --home", settings.home.display());
-        let mut log = AuditClient::new(in_process(tabwire_audit_service::start(database(settings).await?).await?));
+        let mut log =
+            AuditClient::new(in_process(tabwire_audit_service::start(database(settings).await?).await?));
         match self {
             Self::List { json } => list(&mut log, json).await,
             Self::Verify => report(reply(log.verify(VerifyRequest { tenant: DEFAULT_TENANT.into() }).await)?),
@@ -44,7 +47,8 @@ impl Command {
 async fn list(log: &mut AuditClient<Link>, as_json: bool) -> Result<()> {
     let (mut out, mut after_seq) = (BufWriter::new(io::stdout()), 0);
     loop {
-        let entries = reply(log.list(ListRequest { tenant: DEFAULT_TENANT.into(), after_seq }).await)?.entries;
+        let entries =
+            reply(log.list(ListRequest { tenant: DEFAULT_TENANT.into(), after_seq }).await)?.entries;
         let Some(last) = entries.last() else { return Ok(out.flush()?) };
         after_seq = last.seq;
         for entry in entries {
@@ -88,7 +92,10 @@ fn to_line(Entry { seq, record, .. }: Entry) -> String {
     let what = match record.kind() {
         Kind::Gap => format!("records may be missing before this one ({})", record.cause),
         Kind::Outcome => {
-            format!("{} {} {} {} {} ms", record.page_id, record.user_id, record.tool, record.outcome, record.duration_ms)
+            format!(
+                "{} {} {} {} {} ms",
+                record.page_id, record.user_id, record.tool, record.outcome, record.duration_ms
+            )
         }
         _ => format!("{} {} {}", record.page_id, record.user_id, record.tool),
     };
@@ -97,7 +104,8 @@ fn to_line(Entry { seq, record, .. }: Entry) -> String {
 
 fn report(VerifyReply { intact, hash, gaps, fault }: VerifyReply) -> Result<()> {
     if let Some(fault) = fault {
-        let what = if fault.kind() == fault::Kind::Missing { "is missing" } else { "does not match its hash" };
+        let what =
+            if fault.kind() == fault::Kind::Missing { "is missing" } else { "does not match its hash" };
         bail!("the audit log is broken: record {} {what}. Intact records before it: {intact}", fault.seq);
     }
     let mut out = io::stdout();

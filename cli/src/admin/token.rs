@@ -7,7 +7,10 @@ use clap::Subcommand;
 use tabwire_platform::{grpc::in_process, settings::Settings};
 use tabwire_proto::{
     DEFAULT_TENANT,
-    auth::{CreateTokenRequest, ListTokensRequest, RevokeTokenRequest, revoke_token_request::Target, tokens_client::TokensClient},
+    auth::{
+        CreateTokenRequest, ListTokensRequest, RevokeTokenRequest, revoke_token_request::Target,
+        tokens_client::TokensClient,
+    },
 };
 
 use super::{database, reply, time};
@@ -35,15 +38,26 @@ pub enum Command {
 impl Command {
     pub async fn run(self, settings: &Settings) -> Result<()> {
         let routes = tabwire_auth_service::start(database(settings).await?, Default::default()).await?;
-        let (mut tokens, tenant, mut out) = (TokensClient::new(in_process(routes)), DEFAULT_TENANT.to_owned(), io::stdout());
+        let (mut tokens, tenant, mut out) =
+            (TokensClient::new(in_process(routes)), DEFAULT_TENANT.to_owned(), io::stdout());
         match self {
             Self::Create { user } => {
-                writeln!(out, "{}", reply(tokens.create(CreateTokenRequest { tenant, user_name: user }).await)?.secret)?;
+                writeln!(
+                    out,
+                    "{}",
+                    reply(tokens.create(CreateTokenRequest { tenant, user_name: user }).await)?.secret
+                )?;
             }
             Self::List => {
                 writeln!(out, "{:14}{:26}USER", "ID", "CREATED")?;
                 for token in reply(tokens.list(ListTokensRequest { tenant }).await)?.tokens {
-                    writeln!(out, "{:14}{:26}{}", token.id, time(token.created_at_ms), token.user.unwrap_or_default().name)?;
+                    writeln!(
+                        out,
+                        "{:14}{:26}{}",
+                        token.id,
+                        time(token.created_at_ms),
+                        token.user.unwrap_or_default().name
+                    )?;
                 }
             }
             Self::Revoke { id, user } => {

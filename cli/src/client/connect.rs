@@ -32,7 +32,9 @@ pub fn print(settings: &Settings, client: Client) -> Result<()> {
     let bridge = bridge(settings)?;
     let (place, setup) = match (client, &settings.url) {
         (Client::ClaudeCode, None) => {
-            let url = home.running_relay().unwrap_or(format!("http://{}/mcp", SocketAddr::new(settings.host, settings.port)));
+            let url = home
+                .running_relay()
+                .unwrap_or(format!("http://{}/mcp", SocketAddr::new(settings.host, settings.port)));
             ("Run this once:", claude_code_line(&home, &url))
         }
         (Client::ClaudeCode, Some(url)) => {
@@ -43,15 +45,23 @@ pub fn print(settings: &Settings, client: Client) -> Result<()> {
             "Add this to claude_desktop_config.json (Settings, Developer, Edit Config), and restart Claude:",
             format!("{:#}", json!({"mcpServers": {"tabwire": bridge}})),
         ),
-        (Client::Cursor, _) => ("Add this to ~/.cursor/mcp.json:", format!("{:#}", json!({"mcpServers": {"tabwire": bridge}}))),
+        (Client::Cursor, _) => {
+            ("Add this to ~/.cursor/mcp.json:", format!("{:#}", json!({"mcpServers": {"tabwire": bridge}})))
+        }
         (Client::Vscode, _) => (
             "Add this to the file that the command \"MCP: Open User Configuration\" opens:",
             format!("{:#}", json!({"servers": {"tabwire": bridge}})),
         ),
         (Client::Codex, url) => {
             // JSON's strings and arrays are TOML's too.
-            let env = url.as_ref().map(|_| format!("\nenv = {{ TABWIRE_TOKEN = \"{PLACEHOLDER}\" }}")).unwrap_or_default();
-            let table = format!("[mcp_servers.tabwire]\ncommand = {}\nargs = {}{env}", bridge["command"], bridge["args"]);
+            let env = url
+                .as_ref()
+                .map(|_| format!("\nenv = {{ TABWIRE_TOKEN = \"{PLACEHOLDER}\" }}"))
+                .unwrap_or_default();
+            let table = format!(
+                "[mcp_servers.tabwire]\ncommand = {}\nargs = {}{env}",
+                bridge["command"], bridge["args"]
+            );
             ("Add this to ~/.codex/config.toml:", table)
         }
     };
@@ -66,8 +76,16 @@ pub fn claude_code_line(home: &Home, mcp_url: &str) -> String {
 
 /// How to run this program again on the same data folder.
 pub fn own_command(home: &Home) -> String {
-    let program = if env::var_os("CARGO_PKG_NAME").is_some_and(|name| name == "tabwire") { "cargo run -q --" } else { "tabwire" };
-    if home.0 == Settings::default().home { program.into() } else { format!("{program} --home {}", quoted(&home.0.to_string_lossy())) }
+    let program = if env::var_os("CARGO_PKG_NAME").is_some_and(|name| name == "tabwire") {
+        "cargo run -q --"
+    } else {
+        "tabwire"
+    };
+    if home.0 == Settings::default().home {
+        program.into()
+    } else {
+        format!("{program} --home {}", quoted(&home.0.to_string_lossy()))
+    }
 }
 
 fn add_to_claude_code(server: &Value) -> String {
@@ -78,7 +96,9 @@ fn bridge(settings: &Settings) -> Result<Value> {
     let program = env::current_exe()?;
     let command = program.to_string_lossy();
     Ok(match &settings.url {
-        Some(url) => json!({"command": command, "args": ["stdio", "--url", url], "env": {"TABWIRE_TOKEN": PLACEHOLDER}}),
+        Some(url) => {
+            json!({"command": command, "args": ["stdio", "--url", url], "env": {"TABWIRE_TOKEN": PLACEHOLDER}})
+        }
         None => json!({"command": command, "args": ["stdio", "--home", settings.home.to_string_lossy()]}),
     })
 }

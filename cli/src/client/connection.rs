@@ -20,10 +20,15 @@ impl Connection {
     pub async fn open(settings: &Settings, client: Implementation) -> Result<Self> {
         let home = Home(&settings.home);
         let url = settings.url.clone().or_else(|| home.running_relay()).with_context(|| {
-            format!("no relay is running on {}. Start one with `tabwire dev`, or name one with --url", home.0.display())
+            format!(
+                "no relay is running on {}. Start one with `tabwire dev`, or name one with --url",
+                home.0.display()
+            )
         })?;
-        let origin = Url::parse(&url).ok().and_then(|url| url.origin().ascii_serialization().parse::<Origin>().ok());
-        let is_local = origin.context("the relay's URL must be like https://relay.example.com/mcp")?.is_loopback();
+        let origin =
+            Url::parse(&url).ok().and_then(|url| url.origin().ascii_serialization().parse::<Origin>().ok());
+        let is_local =
+            origin.context("the relay's URL must be like https://relay.example.com/mcp")?.is_loopback();
         let token = match &settings.token {
             Some(token) => token.trim().to_owned(),
             None if is_local => read_token_file(&home.token_file())?,
@@ -31,11 +36,14 @@ impl Connection {
             None => anyhow::bail!("set TABWIRE_TOKEN to your token for {url}"),
         };
 
-        let http = if is_local { reqwest::Client::builder().no_proxy() } else { reqwest::Client::builder() }.build()?;
+        let http = if is_local { reqwest::Client::builder().no_proxy() } else { reqwest::Client::builder() }
+            .build()?;
         let config = StreamableHttpClientTransportConfig::with_uri(url.as_str()).auth_header(token);
-        let lifecycle = ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] };
+        let lifecycle =
+            ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] };
         let transport = StreamableHttpClientTransport::with_client(http, config);
-        let running = ClientConfig::new(Default::default(), client).serve_with_lifecycle(transport, lifecycle).await;
+        let running =
+            ClientConfig::new(Default::default(), client).serve_with_lifecycle(transport, lifecycle).await;
         running.map(Self).map_err(|error| match error.is_authorization_required() {
             true => anyhow!("the relay at {url} does not accept the token. `tabwire token create` makes one"),
             false => anyhow!("cannot reach a relay at {url}: {}", anyhow::Error::new(error).root_cause()),

@@ -77,7 +77,9 @@ impl Command {
         let open = || Connection::open(&settings, Implementation::new("tabwire", env!("CARGO_PKG_VERSION")));
 
         let result = match self {
-            Self::Connect { client, .. } => return connect::print(&settings, client).map(|()| ExitCode::SUCCESS),
+            Self::Connect { client, .. } => {
+                return connect::print(&settings, client).map(|()| ExitCode::SUCCESS);
+            }
             Self::Stdio(_) => return stdio::bridge(settings).await.map(|()| ExitCode::SUCCESS),
             Self::Pair { code, .. } => {
                 let relay = open().await?;
@@ -108,16 +110,23 @@ impl Command {
 type Text = Result<String, String>;
 
 async fn call(relay: &Connection, tool: &'static str, arguments: Value) -> Result<Text> {
-    let CallToolResult { content, is_error, .. } = relay.call(CallToolRequestParams::new(tool).with_arguments(object(arguments))).await?;
-    let text = content.iter().filter_map(|block| Some(block.as_text()?.text.as_str())).collect::<Vec<_>>().join("\n");
+    let CallToolResult { content, is_error, .. } =
+        relay.call(CallToolRequestParams::new(tool).with_arguments(object(arguments))).await?;
+    let text = content
+        .iter()
+        .filter_map(|block| Some(block.as_text()?.text.as_str()))
+        .collect::<Vec<_>>()
+        .join("\n");
     Ok(if is_error == Some(true) { Err(text) } else { Ok(text) })
 }
 
 fn read_call(mut words: Vec<String>) -> Result<(Option<String>, String, Value)> {
-    let names_page = words.len() == 3 || words.len() == 2 && random::is_id(&words[0].to_lowercase(), "pg_", 12);
+    let names_page =
+        words.len() == 3 || words.len() == 2 && random::is_id(&words[0].to_lowercase(), "pg_", 12);
     let page = names_page.then(|| words.remove(0));
     let arguments = words.get(1).map_or(Ok(json!({})), |json| serde_json::from_str(json));
-    let arguments = arguments.context("the arguments are not JSON; quote them like '{\"label\":\"Hello\"}'")?;
+    let arguments =
+        arguments.context("the arguments are not JSON; quote them like '{\"label\":\"Hello\"}'")?;
     Ok((page, words.remove(0), arguments))
 }
 
@@ -151,7 +160,13 @@ fn indented(text: Text) -> Text {
 fn print(text: Text) -> Result<ExitCode> {
     let visible = |text: &str| -> String {
         let is_harmless = |character: char| !character.is_control() || "\n\t".contains(character);
-        let show = |character| if is_harmless(character) { character.to_string() } else { format!("\\u{:04x}", character as u32) };
+        let show = |character| {
+            if is_harmless(character) {
+                character.to_string()
+            } else {
+                format!("\\u{:04x}", character as u32)
+            }
+        };
         text.replace("\r\n", "\n").chars().map(show).collect()
     };
     Ok(match text {

@@ -13,7 +13,8 @@ use include_dir::{Dir, include_dir};
 static ADAPTER: Dir = include_dir!("$CARGO_MANIFEST_DIR/../adapter/dist");
 static BOARD: Dir = include_dir!("$CARGO_MANIFEST_DIR/../examples/dist/board");
 
-const POLICY: &str = "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; img-src 'self' data:; frame-ancestors 'none'";
+const POLICY: &str =
+    "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; img-src 'self' data:; frame-ancestors 'none'";
 
 pub fn routes() -> Router {
     let to_demo = || get(async || Redirect::temporary("/demo/"));

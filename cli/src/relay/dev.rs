@@ -11,13 +11,13 @@ use super::{
     http::{Server, listen},
     whole::Whole,
 };
-use crate::{
-    client::connect,
-    home::Home,
-};
+use crate::{client::connect, home::Home};
 
 pub async fn run(settings: &Settings, as_json: bool) -> Result<()> {
-    ensure!(settings.host.is_loopback(), "local mode listens only on loopback. Unset TABWIRE_HOST, or use `tabwire serve all`");
+    ensure!(
+        settings.host.is_loopback(),
+        "local mode listens only on loopback. Unset TABWIRE_HOST, or use `tabwire serve all`"
+    );
     let stop = shutdown::requested()?;
     let home = Home(&settings.home);
     let mut lock = home.lock()?;
@@ -25,14 +25,20 @@ pub async fn run(settings: &Settings, as_json: bool) -> Result<()> {
     let address = listener.local_addr()?;
 
     let pool = sql::open(None, &settings.home).await?;
-    let whole = Whole::start(settings, pool, Arc::new(MemoryPresence::default()), Some(home.token_file())).await?;
-    let server = Server::start(listener, HostCheck::Local.guard(whole.routes.clone().merge(assets::routes())));
-    let (mcp, page, demo) = (format!("http://{address}/mcp"), format!("ws://{address}/page"), format!("http://{address}/demo/"));
+    let whole =
+        Whole::start(settings, pool, Arc::new(MemoryPresence::default()), Some(home.token_file())).await?;
+    let server =
+        Server::start(listener, HostCheck::Local.guard(whole.routes.clone().merge(assets::routes())));
+    let (mcp, page, demo) =
+        (format!("http://{address}/mcp"), format!("ws://{address}/page"), format!("http://{address}/demo/"));
     home.write_headers_script()?;
     lock.announce(&mcp)?;
 
     if as_json {
-        println!("{}", json!({"mcp": mcp, "page": page, "demo": demo, "tokenFile": home.token_file().to_string_lossy()}));
+        println!(
+            "{}",
+            json!({"mcp": mcp, "page": page, "demo": demo, "tokenFile": home.token_file().to_string_lossy()})
+        );
     } else {
         let (claude_code, tabwire) = (connect::claude_code_line(&home, &mcp), connect::own_command(&home));
         println!(

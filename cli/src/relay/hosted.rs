@@ -77,7 +77,10 @@ pub async fn run(settings: &Settings, part: Part) -> Result<()> {
     let process = Process::new(settings, part, readiness.clone())?;
     let listener = listen(settings.host, settings.port, "--port").await?;
     let address = listener.local_addr()?;
-    operations::serve(listen(settings.host, settings.operations_port, "TABWIRE_OPERATIONS_PORT").await?, readiness)?;
+    operations::serve(
+        listen(settings.host, settings.operations_port, "TABWIRE_OPERATIONS_PORT").await?,
+        readiness,
+    )?;
 
     let mut running = tokio::select! {
         running = process.start(listener) => running?,
@@ -116,7 +119,10 @@ impl<'a> Process<'a> {
         let presence: Arc<dyn Presence> = match &settings.redis_url {
             Some(url) => Arc::new(RedisPresence::new(url, settings.redis_ca_file.as_deref())?),
             None => {
-                ensure!(part == Part::All, "set TABWIRE_REDIS_URL: the services find each other through Redis");
+                ensure!(
+                    part == Part::All,
+                    "set TABWIRE_REDIS_URL: the services find each other through Redis"
+                );
                 Arc::new(MemoryPresence::default())
             }
         };
@@ -128,13 +134,16 @@ impl<'a> Process<'a> {
         let auth = || self.peers(Part::AuthService).map(|peers| peers.any());
         Ok(match self.part {
             Part::All => {
-                let lock = settings.database_url.is_none().then(|| Home(&settings.home).lock()).transpose()?;
+                let lock =
+                    settings.database_url.is_none().then(|| Home(&settings.home).lock()).transpose()?;
                 let whole = Whole::start(settings, self.database().await?, presence, None).await?;
                 let server = self.serve_http(listener, whole.routes.clone());
                 Running::All(whole, server, lock)
             }
             Part::GatewayMcp => {
-                let routes = tabwire_gateway_mcp::start(settings, auth()?, self.peers(Part::RoomService)?, presence).await;
+                let routes =
+                    tabwire_gateway_mcp::start(settings, auth()?, self.peers(Part::RoomService)?, presence)
+                        .await;
                 Running::GatewayMcp(self.serve_http(listener, routes))
             }
             Part::PageGateway => {
@@ -145,23 +154,33 @@ impl<'a> Process<'a> {
             Part::RoomService => {
                 let (serve, audit) = (self.grpc_server(listener)?, self.peers(Part::AuditService)?.any());
                 let pool = self.database().await?;
-                let rooms = RoomService::start(settings, self.id.clone(), Company::Fleet, pool, presence, audit).await?;
+                let rooms =
+                    RoomService::start(settings, self.id.clone(), Company::Fleet, pool, presence, audit)
+                        .await?;
                 let lease = serve(rooms.routes.clone());
                 Running::Rooms(rooms, lease)
             }
             Part::AuthService => {
-                let config = tabwire_auth_service::Config { page_origins: settings.allowed_origins.clone(), owner_token_file: None };
-                Running::Stateless(self.grpc_server(listener)?(tabwire_auth_service::start(self.database().await?, config).await?))
+                let config = tabwire_auth_service::Config {
+                    page_origins: settings.allowed_origins.clone(),
+                    owner_token_file: None,
+                };
+                Running::Stateless(self.grpc_server(listener)?(
+                    tabwire_auth_service::start(self.database().await?, config).await?,
+                ))
             }
-            Part::AuditService => {
-                Running::Stateless(self.grpc_server(listener)?(tabwire_audit_service::start(self.database().await?).await?))
-            }
+            Part::AuditService => Running::Stateless(self.grpc_server(listener)?(
+                tabwire_audit_service::start(self.database().await?).await?,
+            )),
         })
     }
 
     async fn database(&self) -> Result<Pool> {
         let url = self.settings.database_url.as_deref();
-        ensure!(url.is_some() || self.part == Part::All, "set TABWIRE_DATABASE_URL: the replicas share one PostgreSQL");
+        ensure!(
+            url.is_some() || self.part == Part::All,
+            "set TABWIRE_DATABASE_URL: the replicas share one PostgreSQL"
+        );
         let pool = sql::open(url, &self.settings.home).await?;
         until_up("the database", || pool.acquire()).await;
         Ok(pool)
@@ -169,7 +188,9 @@ impl<'a> Process<'a> {
 
     fn peers(&self, service: Part) -> Result<Peers> {
         let credentials = Credentials::load(self.settings, self.part.name())?;
-        Ok(Peers::follow(self.presence.clone(), service.name(), move |address| credentials.dial(service.name(), address)))
+        Ok(Peers::follow(self.presence.clone(), service.name(), move |address| {
+            credentials.dial(service.name(), address)
+        }))
     }
 
     fn serve_http(&self, listener: TcpListener, routes: Router) -> Server {
@@ -178,15 +199,22 @@ impl<'a> Process<'a> {
 
     /// Checks the settings at once, and returns what serves the routes and tells the others where.
     fn grpc_server(&self, listener: TcpListener) -> Result<impl FnOnce(Routes) -> Lease> {
-        let (credentials, bound) = (Credentials::load(self.settings, self.part.name())?, listener.local_addr()?);
-        let address = self.settings.advertise.clone().or((!bound.ip().is_unspecified()).then(|| bound.to_string()));
-        let address = address.context("set TABWIRE_ADVERTISE to the host:port at which the other services reach this one")?;
+        let (credentials, bound) =
+            (Credentials::load(self.settings, self.part.name())?, listener.local_addr()?);
+        let address =
+            self.settings.advertise.clone().or((!bound.ip().is_unspecified()).then(|| bound.to_string()));
+        let address = address
+            .context("set TABWIRE_ADVERTISE to the host:port at which the other services reach this one")?;
         let has_port = address.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
-        ensure!(has_port && credentials.dial(self.part.name(), &address).is_ok(), "bad setting TABWIRE_ADVERTISE: write it like host:8787");
+        ensure!(
+            has_port && credentials.dial(self.part.name(), &address).is_ok(),
+            "bad setting TABWIRE_ADVERTISE: write it like host:8787"
+        );
         Ok(move |routes| {
             let readiness = self.readiness.clone();
             tokio::spawn(async move {
-                let served = credentials.serve(listener, routes, CALLERS, tabwire_proto::DESCRIPTORS, readiness).await;
+                let served =
+                    credentials.serve(listener, routes, CALLERS, tabwire_proto::DESCRIPTORS, readiness).await;
                 served.inspect_err(|error| tracing::error!("cannot serve gRPC: {error:#}"))
             });
             Lease::hold(self.presence.clone(), self.part.name(), self.id.clone(), address)

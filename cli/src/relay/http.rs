@@ -14,7 +14,9 @@ use tokio::{net::TcpListener, sync::oneshot, task::JoinHandle, time::timeout};
 pub async fn listen(host: IpAddr, port: u16, setting: &str) -> Result<TcpListener> {
     let address = SocketAddr::new(host, port);
     TcpListener::bind(address).await.map_err(|error| match error.kind() {
-        ErrorKind::AddrInUse => anyhow!("port {port} is in use. Stop what is using it, or choose another with {setting}"),
+        ErrorKind::AddrInUse => {
+            anyhow!("port {port} is in use. Stop what is using it, or choose another with {setting}")
+        }
         _ => anyhow!("cannot listen on {address}: {error}. Check TABWIRE_HOST and {setting}"),
     })
 }
@@ -28,7 +30,8 @@ impl Server {
     pub fn start(listener: TcpListener, routes: Router) -> Self {
         let (stop, stopped) = oneshot::channel();
         let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
-        let serving = axum::serve(listener, routes).with_graceful_shutdown(async { stopped.await.unwrap_or(()) });
+        let serving =
+            axum::serve(listener, routes).with_graceful_shutdown(async { stopped.await.unwrap_or(()) });
         Self { stop, task: tokio::spawn(async { serving.await.unwrap_or(()) }) }
     }
 

@@ -33,10 +33,12 @@ impl Whole {
         owner_token_file: Option<PathBuf>,
     ) -> Result<Self> {
         let audit = in_process(tabwire_audit_service::start(pool.clone()).await?);
-        let config = tabwire_auth_service::Config { page_origins: settings.allowed_origins.clone(), owner_token_file };
+        let config =
+            tabwire_auth_service::Config { page_origins: settings.allowed_origins.clone(), owner_token_file };
         let auth = in_process(tabwire_auth_service::start(pool.clone(), config).await?);
         let id = random::id("", 12);
-        let rooms = RoomService::start(settings, id.clone(), Company::Alone, pool, presence.clone(), audit).await?;
+        let rooms =
+            RoomService::start(settings, id.clone(), Company::Alone, pool, presence.clone(), audit).await?;
         let owners = Peers::only(id, in_process(rooms.routes.clone()));
         let pages = PageGateway::start(settings, auth.clone(), owners.clone()).await;
         let mcp = tabwire_gateway_mcp::start(settings, auth, owners, presence).await;

@@ -100,7 +100,9 @@ impl<M: StreamMethod> Mux<M> {
             keepers.retain(|id, _| current.iter().any(|peer| peer.id == *id));
             for peer in current {
                 let id = peer.id.clone();
-                keepers.entry(id).or_insert_with(|| AbortOnDropHandle::new(tokio::spawn(self.clone().keep_open(peer))));
+                keepers
+                    .entry(id)
+                    .or_insert_with(|| AbortOnDropHandle::new(tokio::spawn(self.clone().keep_open(peer))));
             }
             if peers.changed().await.is_err() {
                 return std::future::pending().await;
@@ -113,7 +115,13 @@ impl<M: StreamMethod> Mux<M> {
             let (outbox, outgoing) = Outbox::new();
             if let Ok(Ok(incoming)) = timeout(OPEN_TIMEOUT, M::open(peer.link.clone(), outgoing)).await {
                 let (replica, link) = (peer.id.clone(), peer.link.clone());
-                let wire = Arc::new(Wire { replica, link, outbox, lanes: Mutex::default(), last_lane: AtomicU64::new(0) });
+                let wire = Arc::new(Wire {
+                    replica,
+                    link,
+                    outbox,
+                    lanes: Mutex::default(),
+                    last_lane: AtomicU64::new(0),
+                });
                 self.wires.write().push(wire.clone());
                 let _listed = Listed { mux: &self, wire: &wire };
                 let mut messages = pin!(wire.outbox.until_closed(incoming.into_inner()));
@@ -143,7 +151,8 @@ impl<M: StreamMethod> Drop for Listed<'_, M> {
 
 impl<M: StreamMethod> Wire<M> {
     pub fn open_lane(self: &Arc<Self>) -> Lane<M> {
-        let (id, (sender, receiver)) = (self.last_lane.fetch_add(1, Ordering::Relaxed) + 1, mpsc::channel(LANE_CAPACITY));
+        let (id, (sender, receiver)) =
+            (self.last_lane.fetch_add(1, Ordering::Relaxed) + 1, mpsc::channel(LANE_CAPACITY));
         let mut lanes = self.lanes.lock();
         if !self.outbox.is_closed() {
             lanes.insert(id, sender);
@@ -200,7 +209,13 @@ mod tests {
     async fn a_lane_that_is_not_read_ends_and_the_others_go_on() {
         let link = crate::grpc::in_process(Default::default());
         let (outbox, _outgoing) = Outbox::new();
-        let wire = Wire::<Numbers> { replica: String::new(), link, outbox, lanes: Mutex::default(), last_lane: 0.into() };
+        let wire = Wire::<Numbers> {
+            replica: String::new(),
+            link,
+            outbox,
+            lanes: Mutex::default(),
+            last_lane: 0.into(),
+        };
         let wire = Arc::new(wire);
         let (mut stalled, mut healthy) = (wire.open_lane(), wire.open_lane());
         for _ in 0..LANE_CAPACITY * 2 {

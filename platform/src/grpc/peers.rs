@@ -68,7 +68,11 @@ impl Peers {
         Link::new(service_fn(move |request| peers.clone().try_each(favourite.clone(), request)))
     }
 
-    async fn try_each(self, favourite: Arc<AtomicUsize>, request: Request<Body>) -> Result<Response<Body>, Status> {
+    async fn try_each(
+        self,
+        favourite: Arc<AtomicUsize>,
+        request: Request<Body>,
+    ) -> Result<Response<Body>, Status> {
         let (head, body) = request.into_parts();
         let body = axum::body::to_bytes(axum::body::Body::new(body), MAX_REQUEST_BYTES).await;
         let body = body.map_err(|error| Status::from_error(error.into()))?;
@@ -107,7 +111,9 @@ impl Known {
             }
             match dial(&address) {
                 Ok(link) => drop(self.0.insert(id.clone(), (Peer { id, link, draining }, 0))),
-                Err(error) => tracing::warn!("a replica advertises {address:?}, which cannot be dialled: {error:#}"),
+                Err(error) => {
+                    tracing::warn!("a replica advertises {address:?}, which cannot be dialled: {error:#}")
+                }
             }
         }
         self.0.retain(|_, (_, missed)| *missed <= MISSED_POLLS);

@@ -43,14 +43,19 @@ pub struct Credentials {
 impl Credentials {
     pub fn load(settings: &Settings, service: &str) -> Result<Self> {
         let read = |file: &Option<PathBuf>, name: &str| {
-            let file = file.as_ref().with_context(|| format!("set TABWIRE_{name}: the services talk over mutual TLS"))?;
+            let file = file
+                .as_ref()
+                .with_context(|| format!("set TABWIRE_{name}: the services talk over mutual TLS"))?;
             fs::read(file).with_context(|| format!("cannot read {} (TABWIRE_{name})", file.display()))
         };
         let authority = Certificate::from_pem(read(&settings.tls_ca_file, "TLS_CA_FILE")?);
         let certificate = read(&settings.tls_cert_file, "TLS_CERT_FILE")?;
         let leaf = rustls::pki_types::pem::PemObject::from_pem_slice(&certificate);
         let leaf = leaf.context("TABWIRE_TLS_CERT_FILE holds no PEM certificate")?;
-        anyhow::ensure!(is_named(&leaf, service), "the certificate in TABWIRE_TLS_CERT_FILE lacks the DNS name {service}");
+        anyhow::ensure!(
+            is_named(&leaf, service),
+            "the certificate in TABWIRE_TLS_CERT_FILE lacks the DNS name {service}"
+        );
         let identity = Identity::from_pem(certificate, read(&settings.tls_key_file, "TLS_KEY_FILE")?);
         let credentials = Self { authority, identity };
         credentials.server().context("the TLS files do not fit together")?;
@@ -59,7 +64,8 @@ impl Credentials {
 
     /// A link that connects when it is first used, and again after a failure.
     pub fn dial(&self, service: &str, address: &str) -> Result<Link> {
-        let tls = ClientTlsConfig::new().ca_certificate(self.authority.clone()).identity(self.identity.clone());
+        let tls =
+            ClientTlsConfig::new().ca_certificate(self.authority.clone()).identity(self.identity.clone());
         let channel = Endpoint::from_shared(format!("https://{address}"))?
             .tls_config(tls.domain_name(service).timeout(CONNECT_TIMEOUT))?
             .connect_timeout(CONNECT_TIMEOUT)
@@ -67,7 +73,9 @@ impl Credentials {
             .http2_keep_alive_interval(PING_INTERVAL)
             .keep_alive_timeout(PING_TIMEOUT)
             .connect_lazy();
-        Ok(Link::new(channel.map_err(|error| Status::unavailable(format!("{:#}", anyhow::Error::new(error))))))
+        Ok(Link::new(
+            channel.map_err(|error| Status::unavailable(format!("{:#}", anyhow::Error::new(error)))),
+        ))
     }
 
     /// Serves `routes`, and health and reflection for any service's certificate, until it is dropped.
@@ -92,7 +100,11 @@ impl Credentials {
             .add_service(reflection().build_v1alpha()?);
         tokio::spawn(async move {
             loop {
-                let status = if *readiness.borrow_and_update() { ServingStatus::Serving } else { ServingStatus::NotServing };
+                let status = if *readiness.borrow_and_update() {
+                    ServingStatus::Serving
+                } else {
+                    ServingStatus::NotServing
+                };
                 reporter.set_service_status("", status).await;
                 if readiness.changed().await.is_err() {
                     break;
@@ -104,7 +116,8 @@ impl Credentials {
     }
 
     fn server(&self) -> Result<Server> {
-        let tls = ServerTlsConfig::new().identity(self.identity.clone()).client_ca_root(self.authority.clone());
+        let tls =
+            ServerTlsConfig::new().identity(self.identity.clone()).client_ca_root(self.authority.clone());
         Ok(Server::builder()
             .tls_config(tls.timeout(CONNECT_TIMEOUT))?
             .timeout(METHOD_TIMEOUT)
@@ -116,9 +129,12 @@ impl Credentials {
 
 async fn admit(State(callers): State<Callers>, request: Request, next: Next) -> Response {
     let path = request.uri().path();
-    let certificates = request.extensions().get::<TlsConnectInfo<TcpConnectInfo>>().and_then(TlsConnectInfo::peer_certs);
+    let certificates =
+        request.extensions().get::<TlsConnectInfo<TcpConnectInfo>>().and_then(TlsConnectInfo::peer_certs);
     let leaf = certificates.as_deref().and_then(|chain| chain.first());
-    let rule = callers.iter().find(|(prefix, name)| path.starts_with(prefix) && leaf.is_some_and(|leaf| is_named(leaf, name)));
+    let rule = callers
+        .iter()
+        .find(|(prefix, name)| path.starts_with(prefix) && leaf.is_some_and(|leaf| is_named(leaf, name)));
     let Some(&(methods, caller)) = rule else {
         metrics::counter!("tabwire_grpc_denied_total").increment(1);
         return Status::permission_denied("this certificate's service may not call this method").into_http();
@@ -131,7 +147,8 @@ async fn admit(State(callers): State<Callers>, request: Request, next: Next) -> 
 }
 
 fn is_named(certificate: &rustls::pki_types::CertificateDer, name: &str) -> bool {
-    let (Ok(certificate), Ok(name)) = (ParsedCertificate::try_from(certificate), ServerName::try_from(name)) else {
+    let (Ok(certificate), Ok(name)) = (ParsedCertificate::try_from(certificate), ServerName::try_from(name))
+    else {
         return false;
     };
     verify_server_name(&certificate, &name).is_ok()

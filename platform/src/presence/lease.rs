@@ -37,7 +37,9 @@ impl Lease {
                 let renewed = presence.renew(&group, &format!("{id} {address} {draining}"), TTL).await;
                 match &renewed {
                     Ok(false) if !draining => lapsed.send_replace(()),
-                    Err(error) if !is_failing => tracing::warn!("cannot renew this replica's lease: {error:#}"),
+                    Err(error) if !is_failing => {
+                        tracing::warn!("cannot renew this replica's lease: {error:#}")
+                    }
                     _ => {}
                 }
                 is_failing = renewed.is_err();
@@ -60,7 +62,11 @@ impl Lease {
 pub async fn members(presence: &dyn Presence, service: &str) -> Result<Vec<Member>> {
     let member = |text: String| {
         let mut words = text.split(' ');
-        Some(Member { id: words.next()?.into(), address: words.next()?.into(), draining: words.next()? == "true" })
+        Some(Member {
+            id: words.next()?.into(),
+            address: words.next()?.into(),
+            draining: words.next()? == "true",
+        })
     };
     Ok(presence.members(&group(service)).await?.into_iter().filter_map(member).collect())
 }

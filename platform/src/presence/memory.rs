@@ -45,11 +45,15 @@ impl Presence for MemoryPresence {
 
     async fn get(&self, key: &str) -> Result<Option<String>> {
         let values = self.values.lock();
-        Ok(values.get(key).filter(|(_, expires_at)| *expires_at > Instant::now()).map(|(value, _)| value.clone()))
+        Ok(values
+            .get(key)
+            .filter(|(_, expires_at)| *expires_at > Instant::now())
+            .map(|(value, _)| value.clone()))
     }
 
     async fn renew(&self, group: &str, member: &str, ttl: Duration) -> Result<bool> {
-        Ok(self.with_group(group, |members| members.insert(member.to_owned(), Instant::now() + ttl).is_some()))
+        Ok(self
+            .with_group(group, |members| members.insert(member.to_owned(), Instant::now() + ttl).is_some()))
     }
 
     async fn members(&self, group: &str) -> Result<Vec<String>> {
@@ -65,7 +69,8 @@ impl Presence for MemoryPresence {
 
     fn subscribe(&self, topic: &str) -> BoxStream<'static, String> {
         let mut topics = self.topics.lock();
-        let subscribers = topics.entry(topic.to_owned()).or_insert_with(|| broadcast::channel(MAX_UNREAD_MESSAGES).0);
+        let subscribers =
+            topics.entry(topic.to_owned()).or_insert_with(|| broadcast::channel(MAX_UNREAD_MESSAGES).0);
         BroadcastStream::new(subscribers.subscribe()).filter_map(|message| ready(message.ok())).boxed()
     }
 }

@@ -30,8 +30,9 @@ static RENEW: LazyLock<Script> = LazyLock::new(|| {
                  return redis.call('ZADD', KEYS[1], now + ARGV[2], ARGV[1]) == 0";
     Script::new(&[NOW, renew].concat())
 });
-static MEMBERS: LazyLock<Script> =
-    LazyLock::new(|| Script::new(&[NOW, "return redis.call('ZRANGEBYSCORE', KEYS[1], now + 1, '+inf')"].concat()));
+static MEMBERS: LazyLock<Script> = LazyLock::new(|| {
+    Script::new(&[NOW, "return redis.call('ZRANGEBYSCORE', KEYS[1], now + 1, '+inf')"].concat())
+});
 
 pub struct RedisPresence {
     client: Client,
@@ -48,7 +49,8 @@ impl RedisPresence {
             }
             None => Client::open(url),
         };
-        let client = client.context("bad setting TABWIRE_REDIS_URL; write it like rediss://:password@host:6379")?;
+        let client =
+            client.context("bad setting TABWIRE_REDIS_URL; write it like rediss://:password@host:6379")?;
         // Callers try again in their own time, so a command fails at once while Redis is down.
         let config = ConnectionManagerConfig::new()
             .set_number_of_retries(0)
@@ -74,7 +76,12 @@ impl Presence for RedisPresence {
 
     async fn renew(&self, group: &str, member: &str, ttl: Duration) -> Result<bool> {
         let mut connection = self.connection.clone();
-        Ok(RENEW.key(prefixed(group)).arg(member).arg(ttl.as_millis() as u64).invoke_async(&mut connection).await?)
+        Ok(RENEW
+            .key(prefixed(group))
+            .arg(member)
+            .arg(ttl.as_millis() as u64)
+            .invoke_async(&mut connection)
+            .await?)
     }
 
     async fn members(&self, group: &str) -> Result<Vec<String>> {
@@ -86,7 +93,8 @@ impl Presence for RedisPresence {
     }
 
     fn subscribe(&self, topic: &str) -> BoxStream<'static, String> {
-        let (client, channel, (sender, receiver)) = (self.client.clone(), prefixed(topic), mpsc::channel(MAX_UNREAD_MESSAGES));
+        let (client, channel, (sender, receiver)) =
+            (self.client.clone(), prefixed(topic), mpsc::channel(MAX_UNREAD_MESSAGES));
         tokio::spawn(async move {
             while !sender.is_closed() {
                 listen(&client, &channel, &sender).await.ok();

@@ -13,8 +13,6 @@ mod queue;
 mod revisions;
 mod roster;
 mod schema;
-#[cfg(test)]
-mod tests;
 
 use rand::rngs::StdRng;
 use tabwire_platform::{hex_digest, random};

@@ -36,7 +36,8 @@ mod tests {
     fn stored() -> Stored {
         let user = |id: &str| User { id: id.into(), ..User::default() };
         let seat = |id| Attachment { user: user(id), role: Role::Driver, last_used: 7 };
-        let request = |id: &str, client, expires_at| Request { id: id.into(), user: user(id), client, expires_at };
+        let request =
+            |id: &str, client, expires_at| Request { id: id.into(), user: user(id), client, expires_at };
         Stored {
             asleep_since: Some(1 << 41),
             attachments: vec![seat("z"), seat("a")],
@@ -47,7 +48,8 @@ mod tests {
 
     async fn replicas<const N: usize>(database: &Database, ids: [&str; N]) -> [Store; N] {
         let pool = sql::open(database.url(), database.folder()).await.unwrap();
-        let stores = futures::future::try_join_all(ids.map(|id| Store::open(pool.clone(), id.into()))).await.unwrap();
+        let stores =
+            futures::future::try_join_all(ids.map(|id| Store::open(pool.clone(), id.into()))).await.unwrap();
         for store in &stores {
             store.sign_in().await.unwrap();
         }

@@ -40,7 +40,11 @@ impl Store {
         let mut transaction = self.pool.begin().await?;
         let take = "UPDATE room_rooms SET owner = $3, epoch = epoch + 1
                     WHERE tenant = $1 AND page_id = $2 AND epoch = $4 RETURNING *";
-        let taken = about(key, take).bind(&self.replica).bind(from.epoch as i64).fetch_optional(&mut *transaction).await?;
+        let taken = about(key, take)
+            .bind(&self.replica)
+            .bind(from.epoch as i64)
+            .fetch_optional(&mut *transaction)
+            .await?;
         let Some(row) = taken else { return Ok(None) };
         let stored = load(&mut transaction, key, &row).await?;
         let tell = sqlx::query("UPDATE room_replicas SET losses = losses + 1 WHERE replica = $1");
@@ -50,8 +54,10 @@ impl Store {
     }
 
     pub async fn own_rooms(&self) -> Result<HashMap<RoomKey, Epoch>> {
-        let select = sqlx::query("SELECT tenant, page_id, epoch FROM room_rooms WHERE owner = $1").bind(&self.replica);
-        let rooms = select.try_map(|row| Ok((key(&row)?, number(&row, "epoch")?))).fetch_all(&self.pool).await?;
+        let select =
+            sqlx::query("SELECT tenant, page_id, epoch FROM room_rooms WHERE owner = $1").bind(&self.replica);
+        let rooms =
+            select.try_map(|row| Ok((key(&row)?, number(&row, "epoch")?))).fetch_all(&self.pool).await?;
         Ok(rooms.into_iter().collect())
     }
 
@@ -65,7 +71,10 @@ impl Store {
     }
 
     pub async fn tenants_of(&self, replica: &str) -> Result<Vec<String>> {
-        sqlx::query_scalar("SELECT DISTINCT tenant FROM room_rooms WHERE owner = $1").bind(replica).fetch_all(&self.pool).await
+        sqlx::query_scalar("SELECT DISTINCT tenant FROM room_rooms WHERE owner = $1")
+            .bind(replica)
+            .fetch_all(&self.pool)
+            .await
     }
 
     /// The replicas that are signed in, each with the number of rooms that have been taken from it.
@@ -75,12 +84,17 @@ impl Store {
     }
 
     pub async fn sign_in(&self) -> Result<()> {
-        let insert = sqlx::query("INSERT INTO room_replicas (replica, losses) VALUES ($1, 0) ON CONFLICT DO NOTHING");
+        let insert =
+            sqlx::query("INSERT INTO room_replicas (replica, losses) VALUES ($1, 0) ON CONFLICT DO NOTHING");
         insert.bind(&self.replica).execute(&self.pool).await.map(drop)
     }
 
     pub async fn sign_out(&self, replica: &str) -> Result<()> {
-        sqlx::query("DELETE FROM room_replicas WHERE replica = $1").bind(replica).execute(&self.pool).await.map(drop)
+        sqlx::query("DELETE FROM room_replicas WHERE replica = $1")
+            .bind(replica)
+            .execute(&self.pool)
+            .await
+            .map(drop)
     }
 }
 

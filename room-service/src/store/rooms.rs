@@ -32,7 +32,8 @@ impl Store {
     pub async fn commit(&self, key: &RoomKey, epoch: Epoch, room: &Stored) -> Result<Commit> {
         let mut transaction = self.pool.begin().await?;
         // Only a room's first owner makes its row.
-        let upsert = "INSERT INTO room_rooms (tenant, page_id, owner, epoch, origin, secret_digest, visit_number,
+        let upsert =
+            "INSERT INTO room_rooms (tenant, page_id, owner, epoch, origin, secret_digest, visit_number,
                                               visit_id, title, tool_count, asleep_since, gone_since)
                       SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12
                       WHERE $4 = 1 OR EXISTS (SELECT 1 FROM room_rooms WHERE tenant = $1 AND page_id = $2)
@@ -81,10 +82,17 @@ impl Store {
     }
 }
 
-async fn replace_attachments(connection: &mut AnyConnection, key: &RoomKey, attachments: &[Attachment]) -> Result<()> {
-    about(key, "DELETE FROM room_attachments WHERE tenant = $1 AND page_id = $2").execute(&mut *connection).await?;
+async fn replace_attachments(
+    connection: &mut AnyConnection,
+    key: &RoomKey,
+    attachments: &[Attachment],
+) -> Result<()> {
+    about(key, "DELETE FROM room_attachments WHERE tenant = $1 AND page_id = $2")
+        .execute(&mut *connection)
+        .await?;
     for (position, attachment) in (0_i64..).zip(attachments) {
-        let insert = "INSERT INTO room_attachments (tenant, page_id, user_id, position, name, role, last_used)
+        let insert =
+            "INSERT INTO room_attachments (tenant, page_id, user_id, position, name, role, last_used)
                       VALUES ($1, $2, $3, $4, $5, $6, $7)";
         about(key, insert)
             .bind(&attachment.user.id)
@@ -99,7 +107,9 @@ async fn replace_attachments(connection: &mut AnyConnection, key: &RoomKey, atta
 }
 
 async fn replace_requests(connection: &mut AnyConnection, key: &RoomKey, requests: &[Request]) -> Result<()> {
-    about(key, "DELETE FROM room_requests WHERE tenant = $1 AND page_id = $2").execute(&mut *connection).await?;
+    about(key, "DELETE FROM room_requests WHERE tenant = $1 AND page_id = $2")
+        .execute(&mut *connection)
+        .await?;
     for request in requests {
         let insert = "INSERT INTO room_requests (tenant, page_id, request_id, user_id, name, client_name,
                                                  client_version, expires_at)
@@ -119,8 +129,10 @@ async fn replace_requests(connection: &mut AnyConnection, key: &RoomKey, request
 
 /// `row` is the room's own.
 pub async fn load(connection: &mut AnyConnection, key: &RoomKey, row: &AnyRow) -> Result<Stored> {
-    let attachments = about(key, "SELECT * FROM room_attachments WHERE tenant = $1 AND page_id = $2 ORDER BY position");
-    let requests = about(key, "SELECT * FROM room_requests WHERE tenant = $1 AND page_id = $2 ORDER BY expires_at");
+    let attachments =
+        about(key, "SELECT * FROM room_attachments WHERE tenant = $1 AND page_id = $2 ORDER BY position");
+    let requests =
+        about(key, "SELECT * FROM room_requests WHERE tenant = $1 AND page_id = $2 ORDER BY expires_at");
     Ok(Stored {
         origin: row.try_get("origin")?,
         secret_digest: row.try_get("secret_digest")?,
@@ -141,7 +153,12 @@ fn attachment(row: AnyRow) -> Result<Attachment> {
 fn request(row: AnyRow) -> Result<Request> {
     let client = row.try_get::<Option<String>, _>("client_name")?.zip(row.try_get("client_version")?);
     let client = client.map(|(name, version)| Client { name, version });
-    Ok(Request { id: row.try_get("request_id")?, user: user(&row)?, client, expires_at: number(&row, "expires_at")? })
+    Ok(Request {
+        id: row.try_get("request_id")?,
+        user: user(&row)?,
+        client,
+        expires_at: number(&row, "expires_at")?,
+    })
 }
 
 fn page(row: AnyRow) -> Result<Page> {

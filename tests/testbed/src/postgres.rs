@@ -16,9 +16,13 @@ const NOBODY: u32 = 65_534;
 
 /// The folder of the server's programs. Debian keeps them off PATH.
 pub fn find() -> Option<PathBuf> {
-    let on_path = which::which("initdb").ok().and_then(|initdb| Some(initdb.canonicalize().ok()?.parent()?.to_owned()));
+    let on_path =
+        which::which("initdb").ok().and_then(|initdb| Some(initdb.canonicalize().ok()?.parent()?.to_owned()));
     let versions = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
-    on_path.or(versions.map(|version| version.path().join("bin")).filter(|bin| bin.join("initdb").exists()).max())
+    on_path.or(versions
+        .map(|version| version.path().join("bin"))
+        .filter(|bin| bin.join("initdb").exists())
+        .max())
 }
 
 /// Keeps its data in `postgres` within `folder`.
@@ -38,7 +42,9 @@ pub fn start(folder: &Path) -> Result<Server> {
         command
     };
 
-    let init = program("initdb").args(["--username=tabwire", "--auth=trust", "--encoding=UTF8", "--no-sync"]).output()?;
+    let init = program("initdb")
+        .args(["--username=tabwire", "--auth=trust", "--encoding=UTF8", "--no-sync"])
+        .output()?;
     ensure!(init.status.success(), "initdb failed: {}", String::from_utf8_lossy(&init.stderr));
     let mut server = program("postgres");
     server.args(["-h", "127.0.0.1", "-p", &port, "-k", ""]);

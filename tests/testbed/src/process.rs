@@ -25,7 +25,9 @@ pub fn free_port() -> Result<u16> {
     let mut given = GIVEN.lock().expect("nothing panics under this lock");
     let start = (getpid().as_raw_nonzero().get().unsigned_abs() % 400 * 50) as u16;
     let mut ports = (0..20_000).map(|step| 10_000 + (start + step) % 20_000);
-    ports.find(|&port| given.insert(port) && TcpListener::bind((Ipv4Addr::LOCALHOST, port)).is_ok()).context("no free port")
+    ports
+        .find(|&port| given.insert(port) && TcpListener::bind((Ipv4Addr::LOCALHOST, port)).is_ok())
+        .context("no free port")
 }
 
 pub struct Process {

@@ -18,7 +18,9 @@ use anyhow::{Context as _, Result};
 use clap::Args;
 use serde_json::{Value, json};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-use tabwire_testbed::{Process, Server, certificates::Authority, free_port, postgres, redis, temporary_folder};
+use tabwire_testbed::{
+    Process, Server, certificates::Authority, free_port, postgres, redis, temporary_folder,
+};
 use xshell::{Shell, cmd};
 
 use self::replica::Replica;
@@ -56,7 +58,11 @@ pub fn run(sh: &Shell, options: Options) -> Result<()> {
     setup::programs(sh, &[REDIS, POSTGRES, HAPROXY])?;
     let binary = match options.binary {
         Some(binary) => std::path::absolute(binary)?,
-        None => cmd!(sh, "cargo build --locked").run().map_err(Into::into).and_then(|()| target_folder(sh))?.join("debug/tabwire"),
+        None => cmd!(sh, "cargo build --locked")
+            .run()
+            .map_err(Into::into)
+            .and_then(|()| target_folder(sh))?
+            .join("debug/tabwire"),
     };
     let stopping = Arc::new(AtomicBool::new(false));
     for signal in [SIGHUP, SIGINT, SIGTERM] {
@@ -64,7 +70,9 @@ pub fn run(sh: &Shell, options: Options) -> Result<()> {
     }
     let temporary = temporary_folder()?;
     let folder = match options.folder {
-        Some(folder) => fs::create_dir(&folder).and_then(|()| folder.canonicalize()).context("--folder must be a new folder")?,
+        Some(folder) => fs::create_dir(&folder)
+            .and_then(|()| folder.canonicalize())
+            .context("--folder must be a new folder")?,
         None => temporary.path().to_owned(),
     };
 
@@ -76,8 +84,12 @@ pub fn run(sh: &Shell, options: Options) -> Result<()> {
     let (mcp, page) = (format!("http://127.0.0.1:{port}/mcp"), format!("ws://127.0.0.1:{port}/page"));
     if options.json {
         let processes = cluster.processes().filter(|(service, _)| *service != "proxy");
-        let processes: Vec<Value> = processes.map(|(service, process)| json!({"service": service, "pid": process.pid()})).collect();
-        println!("{}", json!({"tenants": [{"mcp": mcp, "page": page, "tokens": tokens}], "processes": processes}));
+        let processes: Vec<Value> =
+            processes.map(|(service, process)| json!({"service": service, "pid": process.pid()})).collect();
+        println!(
+            "{}",
+            json!({"tenants": [{"mcp": mcp, "page": page, "tokens": tokens}], "processes": processes})
+        );
     } else {
         println!("The cluster is running. Ctrl-C stops it, and a process that dies is started again.\n");
         println!("MCP clients  {mcp}\nPages        {page}\nTokens       {}", tokens.join("\n             "));
@@ -132,7 +144,11 @@ impl Cluster {
     }
 
     fn processes(&mut self) -> impl Iterator<Item = (&'static str, &mut Process)> {
-        let others = [("redis", &mut self.redis.process), ("postgres", &mut self.postgres.process), ("proxy", &mut self.proxy)];
+        let others = [
+            ("redis", &mut self.redis.process),
+            ("postgres", &mut self.postgres.process),
+            ("proxy", &mut self.proxy),
+        ];
         self.replicas.iter_mut().map(|replica| (replica.service, &mut replica.process)).chain(others)
     }
 }

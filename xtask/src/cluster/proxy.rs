@@ -12,7 +12,9 @@ use crate::setup;
 pub fn start(folder: &Path, port: u16, replicas: &[Replica]) -> Result<Process> {
     let servers = |service| -> String {
         let server = |Replica { port, operations_port, .. }: &Replica| {
-            format!("    server port{port} 127.0.0.1:{port} check port {operations_port} inter 250ms rise 1 fall 2\n")
+            format!(
+                "    server port{port} 127.0.0.1:{port} check port {operations_port} inter 250ms rise 1 fall 2\n"
+            )
         };
         replicas.iter().filter(|replica| replica.service == service).map(server).collect()
     };

@@ -21,19 +21,32 @@ pub struct Replica {
 }
 
 impl Replica {
-    pub fn start(folder: &Path, binary: &Path, service: &'static str, number: u32, mut settings: Value) -> Result<Self> {
+    pub fn start(
+        folder: &Path,
+        binary: &Path,
+        service: &'static str,
+        number: u32,
+        mut settings: Value,
+    ) -> Result<Self> {
         let (name, port, operations_port) = (format!("{service}-{number}"), free_port()?, free_port()?);
         let file = folder.join(&name).with_extension("toml");
         (settings["port"], settings["operations_port"]) = (port.into(), operations_port.into());
         write_settings(&file, &settings)?;
         let mut command = Command::new(binary);
         command.args(["serve", service, "--config"]).arg(file);
-        Ok(Self { service, port, operations_port, process: Process::start(folder, &name, command, Signal::TERM)? })
+        Ok(Self {
+            service,
+            port,
+            operations_port,
+            process: Process::start(folder, &name, command, Signal::TERM)?,
+        })
     }
 
     pub fn wait_until_ready(&mut self) -> Result<()> {
         let port = self.operations_port;
-        self.process.wait_until(|| ask_readiness(port).is_ok_and(|response| response.split(' ').nth(1) == Some("200")))
+        self.process.wait_until(|| {
+            ask_readiness(port).is_ok_and(|response| response.split(' ').nth(1) == Some("200"))
+        })
     }
 }
 
