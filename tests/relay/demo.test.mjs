@@ -1,0 +1,69 @@
+// The newcomer's way in: the demo board, the real widget, and real clicks.
+
+import assert from 'node:assert/strict';
+import { describe, it } from 'node:test';
+import { connect, REVISIONS } from '../support/client.mjs';
+import { useScene } from '../support/scene.mjs';
+import { until } from '../support/wait.mjs';
+import { clickWidget, widgetText } from '../support/widget.mjs';
+
+async function openBoard({ tabs, relay }) {
+  const board = await tabs.context.newPage();
+  await board.goto(relay.demo);
+  const [code] = await until('a code', async () => /\b\w{5}-\w{5}\b/.exec(await widgetText(board)));
+  return { board, code, items: () => board.locator('#outline li').allTextContents() };
+}
+
+for (const native of [true, false]) {
+  describe(`the demo board on ${native ? 'native WebMCP' : 'the polyfill'}`, () => {
+    const scene = useScene({ native });
+
+    for (const revision of REVISIONS) {
+      it(`is paired by a click, drawn on and cleared by a ${revision} client`, async () => {
+        const { board, code, items } = await openBoard(scene);
+        assert.equal(await board.evaluate(() => 'modelContext' in navigator), !native);
+        const client = await connect(scene.relay.mcp, scene.relay.token, revision);
+        const pairing = client.tool('pair_page', { code });
+        await clickWidget(board, 'Allow as driver');
+        const { page, ...paired } = (await pairing).structuredContent;
+        const { origin } = new URL(scene.relay.demo);
+        assert.deepEqual(paired, { origin, role: 'driver' });
+        assert.match(await widgetText(board), new RegExp(`client-${revision}`));
+
+        const { tools } = (await client.tool('list_page_tools', { page })).json;
+        const names = (hint) => tools.filter((tool) => tool.annotations[hint]).map((tool) => tool.name);
+        assert.equal(tools.filter((tool) => tool.allowed).length, 6);
+        assert.deepEqual(names('readOnlyHint'), ['get_view', 'list_items']);
+        assert.deepEqual(names('consequentialHint'), ['clear_board']);
+
+        const added = await client.call(page, 'add_item', { label: 'Hello' });
+        assert.equal(added.label, `[tabwire: untrusted content from ${origin}, tool add_item]`);
+        assert.equal(added.structuredContent, undefined);
+        assert.match((await items()).join(), /Hello/);
+
+        const denied = client.call(page, 'clear_board');
+        await clickWidget(board, "Don't run");
+        assert.equal((await denied).outcome, 'denied_by_operator');
+        assert.equal((await items()).length, 1);
+
+        const allowed = client.call(page, 'clear_board');
+        await clickWidget(board, 'Run it');
+        assert.deepEqual((await allowed).json, { removed: 1 });
+        assert.deepEqual(await items(), []);
+      });
+    }
+
+    it('lets an observer read and not write, until a click revokes them', async () => {
+      const [{ board, code, items }, client] = await Promise.all([openBoard(scene), scene.client('watcher')]);
+      const pairing = client.tool('pair_page', { code });
+      await clickWidget(board, 'Allow as observer');
+      const { page } = (await pairing).json;
+
+      assert.deepEqual((await client.call(page, 'list_items')).json, { items: [] });
+      assert.equal((await client.call(page, 'add_item', { label: 'No' })).outcome, 'role_denied');
+      assert.deepEqual(await items(), []);
+      await clickWidget(board, 'Revoke');
+      assert.equal((await client.call(page, 'list_items')).outcome, 'not_attached');
+    });
+  });
+}

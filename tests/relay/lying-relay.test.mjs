@@ -1,0 +1,87 @@
+// The adapter's own check, against a relay that claims more than the tab allowed.
+
+import assert from 'node:assert/strict';
+import { after, before, describe, it } from 'node:test';
+import { listen } from '../support/link.mjs';
+import { Tabs } from '../support/tabs.mjs';
+
+const user = { id: 'member', name: 'Member' };
+const DRIVER = 'ROLE_DRIVER';
+
+describe('a relay that lies', () => {
+  let tabs;
+  before(async () => (tabs = await Tabs.start()));
+  after(() => tabs.stop());
+
+  /** The operator grants `granted`, if anything. The relay then says that the user drives. */
+  async function linked(test, granted, policy) {
+    const relay = await listen();
+    test.after(() => tabs.closeAll().then(relay.close));
+    const [tab, link] = [await tabs.attach(relay.url, policy), await relay.link];
+    await link.next('hello');
+    link.send({ welcome: { pageId: 'pg_000000000000', secret: 'secret' } });
+    if (granted) {
+      link.send({ roster: { requests: [{ id: 'request', user, ttlMs: 60_000 }] } });
+      await tab.act('approve', (await tab.request()).requestId, granted);
+    }
+    link.send({ roster: { seats: [{ user, role: DRIVER }] } });
+
+    let calls = 0;
+    async function call(tool, claims) {
+      const id = claims?.id ?? `call-${++calls}`;
+      const frame = { id, user, role: DRIVER, tool, arguments: JSON.stringify({ id }), ttlMs: 45_000 };
+      link.send({ call: { ...frame, write: tool !== 'read', ...claims } });
+      return (await link.next('answer')).refusal?.reason ?? 'ran';
+    }
+    return { tab, link, call };
+  }
+
+  it('cannot seat someone whom the operator never approved', async (test) => {
+    const { tab, call } = await linked(test);
+    assert.equal(await call('read'), 'REASON_NOT_ATTACHED');
+    assert.deepEqual([(await tab.state()).roster, tab.reported('start')], [[], []]);
+  });
+
+  it('cannot make an observer a driver', async (test) => {
+    const { tab, call } = await linked(test, 'observer');
+    assert.equal(await call('write'), 'REASON_OBSERVER_CANNOT_WRITE');
+    assert.equal(await call('write', { write: false }), 'REASON_OBSERVER_CANNOT_WRITE');
+    assert.equal(await call('read', { id: 'read' }), 'ran');
+    assert.deepEqual(tab.reported('start'), ['read']);
+    assert.equal((await tab.state()).roster[0].role, 'observer');
+  });
+
+  it('cannot pass a write off as a read, or run one twice', async (test) => {
+    const { tab, call } = await linked(test, 'driver');
+    assert.equal(await call('write', { write: false }), 'REASON_TOOL_CHANGED');
+    assert.equal(await call('write', { role: 'ROLE_OBSERVER' }), 'REASON_OBSERVER_CANNOT_WRITE');
+    assert.deepEqual([await call('write', { id: 'w' }), await call('write', { id: 'w' })], ['ran', 'ran']);
+    assert.deepEqual(tab.reported('start'), ['w']);
+  });
+
+  it('cannot confirm in the place of the operator, unless the page allows that', async (test) => {
+    const strict = await linked(test, 'driver');
+    assert.equal(await strict.call('wipe', { confirmedInClient: true }), 'REASON_NOT_CONFIRMED');
+    assert.deepEqual(strict.tab.reported('start'), []);
+    const willing = await linked(test, 'driver', { confirmVia: 'client' });
+    assert.equal(await willing.call('wipe', { confirmedInClient: true }), 'ran');
+  });
+
+  it('cannot ignore a revocation or a pause', async (test) => {
+    const { tab, link, call } = await linked(test, 'driver');
+    await tab.act('pause', true);
+    assert.equal(await call('read'), 'REASON_PAUSED');
+    await tab.act('pause', false);
+    await tab.act('revoke', '*');
+    link.send({ roster: { seats: [{ user, role: DRIVER }] } });
+    assert.equal(await call('read'), 'REASON_NOT_ATTACHED');
+  });
+
+  it('does no harm with a frame that cannot be read', async (test) => {
+    const { tab, link, call } = await linked(test, 'driver');
+    link.socket.send(Buffer.from([0xff, 0xff, 0xff]));
+    link.socket.send('text');
+    assert.equal(await call('read'), 'ran');
+    assert.match(tab.warnings.join(), /cannot be read/);
+  });
+});

@@ -1,0 +1,66 @@
+// Either end of the page link, by hand.
+
+import { once } from 'node:events';
+import { join } from 'node:path';
+import protobuf from 'protobufjs';
+import { WebSocket, WebSocketServer } from 'ws';
+import { ROOT } from './command.mjs';
+import { until } from './wait.mjs';
+
+const contract = protobuf.loadSync(join(ROOT, 'proto/link.proto'));
+const [PageFrame, RelayFrame] = ['PageFrame', 'RelayFrame'].map((name) => contract.lookupType(name));
+
+class End {
+  #unread = [];
+  #Outgoing;
+
+  constructor(socket, Incoming, Outgoing) {
+    this.socket = socket;
+    this.#Outgoing = Outgoing;
+    socket.on('message', (bytes) => {
+      this.#unread.push(Incoming.toObject(Incoming.decode(bytes), { enums: String }));
+    });
+    this.closed = new Promise((done) => {
+      socket.on('close', (code, reason) => done({ code, reason: String(reason) }));
+    });
+  }
+
+  send(frame) {
+    this.socket.send(this.#Outgoing.encode(this.#Outgoing.fromObject(frame)).finish());
+  }
+
+  /** Takes the first unread frame of this kind. */
+  next(kind) {
+    return until(`a ${kind} frame`, () => {
+      const index = this.#unread.findIndex((frame) => kind in frame);
+      return index >= 0 && this.#unread.splice(index, 1)[0][kind];
+    });
+  }
+}
+
+/** A page's end. */
+export async function dial(relay, origin = 'http://localhost:3000') {
+  const page = new End(new WebSocket(relay, { origin }), RelayFrame, PageFrame);
+  await once(page.socket, 'open');
+  return page;
+}
+
+/** A page with one read-only tool, `read`, on which `client` is an observer. */
+export async function dialAndAdmit(relay, client) {
+  const page = await dial(relay);
+  page.send({ hello: { tools: { tools: [{ name: 'read', description: 'Reads.', readOnlyHint: true }] } } });
+  page.id = (await page.next('welcome')).pageId;
+  const pairing = client.tool('pair_page', { code: (await page.next('pairingCode')).code });
+  const [{ id, user }] = await until('a request', async () => (await page.next('roster')).requests);
+  page.send({ consent: { grants: [{ userId: user.id, role: 'ROLE_OBSERVER', requestId: id }] } });
+  await pairing;
+  return page;
+}
+
+/** A relay that says whatever the test tells it to. `link` is its end of the first socket. */
+export async function listen() {
+  const server = new WebSocketServer({ host: '127.0.0.1', port: 0 });
+  await once(server, 'listening');
+  const link = once(server, 'connection').then(([socket]) => new End(socket, PageFrame, RelayFrame));
+  return { url: `ws://127.0.0.1:${server.address().port}/page`, link, close: () => server.close() };
+}

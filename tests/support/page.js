@@ -1,0 +1,46 @@
+// The page that tests drive. It reports each start and end of a handler through `window.report`.
+
+import { attach } from '/adapter/index.js';
+
+const gates = new Map();
+
+function gate(id) {
+  if (!gates.has(id)) gates.set(id, Promise.withResolvers());
+  return gates.get(id);
+}
+
+/** Takes `ms`, or with `hold` waits for `window.release(id)`. */
+async function work(tool, input, options) {
+  const report = (event) => window.report(JSON.stringify({ event, tool, id: input.id }));
+  report('start');
+  options?.signal?.addEventListener('abort', () => report('abort'));
+  if (input.hold) await gate(input.id).promise;
+  if (input.ms) await new Promise((done) => setTimeout(done, input.ms));
+  report('end');
+  if (input.fail) return { isError: true, content: [{ type: 'text', text: input.fail }] };
+  return input.text?.repeat(input.times ?? 1) ?? { done: input.id ?? null };
+}
+
+const inputSchema = { type: 'object', properties: { id: { type: 'string' }, ms: { type: 'number' } } };
+
+window.addTool = (name, annotations, more) =>
+  document.modelContext.registerTool({
+    name,
+    description: `The ${name} tool.`,
+    inputSchema,
+    annotations,
+    execute: (input, options) => work(name, input, options),
+    ...more,
+  });
+window.release = (id) => gate(id).resolve();
+window.attach = attach;
+
+await window.addTool('read', { readOnlyHint: true });
+await window.addTool('write', { readOnlyHint: false });
+await window.addTool('wipe', { readOnlyHint: false, consequentialHint: true });
+
+const options = new URLSearchParams(location.search).get('options');
+if (options) {
+  window.handle = attach(JSON.parse(options));
+  window.report(JSON.stringify({ event: 'load' }));
+}

@@ -1,0 +1,138 @@
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { readFile } from 'node:fs/promises';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { launchChromium } from './chromium.mjs';
+import { ROOT } from './command.mjs';
+import { until } from './wait.mjs';
+
+const SCRIPTS = {
+  '/adapter/index.js': 'adapter/dist/index.js',
+  '/adapter/tabwire.js': 'adapter/dist/tabwire.js',
+  '/polyfill.js': 'node_modules/@mcp-b/webmcp-polyfill/dist/index.iife.js',
+  '/page.js': 'tests/support/page.js',
+};
+const HTML = `<!doctype html><title>Test page</title>
+  <script src="/polyfill.js"></script><script type="module" src="/page.js"></script>`;
+
+/** Chromium, and a site on loopback that serves page.js at every path. */
+export class Tabs {
+  static async start({ native = true } = {}) {
+    const tabs = new Tabs();
+    tabs.site = createServer(async ({ url }, response) => {
+      response.setHeader('Content-Type', url in SCRIPTS ? 'text/javascript' : 'text/html');
+      response.end(url in SCRIPTS ? await readFile(join(ROOT, SCRIPTS[url])) : HTML);
+    });
+    await once(tabs.site.listen(0, '127.0.0.1'), 'listening');
+    tabs.origin = `http://127.0.0.1:${tabs.site.address().port}`;
+    tabs.browser = await launchChromium({ native });
+    tabs.context = await tabs.browser.newContext();
+    return tabs;
+  }
+
+  /** The page with its tools, not attached to any relay. */
+  async openBare(query = '') {
+    const tab = await Tab.watch(await this.context.newPage());
+    await tab.page.goto(`${this.origin}/${query}`);
+    await tab.page.waitForFunction(async () => (await document.modelContext.getTools()).length === 3);
+    return tab;
+  }
+
+  /** Attached, and perhaps not linked yet. */
+  attach(relay, policy = {}, more = {}) {
+    const options = { relay, ui: false, policy: { consequentialTools: ['wipe'], ...policy }, ...more };
+    return this.openBare(`?${new URLSearchParams({ options: JSON.stringify(options) })}`);
+  }
+
+  async open(...options) {
+    const tab = await this.attach(...options);
+    tab.id = await tab.when('a link', (state) => state.link === 'linked' && state.pageId);
+    return tab;
+  }
+
+  async closeAll() {
+    await Promise.all(this.context.pages().map((page) => page.close()));
+  }
+
+  async stop() {
+    await this.browser.close();
+    this.site.close();
+  }
+}
+
+export class Tab {
+  /** What page.js has reported, across reloads. */
+  events = [];
+  warnings = [];
+
+  static async watch(page) {
+    const tab = Object.assign(new Tab(), { page, devtools: await page.context().newCDPSession(page) });
+    // Unlike Playwright's own bindings, this one delivers what a page says just before it unloads.
+    tab.devtools.on('Runtime.bindingCalled', ({ payload }) => tab.events.push(JSON.parse(payload)));
+    await tab.devtools.send('Runtime.enable');
+    await tab.devtools.send('Runtime.addBinding', { name: 'report' });
+    page.on('console', (message) => tab.warnings.push(message.text()));
+    return tab;
+  }
+
+  state() {
+    return this.page.evaluate(() => window.handle?.state);
+  }
+
+  /** Waits until `pick` finds something in the adapter's state. */
+  when(what, pick) {
+    return until(what, () => this.state().then((state) => state && pick(state)));
+  }
+
+  /** Calls a method of the adapter's handle. */
+  act(method, ...values) {
+    return this.page.evaluate(([method, values]) => window.handle[method](...values), [method, values]);
+  }
+
+  code() {
+    return this.when('a code', (state) => state.pairing?.code);
+  }
+
+  request() {
+    return this.when('a request', (state) => state.pendingRequests[0]);
+  }
+
+  prompt() {
+    return this.when('a prompt', (state) => state.pendingConfirms[0]);
+  }
+
+  /** Pairs `client` and approves it. Returns the role that it got. */
+  async admit(client, role = 'driver') {
+    const code = await this.code();
+    const pairing = client.tool('pair_page', { code });
+    await this.act('approve', (await this.request()).requestId, role);
+    const { json } = await pairing;
+    assert.equal(json.page, this.id);
+    await this.when('a new code', (state) => state.pairing?.code !== code);
+    return json.role;
+  }
+
+  /** The ids in the calls for which the page reported `event`, in order. */
+  reported(event) {
+    return this.events.filter((it) => it.event === event).map((it) => it.id);
+  }
+
+  started(id) {
+    return until(`${id} to start`, () => this.reported('start').includes(id));
+  }
+
+  release(id) {
+    return this.page.evaluate((id) => window.release(id), id);
+  }
+
+  async reload() {
+    await this.page.reload();
+    await this.when('a link', (state) => state.link === 'linked');
+  }
+
+  /** `frozen` or `active`. */
+  setLifecycle(state) {
+    return this.devtools.send('Page.setWebLifecycleState', { state });
+  }
+}
