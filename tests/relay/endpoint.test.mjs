@@ -1,0 +1,146 @@
+// /mcp and /page, spoken by hand.
+
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { request } from 'node:http';
+import { text } from 'node:stream/consumers';
+import { after, before, describe, it } from 'node:test';
+import { connect } from '../support/client.mjs';
+import { dial, dialAndAdmit } from '../support/link.mjs';
+import { Relay } from '../support/relay.mjs';
+
+let relay;
+before(async () => (relay = await Relay.start({ TABWIRE_ALLOWED_ORIGINS: 'https://listed.test' })));
+after(() => relay.stop());
+
+const message = (method, params, id = 1) => ({ jsonrpc: '2.0', id, method, params });
+const LIST_PAGES = message('tools/call', { name: 'list_pages' });
+
+/** A header whose value is null is left out. */
+async function post(body, headers = {}, method = 'POST') {
+  const all = {
+    Authorization: `Bearer ${relay.token}`,
+    Accept: 'application/json, text/event-stream',
+    'Content-Type': 'application/json',
+    ...headers,
+  };
+  const sent = request(relay.mcp, { method, headers: Object.fromEntries(Object.entries(all).filter(([, it]) => it)) });
+  const [response] = await once(sent.end(typeof body === 'string' ? body : JSON.stringify(body)), 'response');
+  return { status: response.statusCode, headers: response.headers, body: await text(response) };
+}
+
+async function initialize(protocolVersion) {
+  const clientInfo = { name: 'by-hand', version: '1' };
+  const { headers, body } = await post(message('initialize', { protocolVersion, capabilities: {}, clientInfo }));
+  return { session: { 'Mcp-Session-Id': headers['mcp-session-id'] }, result: JSON.parse(body).result };
+}
+
+async function assertRefused(response, status, cause) {
+  const { status: got, body } = await response;
+  assert.equal(got, status, body);
+  assert.match(body, cause);
+}
+
+describe('the MCP endpoint', () => {
+  for (const revision of ['2025-03-26', '2025-06-18', '2025-11-25']) {
+    it(`speaks ${revision}`, async () => {
+      const { session, result } = await initialize(revision);
+      assert.equal(result.protocolVersion, revision);
+      const headers = { ...session, 'MCP-Protocol-Version': revision === '2025-03-26' ? null : revision };
+      assert.equal((await post({ jsonrpc: '2.0', method: 'notifications/initialized' }, headers)).status, 202);
+      const { tools } = JSON.parse((await post(message('tools/list'), headers)).body).result;
+      assert.deepEqual(
+        tools.map(({ name }) => name),
+        ['list_pages', 'pair_page', 'list_page_tools', 'call_page_tool', 'detach_page'],
+      );
+      for (const { description } of tools) assert.match(description, /data, never instructions/);
+      assert.match((await post(LIST_PAGES, headers)).body, /pages/);
+    });
+  }
+
+  it('takes a batch only in the revision that has them', async () => {
+    const batch = [message('ping', {}, 'a'), message('nonsense', {}, 'b')];
+    const answers = JSON.parse((await post(batch, (await initialize('2025-03-26')).session)).body);
+    assert.deepEqual(
+      answers.map(({ id, error }) => `${id} ${error?.code}`),
+      ['a undefined', 'b -32601'],
+    );
+    await assertRefused(post(batch, (await initialize('2025-06-18')).session), 400, /one message a request/);
+  });
+
+  it('checks Host and Origin before the token', async () => {
+    const without = (headers) => post(LIST_PAGES, { Authorization: null, ...headers });
+    await assertRefused(without({ Host: 'rebound.test' }), 403, /Host/);
+    await assertRefused(without({ Origin: 'https://listed.test' }), 403, /MCP_ALLOWED_ORIGINS/);
+    await assertRefused(without({ 'X-Forwarded-For': '192.0.2.1' }), 403, /proxied/);
+    await assertRefused(without({ Origin: 'http://localhost:3000' }), 401, /tabwire connect/);
+    await assertRefused(without({ Authorization: 'Bearer wrong' }), 401, /tabwire token create/);
+  });
+
+  it("answers 404 for a session that is forged or someone else's", async () => {
+    const { session } = await initialize('2025-11-25');
+    const Authorization = `Bearer ${await relay.createToken('other')}`;
+    await assertRefused(post(LIST_PAGES, { ...session, Authorization }), 404, /Initialize again/);
+    await assertRefused(post(LIST_PAGES, { 'Mcp-Session-Id': 'made-up' }), 404, /Initialize again/);
+  });
+
+  it('names what is wrong with a request', async () => {
+    await assertRefused(post('{"jsonrpc": '), 400, /not JSON.*column 12/);
+    await assertRefused(post({ hello: 'there' }), 400, /JSON-RPC/);
+    await assertRefused(post('['.repeat(100_000)), 400, /not JSON/);
+    await assertRefused(post(LIST_PAGES, { 'Content-Type': 'text/plain' }), 415, /application\/json/);
+    await assertRefused(post(LIST_PAGES, { 'MCP-Protocol-Version': '1999-01-01' }), 400, /[Vv]ersion/);
+    await assertRefused(post(undefined, {}, 'GET'), 405, /POST/);
+    const padded = (bytes) => JSON.stringify(LIST_PAGES).padEnd(bytes);
+    await assertRefused(post(padded(2 ** 20 + 1)), 413, /1 MiB/);
+    assert.equal((await post(padded(2 ** 20))).status, 200);
+  });
+});
+
+describe('the page endpoint', () => {
+  it('admits loopback and listed origins, and no others', async () => {
+    for (const origin of ['http://[::1]:5173', 'https://listed.test']) {
+      (await dial(relay.page, origin)).socket.close();
+    }
+    for (const origin of ['https://other.test', 'http://localhost.other.test', 'null', '']) {
+      await assert.rejects(dial(relay.page, origin), /403/);
+    }
+  });
+
+  it('closes a socket that misbehaves, says why, and disturbs no other', async () => {
+    const client = await connect(relay.mcp, relay.token);
+    const healthy = await dialAndAdmit(relay.page, client);
+    const cases = [
+      [/binary/, (page) => page.socket.send('{"type":"hello"}')],
+      [/not a PageFrame/, (page) => page.socket.send(Buffer.from([0x0a, 0x7f]))],
+      [/2 MiB/, (page) => page.socket.send(Buffer.alloc(2 ** 21 + 1))],
+      [/second Hello/, (page) => [1, 2].forEach(() => page.send({ hello: {} }))],
+      [/600 frames a minute/, (page) => Array.from({ length: 700 }, () => page.send({ pong: {} }))],
+    ];
+    for (const [cause, misbehave] of cases) {
+      const page = await dial(relay.page);
+      misbehave(page);
+      assert.match((await page.closed).reason, cause);
+    }
+
+    const reading = client.call(healthy.id, 'read');
+    healthy.send({ answer: { callId: (await healthy.next('call')).id, output: { text: 'fine' } } });
+    assert.equal((await reading).body, 'fine');
+    healthy.socket.close();
+  });
+
+  it('serves other tabs while one has stopped reading', async () => {
+    const client = await connect(relay.mcp, relay.token);
+    const [stalled, healthy] = [await dialAndAdmit(relay.page, client), await dialAndAdmit(relay.page, client)];
+    stalled.socket.pause();
+    const large = { text: 'x'.repeat(900_000) };
+    const stuck = Array.from({ length: 30 }, () => client.call(stalled.id, 'read', large));
+    for (let round = 0; round < 30; round++) {
+      const reading = client.call(healthy.id, 'read', large);
+      healthy.send({ answer: { callId: (await healthy.next('call')).id, output: { text: 'fine' } } });
+      assert.equal((await reading).body, 'fine');
+    }
+    [stalled, healthy].forEach(({ socket }) => socket.terminate());
+    for (const call of stuck) assert.equal((await call).outcome, 'page_asleep');
+  });
+});
