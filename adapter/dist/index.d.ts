@@ -1,0 +1,2 @@
+export { attach } from './attach.js';
+export type * from './types.js';
