@@ -11,7 +11,9 @@ function gate(id) {
 
 /** Takes `ms`, or with `hold` waits for `window.release(id)`. */
 async function work(tool, input, options) {
-  const report = (event) => window.report(JSON.stringify({ event, tool, id: input.id }));
+  // The audit log knows a write only by the relay's id for it.
+  const callId = window.handle?.state.activity.find((it) => it.write && it.outcome === 'running')?.callId;
+  const report = (event) => window.report(JSON.stringify({ event, tool, id: input.id, callId }));
   report('start');
   options?.signal?.addEventListener('abort', () => report('abort'));
   if (input.hold) await gate(input.id).promise;

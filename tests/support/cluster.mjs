@@ -1,0 +1,114 @@
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { appendFile, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { connect } from 'node:tls';
+import { jsonLines, readyLine, start, tabwire, TABWIRE, XTASK } from './command.mjs';
+import { until } from './wait.mjs';
+
+export const SERVICES = ['gateway-mcp', 'page-gateway', 'room-service', 'auth-service', 'audit-service'];
+export const replicasOf = (service) => [`${service}-1`, `${service}-2`];
+export const REPLICAS = SERVICES.flatMap(replicasOf);
+
+/** `cargo xtask cluster`. A process is named as its files are: `room-service-1`, `redis`, `postgres`. */
+export class Cluster {
+  static async start(env) {
+    const cluster = new Cluster();
+    cluster.folder = join(tmpdir(), `tabwire-cluster-${crypto.randomUUID()}`);
+    cluster.task = start(XTASK, ['cluster', '--json', '--binary', TABWIRE, '--folder', cluster.folder], env);
+    cluster.announced = await readyLine(cluster.task);
+    return Object.assign(cluster, cluster.announced.tenants[0]);
+  }
+
+  /** `keep` leaves the logs and the database to look at. */
+  async stop({ keep = false } = {}) {
+    this.task.child.kill('SIGTERM');
+    const { status } = await this.task.ended;
+    if (!keep) await rm(this.folder, { recursive: true, force: true });
+    return status;
+  }
+
+  read(file) {
+    return readFileSync(join(this.folder, file), 'utf8');
+  }
+
+  pid(name) {
+    return Number(this.read(`${name}.pid`));
+  }
+
+  setting(replica, key) {
+    return JSON.parse(new RegExp(`^${key} = (.*)$`, 'm').exec(this.read(`${replica}.toml`))[1]);
+  }
+
+  /** Takes effect at the replica's next start. */
+  addSetting(replica, key, value) {
+    return appendFile(join(this.folder, `${replica}.toml`), `${key} = ${JSON.stringify(value)}\n`);
+  }
+
+  /** A gateway's own address, past the proxy. */
+  address(replica) {
+    return `127.0.0.1:${this.setting(replica, 'port')}`;
+  }
+
+  /** TLS options with which to be `service`. */
+  credentials(service) {
+    return { ca: this.read('ca.crt'), cert: this.read(`${service}.crt`), key: this.read(`${service}.key`) };
+  }
+
+  operations(replica, path) {
+    return fetch(`http://127.0.0.1:${this.setting(replica, 'operations_port')}${path}`);
+  }
+
+  /** The sum of the series that begin with `prefix`. */
+  async metric(replica, prefix) {
+    const lines = (await (await this.operations(replica, '/metrics')).text()).split('\n');
+    const series = lines.filter((line) => line.startsWith(prefix));
+    return series.reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
+  }
+
+  async busiestOwner() {
+    const [first, second] = replicasOf('room-service');
+    const rooms = (replica) => this.metric(replica, 'tabwire_rooms');
+    return (await rooms(first)) >= (await rooms(second)) ? first : second;
+  }
+
+  /** Ends a process, and waits until its successor is ready. */
+  async restart(name, signal) {
+    const pid = this.pid(name);
+    process.kill(pid, signal);
+    await until(`${name} to start again`, () => this.pid(name) !== pid);
+    await until(`${name} to be ready`, () => this.#isReady(name).catch(() => false));
+  }
+
+  async #isReady(name) {
+    if (name === 'redis') return (await this.redis('PING')).includes('PONG');
+    if (name === 'postgres') return (await this.#admin('token', 'list')).status === 0;
+    return (await this.operations(name, '/readyz')).ok;
+  }
+
+  /** Returns the raw reply. */
+  async redis(command) {
+    const { port, password } = new URL(this.setting(REPLICAS[0], 'redis_url'));
+    const socket = connect({ host: '127.0.0.1', port, ca: this.read('ca.crt') });
+    let reply = '';
+    socket.on('data', (text) => (reply += text)).write(`AUTH ${password}\r\n${command}\r\nQUIT\r\n`);
+    await once(socket, 'close');
+    return reply;
+  }
+
+  async print(...words) {
+    const { status, stdout, stderr } = await this.#admin(...words);
+    assert.equal(status, 0, stderr);
+    return stdout.trim();
+  }
+
+  async audit() {
+    return jsonLines(await this.print('audit', 'list', '--json'));
+  }
+
+  #admin(...words) {
+    return tabwire([...words, '--config', join(this.folder, 'admin.toml')]);
+  }
+}
