@@ -19,8 +19,13 @@ function seeded(state) {
 
 /** The faults in shuffled rounds, so that each has its share. */
 function schedule(random) {
-  const round = () => FAULTS.map((fault) => [random(), fault]).sort(([a], [b]) => a - b).map(([, fault]) => fault);
-  return Array.from({ length: Math.ceil(COUNT / FAULTS.length) }, round).flat().slice(0, COUNT);
+  const round = () =>
+    FAULTS.map((fault) => [random(), fault])
+      .sort(([a], [b]) => a - b)
+      .map(([, fault]) => fault);
+  return Array.from({ length: Math.ceil(COUNT / FAULTS.length) }, round)
+    .flat()
+    .slice(0, COUNT);
 }
 
 /** The longest that any tab went without answering a member's call. */
@@ -74,7 +79,10 @@ describe(`a cluster under load (seed ${SEED})`, () => {
 
       const calls = load.calls.filter(({ user, answeredAt }) => user !== 'visitor' && answeredAt > since);
       const failed = calls.filter((call) => !call.result);
-      runs.set(name, [...(runs.get(name) ?? []), { stall: longestStall(calls, since), failed: failed.length }]);
+      runs.set(name, [
+        ...(runs.get(name) ?? []),
+        { stall: longestStall(calls, since), failed: failed.length },
+      ]);
       assert.deepEqual(
         failed.filter(({ outcomes }) => !allows.includes(outcomes.at(-1))),
         [],
@@ -86,7 +94,9 @@ describe(`a cluster under load (seed ${SEED})`, () => {
   it('has kept every guarantee', async (test) => {
     const { cluster, load } = world;
     await load.stop();
-    const writes = load.tabs.flatMap(({ events }) => events).filter((it) => it.event === 'start' && it.tool === 'write');
+    const writes = load.tabs
+      .flatMap(({ events }) => events)
+      .filter((it) => it.event === 'start' && it.tool === 'write');
     test.diagnostic(`${COUNT} faults, ${load.calls.length} calls, ${writes.length} writes run`);
     for (const name of [...runs.keys()].sort()) test.diagnostic(summary(name, runs.get(name)));
 

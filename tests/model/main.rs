@@ -44,17 +44,24 @@ fn step() -> impl Strategy<Value = Step> {
     ]
 }
 
+fn config() -> ProptestConfig {
+    ProptestConfig {
+        cases: 500,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}
+
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(config())]
 
     #[test]
-    fn room_and_tab_keep_the_guarantees(histories in prop::collection::vec(prop::collection::vec(step(), 0..120), 4)) {
-        for history in histories {
-            let mut world = World::with_two_drivers();
-            history.into_iter().for_each(|step| world.take(step));
-            world.heal();
-            world.model.assert_all_answered();
-            world.probe_access();
-        }
+    fn room_and_tab_keep_the_guarantees(history in prop::collection::vec(step(), 0..120)) {
+        let mut world = World::with_two_drivers();
+        history.into_iter().for_each(|step| world.take(step));
+        world.heal();
+        world.model.assert_all_answered();
+        world.probe_access();
     }
 }

@@ -369,11 +369,17 @@ impl World {
     fn in_room<T>(&mut self, event: impl FnOnce(&mut Room) -> T) -> T {
         self.room.advance(self.now);
         let result = event(&mut self.room);
+        self.obey_room();
+        result
+    }
+
+    fn obey_room(&mut self) {
+        let mut code = None;
         for effect in self.room.take_effects() {
             match effect {
                 Effect::Send(frame) => self.down.extend(self.linked.map(|socket| (socket, Some(frame)))),
                 Effect::HangUp(..) => self.down.extend(self.linked.take().map(|socket| (socket, None))),
-                Effect::PublishCode(digest) => self.room.code_published(&digest),
+                Effect::PublishCode(digest) => code = Some(digest),
                 Effect::Commit(stored) => {
                     assert_eq!(self.commit.replace(stored), None, "two commits at once")
                 }
@@ -383,6 +389,10 @@ impl World {
                 Effect::Finish => panic!("the room ended"),
             }
         }
+        if let Some(digest) = code {
+            self.room.code_published(&digest);
+            self.obey_room();
+        }
         for user in self.pairing.extract_if(.., |user| self.room.pairing_outcome(&caller(user)).is_some()) {
             if let (Some((_, standing @ Standing::Approved)), Some(_)) =
                 (self.model.grants.get_mut(user), self.room.page(&caller(user)))
@@ -390,7 +400,6 @@ impl World {
                 *standing = Standing::Seated;
             }
         }
-        result
     }
 
     fn in_tab<T>(&mut self, event: impl FnOnce(&mut Tab) -> T) -> T {

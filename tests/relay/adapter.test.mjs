@@ -40,8 +40,12 @@ for (const native of [true, false]) {
 
     it("reports a handler's exception as the tool's error, and lists the call", async () => {
       const { tab, client, call } = await scene.driven();
-      await tab.page.evaluate(() => window.addTool('boom', {}, { execute: () => Promise.reject(new Error('Bang')) }));
-      await until('the tool', async () => (await client.tool('list_page_tools', { page: tab.id })).text.includes('boom'));
+      await tab.page.evaluate(() =>
+        window.addTool('boom', {}, { execute: () => Promise.reject(new Error('Bang')) }),
+      );
+      await until('the tool', async () =>
+        (await client.tool('list_page_tools', { page: tab.id })).text.includes('boom'),
+      );
       const { outcome, label, body } = await call('boom');
       assert.deepEqual([outcome, label.endsWith('tool boom]')], ['tool_error', true]);
       // Chromium loses the message.
@@ -88,7 +92,14 @@ describe('attach', () => {
 
   it('returns false when there is nothing to act on, and stops telling a listener that left', async () => {
     const tab = await scene.open();
-    const idle = [['approve', 'none', 'driver'], ['deny', 'none'], ['confirm', 'none', true], ['setRole', 'none', 'driver'], ['revoke', '*'], ['pause', false]];
+    const idle = [
+      ['approve', 'none', 'driver'],
+      ['deny', 'none'],
+      ['confirm', 'none', true],
+      ['setRole', 'none', 'driver'],
+      ['revoke', '*'],
+      ['pause', false],
+    ];
     for (const action of idle) assert.equal(await tab.act(...action), false, action[0]);
 
     const heard = await tab.page.evaluate(async () => {

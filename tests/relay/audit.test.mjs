@@ -16,7 +16,8 @@ describe('the audit log', () => {
     await tab.admit(client);
 
     const secret = { id: 'secret-argument', text: 'secret-result' };
-    const call = (tool, input = secret) => client.call(tab.id, tool, input, { idempotencyKey: `secret-${tool}` });
+    const call = (tool, input = secret) =>
+      client.call(tab.id, tool, input, { idempotencyKey: `secret-${tool}` });
     const answer = async (allow) => tab.act('confirm', (await tab.prompt()).callId, allow);
     await call('read');
     await call('write');
@@ -34,7 +35,9 @@ describe('the audit log', () => {
     const log = await relay.audit();
     const outcomes = log.filter(({ kind }) => kind === 'outcome');
     assert.deepEqual(
-      outcomes.map(({ user, tool, outcome, confirmedIn }) => [user, tool, outcome, confirmedIn].join(' ').trim()),
+      outcomes.map(({ user, tool, outcome, confirmedIn }) =>
+        [user, tool, outcome, confirmedIn].join(' ').trim(),
+      ),
       [
         'driver read ok',
         'driver write ok',

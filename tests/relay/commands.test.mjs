@@ -55,7 +55,10 @@ describe('the tabwire command', () => {
   it('prints a set-up for each client, without a token', async () => {
     for (const client of ['claude-code', 'claude-desktop', 'Cursor', 'vscode', 'codex']) {
       const { status, stdout } = await run('connect', client);
-      assert.deepEqual([status, /tabwire/.test(stdout), stdout.includes(scene.relay.token)], [0, true, false]);
+      assert.deepEqual(
+        [status, /tabwire/.test(stdout), stdout.includes(scene.relay.token)],
+        [0, true, false],
+      );
     }
     assert.match((await run('connect', 'notepad')).stderr, /possible values: claude-code/);
   });
@@ -65,13 +68,15 @@ describe('the tabwire command', () => {
     const sdk = new Client({ name: 'desktop', version: '1' });
     await sdk.connect(new StdioClientTransport(server));
     test.after(() => sdk.close());
-    const tool = (name, input, options) => sdk.callTool({ name, arguments: input }, undefined, options).then(read);
+    const tool = (name, input, options) =>
+      sdk.callTool({ name, arguments: input }, undefined, options).then(read);
     const tab = await scene.open();
     await tab.admit({ tool });
     assert.equal((await sdk.listTools()).tools.length, 5);
     assert.equal((await tab.state()).roster[0].clients[0].name, 'desktop');
 
-    const call = (input, options) => tool('call_page_tool', { page: tab.id, tool: 'read', arguments: input }, options);
+    const call = (input, options) =>
+      tool('call_page_tool', { page: tab.id, tool: 'read', arguments: input }, options);
     const cancel = new AbortController();
     const cancelled = assert.rejects(call({ id: 'held', hold: true }, { signal: cancel.signal }));
     await tab.started('held');
@@ -104,8 +109,14 @@ describe('the tabwire command', () => {
     const { port } = new URL(scene.relay.mcp);
     await assertFails(tabwire(['dev', '--port', port, ...otherHome('second')]), /port \d+ is in use.*--port/);
     await assertFails(run('dev', '--port', '0'), /already running.*--home/);
-    await assertFails(tabwire(['dev', ...otherHome('owner-token/below')]), /cannot write to the data.*--home/);
-    await assertFails(tabwire(['dev', ...otherHome('second')], { TABWIRE_HOST: '0.0.0.0' }), /only on loopback/);
+    await assertFails(
+      tabwire(['dev', ...otherHome('owner-token/below')]),
+      /cannot write to the data.*--home/,
+    );
+    await assertFails(
+      tabwire(['dev', ...otherHome('second')], { TABWIRE_HOST: '0.0.0.0' }),
+      /only on loopback/,
+    );
     await assertFails(tabwire(['dev', ...otherHome('second')], { TABWIRE_PROT: '1' }), /TABWIRE_PROT/);
     await assertFails(tabwire(['pages', ...otherHome('second')]), /no relay is running.*tabwire dev/);
 

@@ -24,14 +24,19 @@ async function post(body, headers = {}, method = 'POST') {
     'Content-Type': 'application/json',
     ...headers,
   };
-  const sent = request(relay.mcp, { method, headers: Object.fromEntries(Object.entries(all).filter(([, it]) => it)) });
+  const sent = request(relay.mcp, {
+    method,
+    headers: Object.fromEntries(Object.entries(all).filter(([, it]) => it)),
+  });
   const [response] = await once(sent.end(typeof body === 'string' ? body : JSON.stringify(body)), 'response');
   return { status: response.statusCode, headers: response.headers, body: await text(response) };
 }
 
 async function initialize(protocolVersion) {
   const clientInfo = { name: 'by-hand', version: '1' };
-  const { headers, body } = await post(message('initialize', { protocolVersion, capabilities: {}, clientInfo }));
+  const { headers, body } = await post(
+    message('initialize', { protocolVersion, capabilities: {}, clientInfo }),
+  );
   return { session: { 'Mcp-Session-Id': headers['mcp-session-id'] }, result: JSON.parse(body).result };
 }
 
@@ -47,7 +52,10 @@ describe('the MCP endpoint', () => {
       const { session, result } = await initialize(revision);
       assert.equal(result.protocolVersion, revision);
       const headers = { ...session, 'MCP-Protocol-Version': revision === '2025-03-26' ? null : revision };
-      assert.equal((await post({ jsonrpc: '2.0', method: 'notifications/initialized' }, headers)).status, 202);
+      assert.equal(
+        (await post({ jsonrpc: '2.0', method: 'notifications/initialized' }, headers)).status,
+        202,
+      );
       const { tools } = JSON.parse((await post(message('tools/list'), headers)).body).result;
       assert.deepEqual(
         tools.map(({ name }) => name),
@@ -131,7 +139,10 @@ describe('the page endpoint', () => {
 
   it('serves other tabs while one has stopped reading', async () => {
     const client = await connect(relay.mcp, relay.token);
-    const [stalled, healthy] = [await dialAndAdmit(relay.page, client), await dialAndAdmit(relay.page, client)];
+    const [stalled, healthy] = [
+      await dialAndAdmit(relay.page, client),
+      await dialAndAdmit(relay.page, client),
+    ];
     stalled.socket.pause();
     const large = { text: 'x'.repeat(900_000) };
     const stuck = Array.from({ length: 30 }, () => client.call(stalled.id, 'read', large));

@@ -78,6 +78,22 @@ export class Cluster {
   async restart(name, signal) {
     const pid = this.pid(name);
     process.kill(pid, signal);
+    await this.#successor(name, pid);
+  }
+
+  /** Kills a process and keeps it down, by stopping the task that would start it. Returns what ends that. */
+  async suspend(name) {
+    const pid = this.pid(name);
+    this.task.child.kill('SIGSTOP');
+    process.kill(pid, name === 'postgres' ? 'SIGQUIT' : 'SIGKILL');
+    await until(`${name} to end`, async () => !(await this.#isReady(name).catch(() => false)));
+    return () => {
+      this.task.child.kill('SIGCONT');
+      return this.#successor(name, pid);
+    };
+  }
+
+  async #successor(name, pid) {
     await until(`${name} to start again`, () => this.pid(name) !== pid);
     await until(`${name} to be ready`, () => this.#isReady(name).catch(() => false));
   }

@@ -132,7 +132,10 @@ export class Tab {
   }
 
   /** `frozen` or `active`. */
-  setLifecycle(state) {
-    return this.devtools.send('Page.setWebLifecycleState', { state });
+  async setLifecycle(state) {
+    // Playwright keeps every page focused, which keeps it from freezing, and has no public switch for that.
+    const { _client } = this.page._connection.toImpl(this.page).delegate._mainFrameSession;
+    await _client.send('Emulation.setFocusEmulationEnabled', { enabled: false });
+    await this.devtools.send('Page.setWebLifecycleState', { state });
   }
 }

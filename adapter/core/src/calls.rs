@@ -109,9 +109,7 @@ impl Tab {
         for index in (0..self.calls.len()).rev() {
             let call = &self.calls[index];
             match (self.access(&call.frame), call.stage) {
-                (Err(Reason::NotAttached), _) if call.holds_the_lock() => {
-                    self.give_up(index, Reason::UnseatedMidWrite)
-                }
+                _ if call.holds_the_lock() => {}
                 (Err(reason @ Reason::NotAttached), _) | (Err(reason), Stage::Waiting | Stage::Prompting) => {
                     self.refuse(index, reason);
                 }
@@ -123,6 +121,11 @@ impl Tab {
     /// Moves on every read, and the first write.
     pub(crate) fn move_calls(&mut self) {
         self.recheck_calls();
+        // Not before the room has been sent the revocation, or it would go on to that user's next write.
+        let is_unseated = |call: &Call| self.access(&call.frame) == Err(Reason::NotAttached);
+        if let Some(index) = self.find(|call| call.holds_the_lock() && is_unseated(call)) {
+            self.give_up(index, Reason::UnseatedMidWrite);
+        }
         loop {
             let first_write = self.find(|call| call.frame.write);
             let mut calls = self.calls.iter().enumerate();

@@ -15,8 +15,13 @@ export class Load {
   static async start(cluster, browser, random) {
     const load = Object.assign(new Load(), { random });
     const tokens = [...cluster.tokens, await cluster.print('token', 'create', '--user', 'visitor')];
-    const clients = await Promise.all(tokens.map((token, n) => connect(cluster.mcp, token, REVISIONS[n % 2])));
-    const [first, second, visitor] = clients.map((client, n) => ({ client, user: ['member-1', 'member-2', 'visitor'][n] }));
+    const clients = await Promise.all(
+      tokens.map((token, n) => connect(cluster.mcp, token, REVISIONS[n % 2])),
+    );
+    const [first, second, visitor] = clients.map((client, n) => ({
+      client,
+      user: ['member-1', 'member-2', 'visitor'][n],
+    }));
     Object.assign(load, { members: [first, second], visitor });
     while (load.tabs.length < TABS) {
       const tab = await browser.open(cluster.page, { maxDrivers: 3 });
@@ -24,7 +29,9 @@ export class Load {
       load.tabs.push(Object.assign(tab, { pageIds: [tab.id] }));
     }
     for (const tab of load.tabs) {
-      load.#loops.push(...load.members.map((member) => load.#keepCalling(member, tab, () => load.#isStopping)));
+      load.#loops.push(
+        ...load.members.map((member) => load.#keepCalling(member, tab, () => load.#isStopping)),
+      );
     }
     return load;
   }
@@ -67,9 +74,15 @@ export class Load {
   async recovery() {
     const [since, first] = [performance.now(), this.calls.length];
     const hasWritten = ({ user }, tab) =>
-      this.calls.slice(first).some((it) => it.user === user && it.page === tab.id && it.tool === 'write' && it.result);
-    await until('writes to flow', () => this.tabs.every((tab) => this.members.every((it) => hasWritten(it, tab))));
-    await until('open calls to end', () => this.calls.every((call) => call.answeredAt || call.sentAt > since));
+      this.calls
+        .slice(first)
+        .some((it) => it.user === user && it.page === tab.id && it.tool === 'write' && it.result);
+    await until('writes to flow', () =>
+      this.tabs.every((tab) => this.members.every((it) => hasWritten(it, tab))),
+    );
+    await until('open calls to end', () =>
+      this.calls.every((call) => call.answeredAt || call.sentAt > since),
+    );
     for (const tab of this.tabs) tab.pageIds.push((await tab.state()).pageId);
   }
 
@@ -80,7 +93,9 @@ export class Load {
 
   async #keepCalling(person, tab, isOver) {
     while (!isOver()) {
-      await this.call(person, tab, this.random() < 0.7 ? 'write' : 'read', { ms: Math.floor(this.random() * 40) });
+      await this.call(person, tab, this.random() < 0.7 ? 'write' : 'read', {
+        ms: Math.floor(this.random() * 40),
+      });
       await sleep(this.random() * PAUSE_MS);
     }
   }

@@ -15,7 +15,11 @@ export class Tap {
     tap.server = createServer({ ...cluster.credentials(service), ...http2, requestCert: true }, (inbound) => {
       const caller = inbound.getPeerCertificate().subjectaltname.replace('DNS:', '');
       const target = { host: '127.0.0.1', port: cluster.setting(replica, 'port'), servername: service };
-      tap.#join(caller, inbound, connect({ ...cluster.credentials(caller), ...http2, ...target }).setNoDelay());
+      tap.#join(
+        caller,
+        inbound,
+        connect({ ...cluster.credentials(caller), ...http2, ...target }).setNoDelay(),
+      );
     });
     await once(tap.server.listen(0, '127.0.0.1').unref(), 'listening');
     await cluster.addSetting(replica, 'advertise', `127.0.0.1:${tap.server.address().port}`);
@@ -38,7 +42,10 @@ export class Tap {
     const end = () => this.#links.delete(link) && [inbound, outbound].forEach((socket) => socket.destroy());
     const link = { caller, isCut: caller === this.#cutOff, end };
     this.#links.add(link);
-    for (const [from, to] of [[inbound, outbound], [outbound, inbound]]) {
+    for (const [from, to] of [
+      [inbound, outbound],
+      [outbound, inbound],
+    ]) {
       from.on('data', (bytes) => link.isCut || to.write(bytes));
       for (const event of ['close', 'error']) from.on(event, () => link.isCut || end());
     }
