@@ -24,7 +24,7 @@ const PROXY_HEADERS: [&str; 7] = [
 pub enum HostCheck {
     /// This machine's names, and no proxy.
     Local,
-    /// The public URL's name, or this machine's if there is none.
+    /// The public URL's name too, and any proxy.
     Hosted(Option<Origin>),
 }
 
@@ -52,7 +52,7 @@ impl HostCheck {
                 Some("This relay is in local mode, and refuses proxied requests. Connect to it directly.\n")
             }
             Self::Hosted(public)
-                if !public.as_ref().map_or_else(is_this_machine, |public| public.is_named_by(host)) =>
+                if !public.as_ref().is_some_and(|public| public.is_named_by(host)) && !is_this_machine() =>
             {
                 Some(
                     "The Host header is not this relay's name. Its operator sets that in TABWIRE_PUBLIC_URL.\n",

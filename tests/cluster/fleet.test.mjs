@@ -91,7 +91,8 @@ describe('a fleet', () => {
 
   it("gives a running write's result to its caller when the room's owner dies, on the same socket", async () => {
     const { tab, call } = await driven();
-    await tab.page.evaluate(() => (window.WebSocket = null));
+    const newSockets = [];
+    tab.page.on('websocket', (socket) => newSockets.push(socket));
     const writes = [call('write', { id: 'running', hold: true })];
     await tab.started('running');
     writes.push(call('write', { id: 'waiting' }));
@@ -102,6 +103,7 @@ describe('a fleet', () => {
       tab.events.slice(1).map(({ event, id }) => `${event} ${id}`),
       ['start running', 'end running', 'start waiting', 'end waiting'],
     );
+    assert.equal(newSockets.length, 0);
   });
 
   it('lets a pairing that waits for the operator outlive a takeover', async () => {
