@@ -11,7 +11,7 @@ use std::{
 use anyhow::{Context as _, Result, anyhow, ensure};
 use figment::{
     Figment,
-    providers::{Env, Format as _, Toml},
+    providers::{Env, Format as _, Serialized, Toml},
 };
 use serde::{Deserialize, Deserializer, de::Error as _};
 use tracing::level_filters::LevelFilter;
@@ -111,10 +111,10 @@ impl Default for Settings {
 }
 
 fn hosted_defaults() -> Figment {
-    Figment::from(("log", "info"))
-        .merge(("log_format", "json"))
-        .merge(("max_calls_per_minute", 120))
-        .merge(("max_requests_per_user", 240))
+    Figment::from(Serialized::default("log", "info"))
+        .merge(Serialized::default("log_format", "json"))
+        .merge(Serialized::default("max_calls_per_minute", 120))
+        .merge(Serialized::default("max_requests_per_user", 240))
 }
 
 impl Settings {
@@ -186,8 +186,6 @@ fn parsed_list<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(deserializer
 
 #[cfg(test)]
 mod tests {
-    use figment::providers::Serialized;
-
     use super::*;
 
     fn read(toml: &str) -> Result<Settings> {
@@ -207,6 +205,12 @@ mod tests {
         assert_eq!((settings.port, settings.max_queue_depth.get()), (9000, 7));
         assert_eq!(settings.allowed_origins.listed[1].as_str(), "https://b.test");
         assert_eq!(settings.max_calls_per_minute, 120);
+    }
+
+    #[test]
+    fn a_file_overrides_the_hosted_defaults() {
+        let settings = read("max_calls_per_minute = 0\nlog = 'debug'").unwrap();
+        assert_eq!((settings.max_calls_per_minute, settings.log), (0, LevelFilter::DEBUG));
     }
 
     #[test]

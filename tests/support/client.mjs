@@ -9,7 +9,11 @@ export const REVISIONS = ['2025-11-25', '2026-07-28'];
 
 export async function connect(mcp, token, revision = '2026-07-28') {
   const info = { name: `client-${revision}`, version: '1.0' };
-  const options = { requestInit: { headers: { Authorization: `Bearer ${token}` } } };
+  const options = {
+    requestInit: { headers: { Authorization: `Bearer ${token}` } },
+    // The SDK gives all its requests one signal, and Node warns once that has many listeners.
+    fetch: (url, init) => fetch(url, { ...init, signal: init.signal && AbortSignal.any([init.signal]) }),
+  };
   if (revision === '2026-07-28') {
     const sdk = new current.Client(info, { versionNegotiation: { mode: { pin: revision } } });
     await sdk.connect(new current.StreamableHTTPClientTransport(new URL(mcp), options));
