@@ -19,6 +19,14 @@ use xshell::{Shell, cmd};
 enum Task {
     /// Install what is missing, then run every check and test
     Test,
+    /// Break a cluster under load again and again, and print how long calls stalled
+    Faults {
+        #[arg(long, default_value_t = 300)]
+        count: u32,
+        /// The same seed gives the same order of faults
+        #[arg(long, default_value_t = 1)]
+        seed: u32,
+    },
     /// Rebuild adapter/dist and examples/dist
     Adapter,
     /// Run Redis, PostgreSQL and two replicas of each service on loopback, until Ctrl-C or SIGTERM
@@ -37,6 +45,7 @@ fn run(task: Task) -> Result<()> {
     sh.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("..").canonicalize()?);
     match task {
         Task::Test => test::run(&sh),
+        Task::Faults { count, seed } => test::faults(&sh, count, seed),
         Task::Adapter => adapter::build(&sh),
         Task::Cluster(options) => cluster::run(&sh, options),
     }

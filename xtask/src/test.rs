@@ -1,7 +1,7 @@
-//! Every check and test, from the quickest to the slowest.
+//! The checks and tests.
 
 use anyhow::Result;
-use xshell::{Shell, cmd};
+use xshell::{Cmd, Shell, cmd};
 
 use crate::{
     adapter,
@@ -11,9 +11,9 @@ use crate::{
 
 const NODE_SUITES: [&str; 3] = ["tests/browser", "tests/relay", "tests/cluster"];
 
+/// All of them, from the quickest to the slowest.
 pub fn run(sh: &Shell) -> Result<()> {
-    setup::programs(sh, &[NODE, CHROMIUM, REDIS, POSTGRES, HAPROXY])?;
-    setup::node_packages(sh)?;
+    install(sh)?;
     setup::rust_components(sh)?;
 
     adapter::check_fresh(sh)?;
@@ -28,17 +28,28 @@ pub fn run(sh: &Shell) -> Result<()> {
     .run()?;
     cmd!(sh, "cargo test --locked --workspace").run()?;
 
-    cmd!(sh, "cargo build --locked").run()?;
     let mut files = Vec::new();
     for suite in NODE_SUITES {
-        files.extend(
-            sh.read_dir(suite)?.into_iter().filter(|file| file.to_string_lossy().ends_with(".test.mjs")),
-        );
+        files.extend(sh.read_dir(suite)?);
     }
+    files.retain(|file| file.to_string_lossy().ends_with(".test.mjs"));
+    Ok(node_test(sh)?.args(files).run()?)
+}
+
+pub fn faults(sh: &Shell, count: u32, seed: u32) -> Result<()> {
+    install(sh)?;
+    let test = node_test(sh)?.arg("tests/cluster/faults.test.mjs");
+    Ok(test.env("FAULT_COUNT", count.to_string()).env("FAULT_SEED", seed.to_string()).run()?)
+}
+
+fn install(sh: &Shell) -> Result<()> {
+    setup::programs(sh, &[NODE, CHROMIUM, REDIS, POSTGRES, HAPROXY])?;
+    setup::node_packages(sh)
+}
+
+fn node_test(sh: &Shell) -> Result<Cmd<'_>> {
+    cmd!(sh, "cargo build --locked").run()?;
     // One file at a time, since each starts a browser and servers of its own.
-    cmd!(sh, "node --test --test-concurrency=1 --test-reporter=spec {files...}")
-        .env("CARGO_TARGET_DIR", target_folder(sh)?)
-        .quiet()
-        .run()?;
-    Ok(())
+    let test = cmd!(sh, "node --test --test-concurrency=1 --test-reporter=spec");
+    Ok(test.env("CARGO_TARGET_DIR", target_folder(sh)?).quiet())
 }

@@ -8,7 +8,7 @@ use clap::ValueEnum;
 use tabwire_page_gateway::PageGateway;
 use tabwire_platform::{
     grpc::{
-        Peers,
+        Peers, answering_as,
         tcp::{Callers, Credentials},
     },
     host_check::HostCheck,
@@ -211,7 +211,7 @@ impl<'a> Process<'a> {
             "bad setting TABWIRE_ADVERTISE: write it like host:8787"
         );
         Ok(move |routes| {
-            let readiness = self.readiness.clone();
+            let (routes, readiness) = (answering_as(self.id.clone(), routes), self.readiness.clone());
             tokio::spawn(async move {
                 let served =
                     credentials.serve(listener, routes, CALLERS, tabwire_proto::DESCRIPTORS, readiness).await;

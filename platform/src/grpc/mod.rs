@@ -1,5 +1,6 @@
 //! How services reach each other: in one process, or over TCP with mutual TLS.
 
+mod addressee;
 mod mux;
 mod outbox;
 mod peers;
@@ -13,6 +14,7 @@ use tonic::{Status, body::Body, service::Routes};
 use tower::{ServiceExt, util::BoxCloneSyncService};
 
 pub use self::{
+    addressee::answering_as,
     mux::{Lane, Mux, StreamMethod, Wire},
     outbox::{Outbox, Outgoing},
     peers::{Peer, Peers},

@@ -14,7 +14,7 @@ use tokio::{sync::watch, time::timeout};
 use tonic::{Code, Status, body::Body};
 use tower::{ServiceExt as _, service_fn};
 
-use super::Link;
+use super::{Link, addressee::addressed_to};
 use crate::presence::{
     Presence,
     lease::{self, Member},
@@ -109,7 +109,7 @@ impl Known {
                 (peer.draining, *missed) = (peer.draining || draining, 0);
                 continue;
             }
-            match dial(&address) {
+            match dial(&address).and_then(|link| addressed_to(&id, link)) {
                 Ok(link) => drop(self.0.insert(id.clone(), (Peer { id, link, draining }, 0))),
                 Err(error) => {
                     tracing::warn!("a replica advertises {address:?}, which cannot be dialled: {error:#}")
