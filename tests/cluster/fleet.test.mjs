@@ -106,6 +106,16 @@ describe('a fleet', () => {
     assert.equal(newSockets.length, 0);
   });
 
+  it('holds a call while a tab whose socket was cut dials again', async () => {
+    const { tab, call } = await driven();
+    const [first, second] = replicasOf('page-gateway');
+    const holder = (await cluster.metric(first, 'tabwire_page_sockets')) > 0 ? first : second;
+    const cut = cluster.restart(holder, 'SIGKILL');
+    await tab.when('the link to drop', (state) => state.link === 'reconnecting');
+    assert.equal((await call('write')).outcome, 'ok');
+    await cut;
+  });
+
   it('lets a pairing that waits for the operator outlive a takeover', async () => {
     const [tab, client] = [await tabs.open(cluster.page), await connect(cluster.mcp, cluster.tokens[0])];
     const pairing = client.tool('pair_page', { code: await tab.code() });
