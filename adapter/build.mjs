@@ -45,3 +45,6 @@ await build({
 });
 for (const name of ['index.html', 'board.css'])
   cpSync(`examples/board/${name}`, `examples/dist/board/${name}`);
+
+cpSync('node_modules/lean-qr/LICENSE', 'adapter/dist/lean-qr.LICENSE');
+cpSync('node_modules/@mcp-b/webmcp-polyfill/LICENSE', 'examples/dist/board/webmcp-polyfill.LICENSE');

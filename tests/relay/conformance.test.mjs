@@ -61,7 +61,10 @@ describe('the conformance suite', () => {
       const excluded = [...NEEDS_FIXTURE_TOOLS, ...NEEDS_UNDECLARED_CAPABILITY];
       const applies = ({ scenario, id }) => !excluded.some((pattern) => pattern.test(`${scenario} ${id}`));
       const checks = (await runChecks(revision)).filter(applies);
-      assert.deepEqual(checks.filter(({ status }) => ['FAILURE', 'WARNING'].includes(status)), []);
+      assert.deepEqual(
+        checks.filter(({ status }) => ['FAILURE', 'WARNING'].includes(status)),
+        [],
+      );
 
       const passed = checks.filter(({ status }) => status === 'SUCCESS').map(({ scenario }) => scenario);
       for (const scenario of MUST_PASS[revision]) assert.ok(passed.includes(scenario), scenario);
