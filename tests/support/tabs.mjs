@@ -105,8 +105,10 @@ export class Tab {
   /** Pairs `client` and approves it. Returns the role that it got. */
   async admit(client, role = 'driver') {
     const code = await this.code();
-    const pairing = client.tool('pair_page', { code });
-    await this.act('approve', (await this.request()).requestId, role);
+    let isAnswered = false;
+    const pairing = client.tool('pair_page', { code }).finally(() => (isAnswered = true));
+    const request = await this.when('a request', (state) => state.pendingRequests[0] ?? isAnswered);
+    await this.act('approve', request.requestId, role);
     const { json } = await pairing;
     assert.equal(json.page, this.id);
     await this.when('a new code', (state) => state.pairing?.code !== code);

@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connect, REVISIONS } from '../../support/client.mjs';
 import { until } from '../../support/wait.mjs';
@@ -56,10 +57,10 @@ export class Load {
   /** Admits the visitor to one tab, revokes them while `fault` runs, and has them call all along. */
   async withVisitor(fault) {
     const tab = this.tabs[Math.floor(this.random() * TABS)];
-    // A code that Redis has forgotten is replaced within a second, and pairing is not what is tested here.
-    await tab.act('rotatePairing');
     await tab.page.evaluate(() => window.report('{"event":"admit","user":"visitor"}'));
-    await tab.admit(this.visitor.client);
+    // Just after Redis is emptied, the code on show is one that it has forgotten.
+    const unlessExpired = (error) => assert.match(error.message, /^pairing_expired/);
+    await until('a code that works', () => tab.admit(this.visitor.client).catch(unlessExpired));
     let isOver = false;
     const visiting = this.#keepCalling(this.visitor, tab, () => isOver);
     const revoke = async () => {
