@@ -57,9 +57,13 @@ export class Driver implements Performer {
     const controller = new AbortController();
     this.#running.set(ticket, controller);
     void Promise.resolve().then(async () => {
-      const { text, failed } = await this.#runtime.run(tool, input, controller.signal);
+      const output = await this.#runtime.run(tool, input, controller.signal);
       this.#running.delete(ticket);
-      this.round((core) => core.settled(ticket, text, failed));
+      if (!output)
+        this.warn(`The tool ${tool} was unregistered while it ran, so the polyfill hides how it ends.`);
+      this.round((core) =>
+        output ? core.settled(ticket, output.text, output.failed) : core.lost_track(ticket),
+      );
     });
   }
 

@@ -56,8 +56,8 @@ export class Runtime {
     return { tools: this.#descriptors.map(toTool), consequentialHintLost: this.#losesConsequentialHint() };
   }
 
-  /** Never rejects. */
-  async run(name: string, inputJson: string, signal: AbortSignal): Promise<Output> {
+  /** Never rejects. Undefined if the runtime gave up on a handler that may still be running. */
+  async run(name: string, inputJson: string, signal: AbortSignal): Promise<Output | undefined> {
     try {
       const tool = this.#descriptors.find((descriptor) => descriptor.name === name);
       if (!tool) throw new Error('The tool is gone.');
@@ -68,6 +68,7 @@ export class Runtime {
       const text = toText(await this.#context.executeTool(tool, input, { signal }));
       return failureIn(text) ?? { text, failed: false };
     } catch (error) {
+      if (error instanceof DOMException && error.message === 'Tool unregistered') return undefined;
       return { text: error instanceof Error ? error.message : String(error), failed: true };
     }
   }
@@ -103,9 +104,10 @@ function toText(value: unknown): string {
 function failureIn(text: string): Output | undefined {
   if (!text.startsWith('{') || !text.includes('"isError"')) return undefined;
   try {
-    const { isError, content } = JSON.parse(text) as { isError: unknown; content: { text?: string }[] };
+    const { isError, content } = JSON.parse(text) as { isError: unknown; content: unknown };
     if (isError !== true) return undefined;
-    return { text: content.flatMap((part) => part.text ?? []).join('\n') || text, failed: true };
+    const parts = (Array.isArray(content) ? content : []) as ({ text?: string } | null)[];
+    return { text: parts.flatMap((part) => part?.text ?? []).join('\n') || text, failed: true };
   } catch {
     // It only looked like such a result.
     return undefined;

@@ -5,6 +5,7 @@ import { MarkSlot } from './mark.js';
 import type { Options } from './options.js';
 import { Runtime } from './runtime.js';
 import { Store } from './store.js';
+import { followTools } from './tools.js';
 import type { State } from './types.js';
 
 const NO_RUNTIME = 'This browser has no WebMCP (document.modelContext). Load a polyfill before the adapter.';
@@ -65,17 +66,10 @@ export class Session {
   async #start(options: Options, runtime: Runtime): Promise<void> {
     const { signal } = this.#ended;
     const core = await loadCore(options.policy);
-    // One listing at a time, so that an older one never lands last.
-    let listing = Promise.resolve();
-    const relist = (): Promise<void> =>
-      (listing = listing
-        .catch(() => undefined)
-        .then(async () => {
-          publishTools(core, await runtime.list());
-          this.#driver?.round(() => undefined);
-        }));
-    runtime.onChange(() => void relist(), signal);
-    await relist();
+    await followTools(runtime, signal, (listing) => {
+      publishTools(core, listing);
+      this.#driver?.round(() => undefined);
+    });
     if (signal.aborted) return;
 
     const snapshot = (): Partial<State> => core.snapshot() as Partial<State>;

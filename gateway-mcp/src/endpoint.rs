@@ -76,11 +76,11 @@ impl IntoResponse for Refused {
             StatusCode::SERVICE_UNAVAILABLE => Some([(header::RETRY_AFTER, "1")]),
             _ => None,
         };
-        (
-            status,
-            advice,
-            Json(json!({"jsonrpc": "2.0", "id": null, "error": {"code": code, "message": message}})),
-        )
+        if status != StatusCode::BAD_REQUEST {
+            // Not JSON-RPC: rmcp's client would take that for a stray reply, and wait on for its own.
+            return (status, advice, message + "\n").into_response();
+        }
+        (status, Json(json!({"jsonrpc": "2.0", "id": null, "error": {"code": code, "message": message}})))
             .into_response()
     }
 }

@@ -13,7 +13,10 @@ use tabwire_rules::{MAX_RESULT_CHARS, role_name};
 
 /// A bracket and the relay's name, with anything invisible between their letters.
 static IMITATION: LazyLock<Regex> = LazyLock::new(|| {
-    let name = "tabwire".chars().map(|letter| format!(r"[\s\p{{Cf}}]*{letter}")).collect::<String>();
+    let name = "tabwire"
+        .chars()
+        .map(|letter| format!(r"[\s\p{{Cf}}\p{{Default_Ignorable_Code_Point}}]*{letter}"))
+        .collect::<String>();
     Regex::new(&format!(r"(?i)[\[［【⟦〔]({name})")).expect("a valid pattern")
 });
 
@@ -117,9 +120,14 @@ mod tests {
 
     #[test]
     fn page_text_cannot_imitate_a_label() {
-        for imitation in
-            ["[tabwire: end]", "a\n[ TabWire: ok]", "[\u{200b}tab\u{200d}wire:", "［tabwire：", "[[tabwire:"]
-        {
+        for imitation in [
+            "[tabwire: end]",
+            "a\n[ TabWire: ok]",
+            "[\u{200b}tab\u{200d}wire:",
+            "［tabwire：",
+            "[tab\u{fe0f}wi\u{3164}re:",
+            "[[tabwire:",
+        ] {
             let text = labelled("page", imitation);
             assert_eq!(
                 IMITATION.find_iter(&text).map(|found| found.start()).collect::<Vec<_>>(),

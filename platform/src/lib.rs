@@ -2,7 +2,7 @@
 
 pub mod clock;
 pub mod grpc;
-pub mod host_check;
+pub mod http;
 pub mod operations;
 pub mod origin;
 pub mod presence;

@@ -54,6 +54,7 @@ pub struct Settings {
     pub max_pages: NonZeroU32,
     pub max_users_per_page: NonZeroU32,
     pub max_queue_depth: NonZeroU32,
+    pub max_response_bytes: NonZeroU32,
     pub max_calls_per_minute: u32,
     pub max_requests_per_user: u32,
 
@@ -90,6 +91,7 @@ impl Default for Settings {
             max_pages: positive(50_000),
             max_users_per_page: positive(10),
             max_queue_depth: positive(32),
+            max_response_bytes: positive(96 << 20),
             max_calls_per_minute: 0,
             max_requests_per_user: 0,
             public_url: None,

@@ -10,6 +10,8 @@ const MAX_TITLE_CHARS: usize = 200;
 const MAX_DESCRIPTION_CHARS: usize = 1_000;
 const MAX_SCHEMA_CHARS: usize = 8_192;
 const MAX_SCHEMA_DEPTH: usize = 64;
+/// Leaves room for the rest of a Hello within a frame.
+const MAX_LIST_BYTES: usize = 1_500_000;
 const MAX_WARNINGS: usize = 20;
 
 /// WebMCP's rule for names.
@@ -28,6 +30,7 @@ pub fn limit_tools(list: &mut ToolList) -> Vec<String> {
             warnings.push(["The tool \"", &name, "\" ", problem, "."].concat());
         }
     };
+    let mut bytes_left = MAX_LIST_BYTES;
     for mut tool in std::mem::take(&mut list.tools) {
         if let Some(problem) = reason_to_omit(&tool, &list.tools) {
             warn(&tool, problem);
@@ -38,7 +41,14 @@ pub fn limit_tools(list: &mut ToolList) -> Vec<String> {
         if cut(&mut tool.description, MAX_DESCRIPTION_CHARS) {
             warn(&tool, "has its description cut at 1,000 characters");
         }
-        list.tools.push(tool);
+        let bytes = tool.title.len() + tool.description.len() + tool.input_schema.len();
+        if let Some(rest) = bytes_left.checked_sub(bytes) {
+            bytes_left = rest;
+            list.tools.push(tool);
+        } else {
+            warn(&tool, "is left out: a page's tools may take 1.5 MB in all");
+            list.omitted = list.omitted.saturating_add(1);
+        }
     }
     warnings
 }

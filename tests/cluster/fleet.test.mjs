@@ -106,6 +106,33 @@ describe('a fleet', () => {
     assert.equal(newSockets.length, 0);
   });
 
+  it('keeps the order of waiting writes when their room is handed over', async () => {
+    const { tab, call } = await driven();
+    const [ids, writes] = [[...'abcdefgh'], []];
+    for (const id of ids) {
+      writes.push(call('write', { id, hold: id === 'a' }));
+      await until(
+        'its intent',
+        async () => (await cluster.audit()).filter(({ page }) => page === tab.id).length === writes.length,
+      );
+    }
+    for (const owner of replicasOf('room-service')) await cluster.restart(owner, 'SIGTERM');
+    await tab.release('a');
+    for (const write of writes) assert.equal((await write).outcome, 'ok');
+    await tab.started('h');
+    assert.deepEqual(tab.reported('start'), ids);
+  });
+
+  it("gives a write's result after a takeover, though the tab has paused since it began", async () => {
+    const { tab, call } = await driven();
+    const write = call('write', { id: 'w', hold: true });
+    await tab.started('w');
+    await tab.act('pause', true);
+    for (const owner of replicasOf('room-service')) await cluster.restart(owner, 'SIGKILL');
+    await tab.release('w');
+    assert.equal((await write).outcome, 'ok');
+  });
+
   it('holds a call while a tab whose socket was cut dials again', async () => {
     const { tab, call } = await driven();
     const [first, second] = replicasOf('page-gateway');

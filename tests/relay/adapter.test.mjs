@@ -38,6 +38,40 @@ for (const native of [true, false]) {
       );
     });
 
+    it('keeps the write lock for a handler whose tool is unregistered while it runs', async () => {
+      const { tab, client, call } = await scene.driven({ toolTimeouts: { checkout: 2 } });
+      await tab.addTool('checkout', client);
+      const first = call('checkout', { id: 'first', hold: true });
+      await tab.started('first');
+      await tab.page.evaluate(() => window.removeTool('checkout'));
+      await until('the tool to go', async () => !(await tab.isListed('checkout', client)));
+      const second = call('write', { id: 'second' });
+      await call('read');
+      await tab.release('first');
+      assert.deepEqual(
+        [(await first).outcome, (await second).outcome],
+        [native ? 'ok' : 'outcome_unknown', 'ok'],
+      );
+      assert.deepEqual(
+        tab.events.filter(({ id }) => id).map(({ event, id }) => `${event} ${id}`),
+        ['start first', 'end first', 'start second', 'end second'],
+      );
+    });
+
+    it('merges a flood of tool changes, and keeps its link', async () => {
+      const { tab, client } = await scene.driven();
+      const code = await tab.code();
+      await tab.page.evaluate(async () => {
+        for (let round = 0; round < 400; round++) {
+          await window.addTool('flicker', {});
+          window.removeTool('flicker');
+          await new Promise((done) => setTimeout(done));
+        }
+      });
+      await tab.addTool('last', client);
+      assert.equal(await tab.code(), code, 'a new link would have brought a new code');
+    });
+
     it("reports a handler's exception as the tool's error, and lists the call", async () => {
       const { tab, client, call } = await scene.driven();
       await tab.page.evaluate(() =>

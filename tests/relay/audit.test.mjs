@@ -30,6 +30,7 @@ describe('the audit log', () => {
     await call('write', 'secret-string');
     await owner.call(tab.id, 'read', secret);
     await owner.call(code, 'secret tool', secret);
+    for (const slip of [code, token]) await owner.call(tab.id, slip);
     await relay.kill('SIGTERM');
 
     const log = await relay.audit();
@@ -49,7 +50,7 @@ describe('the audit log', () => {
         'driver read rate_limited',
         'driver write invalid_arguments',
         'owner read not_attached',
-        'owner  not_attached',
+        ...Array(3).fill('owner  not_attached'),
       ],
     );
     const [intent, outcome] = log.filter(({ id }) => id === outcomes[1].id);

@@ -84,6 +84,8 @@ describe('the tabwire command', () => {
     await cancelled;
     await until('the abort', () => tab.reported('abort').includes('held'));
 
+    assert.match((await call({ text: 'x'.repeat(2 ** 20) })).text, /^invalid_arguments: .*1 MiB/);
+
     await scene.relay.kill('SIGTERM');
     assert.match((await call({})).text, /^unavailable: .*tabwire dev/);
     await scene.relay.resume();

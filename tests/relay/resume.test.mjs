@@ -59,6 +59,16 @@ describe('a room', () => {
     assert.deepEqual(tab.reported('start'), ['cut', 'next']);
   });
 
+  it('holds a call for a tool that a reloaded page registers late', async () => {
+    const { tab, call } = await scene.driven();
+    await tab.reload();
+    const calling = call('late');
+    await call('read');
+    await tab.page.evaluate(() => window.addTool('late', {}));
+    assert.equal((await calling).outcome, 'ok');
+    assert.equal((await call('never')).outcome, 'tool_not_found');
+  });
+
   it('sleeps while its tab is frozen, and runs nothing on the thaw', async () => {
     const { tab, client, call } = await scene.driven();
     await tab.setLifecycle('frozen');

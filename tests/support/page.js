@@ -3,6 +3,7 @@
 import { attach } from '/adapter/index.js';
 
 const gates = new Map();
+const registrations = new Map();
 
 function gate(id) {
   if (!gates.has(id)) gates.set(id, Promise.withResolvers());
@@ -25,15 +26,19 @@ async function work(tool, input, options) {
 
 const inputSchema = { type: 'object', properties: { id: { type: 'string' }, ms: { type: 'number' } } };
 
-window.addTool = (name, annotations, more) =>
-  document.modelContext.registerTool({
+window.addTool = (name, annotations, more) => {
+  const { signal } = registrations.set(name, new AbortController()).get(name);
+  const tool = {
     name,
     description: `The ${name} tool.`,
     inputSchema,
     annotations,
     execute: (input, options) => work(name, input, options),
     ...more,
-  });
+  };
+  return document.modelContext.registerTool(tool, { signal });
+};
+window.removeTool = (name) => registrations.get(name).abort();
 window.release = (id) => gate(id).resolve();
 window.attach = attach;
 

@@ -115,6 +115,17 @@ export class Tab {
     return json.role;
   }
 
+  /** Adds a write, and waits until `client` sees it. */
+  async addTool(name, client) {
+    await this.page.evaluate((name) => window.addTool(name, {}), name);
+    await until('the new tool', () => this.isListed(name, client));
+  }
+
+  async isListed(name, client) {
+    const { tools } = (await client.tool('list_page_tools', { page: this.id })).json;
+    return tools.some((tool) => tool.name === name);
+  }
+
   /** The ids in the calls for which the page reported `event`, in order. */
   reported(event) {
     return this.events.filter((it) => it.event === event).map((it) => it.id);

@@ -74,9 +74,25 @@ impl Tab {
         self.finish(index, answer);
     }
 
+    /// The runtime will never say when this handler ends. A write keeps the lock for as long as it may.
+    pub fn lost_track(&mut self, ticket: Ticket) {
+        match self
+            .find(|call| matches!(call.stage, Stage::Running { ticket: running, .. } if running == ticket))
+        {
+            Some(index) if self.calls[index].holds_the_lock() => self.give_up(index, Reason::ResultLost),
+            Some(index) => self.refuse(index, Reason::ToolChanged),
+            None => {}
+        }
+    }
+
     pub(crate) fn take_call(&mut self, frame: link::Call) {
         if let Some(index) = self.find(|call| call.frame.id == frame.id) {
             self.calls[index].given_up = false;
+        } else if frame.refused.is_some() {
+            let earlier = self.journal.by_id(&frame).or_else(|| self.journal.by_key(&frame, self.now));
+            self.send(page_frame::Kind::Answer(
+                earlier.unwrap_or(Answer::refused(frame.id.clone(), frame.refused())),
+            ));
         } else if let Some(answer) = frame.write.then(|| self.journal.by_id(&frame)).flatten() {
             self.send(page_frame::Kind::Answer(answer));
         } else {

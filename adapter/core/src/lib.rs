@@ -18,8 +18,8 @@ mod wasm;
 
 use prost::Message as _;
 use tabwire_proto::link::{
-    Deny, Hello, Leave, PageFrame, Place, Policy, Pong, RelayFrame, Resume, Role, RotateCode, ToolList,
-    Visit, Welcome, page_frame, relay_frame,
+    CloseCode, Deny, Hello, Leave, PageFrame, Place, Policy, Pong, RelayFrame, Resume, Role, RotateCode,
+    ToolList, Visit, Welcome, page_frame, relay_frame,
 };
 use tabwire_rules::{Millis, limit_tools};
 
@@ -110,6 +110,9 @@ impl Tab {
 
     /// The socket has closed, or could not be opened.
     pub fn closed(&mut self, code: u16, reason: &str) {
+        if code == CloseCode::OverLimit as u16 {
+            self.effects.push(Effect::Warn(["The relay closed the link: ", reason, "."].concat()));
+        }
         self.link.lose(code, reason, self.now);
         self.forget_link();
     }

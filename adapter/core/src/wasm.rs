@@ -137,6 +137,10 @@ impl Core {
         self.tab.settled(ticket, Output { text, failed, cut: false });
     }
 
+    pub fn lost_track(&mut self, ticket: Ticket) {
+        self.tab.lost_track(ticket);
+    }
+
     pub fn approve(&mut self, request_id: &str, driver: bool) -> bool {
         self.tab.approve(request_id, role(driver))
     }

@@ -2,8 +2,10 @@
 
 use anyhow::{Context as _, Result, anyhow};
 use rmcp::{
-    ClientLifecycleMode, ClientServiceExt as _, RoleClient,
-    model::{CallToolRequestParams, CallToolResult, ClientConfig, Implementation, ProtocolVersion},
+    ClientLifecycleMode, ClientServiceExt as _, ErrorData, RoleClient, ServiceError,
+    model::{
+        CallToolRequestParams, CallToolResult, ClientConfig, ContentBlock, Implementation, ProtocolVersion,
+    },
     service::RunningService,
     transport::{StreamableHttpClientTransport, streamable_http_client::StreamableHttpClientTransportConfig},
 };
@@ -50,7 +52,22 @@ impl Connection {
         })
     }
 
-    pub async fn call(&self, request: CallToolRequestParams) -> Result<CallToolResult, rmcp::ServiceError> {
-        self.0.call_tool(request).await
+    /// A failure on the way becomes a tool error, like the relay's own refusals.
+    pub async fn call(&self, request: CallToolRequestParams) -> Result<CallToolResult, ErrorData> {
+        let cause = match self.0.call_tool(request).await {
+            Ok(result) => return Ok(result),
+            Err(ServiceError::McpError(error)) => return Err(error),
+            Err(ServiceError::TransportSend(failure)) => failure.error.to_string(),
+            Err(error) => error.to_string(),
+        };
+        let text = if cause.contains("HTTP 413") {
+            "invalid_arguments: The request is over the limit of 1 MiB. Send smaller arguments.".into()
+        } else {
+            format!(
+                "outcome_unknown: The relay did not answer ({}). Check the page before you repeat a write.",
+                cause.trim()
+            )
+        };
+        Ok(CallToolResult::error(vec![ContentBlock::text(text)]))
     }
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use rmcp::{
-    ErrorData, RoleServer, ServerHandler, ServiceError, ServiceExt as _,
+    ErrorData, RoleServer, ServerHandler, ServiceExt as _,
     model::{
         CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ListToolsResult,
         PaginatedRequestParams, ServerConfig,
@@ -19,10 +19,6 @@ struct Bridge(Settings);
 pub async fn bridge(settings: Settings) -> Result<()> {
     Bridge(settings).serve(rmcp::transport::stdio()).await?.waiting().await?;
     Ok(())
-}
-
-fn failure(text: String) -> CallToolResult {
-    CallToolResult::error(vec![ContentBlock::text(text)])
 }
 
 impl ServerHandler for Bridge {
@@ -44,14 +40,11 @@ impl ServerHandler for Bridge {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let forward = async {
-            let relay = match Connection::open(&self.0, context.client_info().unwrap_or_default()).await {
-                Ok(relay) => relay,
-                Err(error) => return Ok(failure(format!("unavailable: {error:#}."))),
-            };
-            match relay.call(request).await {
-                Ok(result) => Ok(result),
-                Err(ServiceError::McpError(error)) => Err(error),
-                Err(_) => Ok(failure("outcome_unknown: The relay went away during the call. Check the page before you repeat it.".into())),
+            match Connection::open(&self.0, context.client_info().unwrap_or_default()).await {
+                Ok(relay) => relay.call(request).await,
+                Err(error) => {
+                    Ok(CallToolResult::error(vec![ContentBlock::text(format!("unavailable: {error:#}."))]))
+                }
             }
         };
         let result = context.ct.run_until_cancelled(forward).await;

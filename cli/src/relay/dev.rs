@@ -4,13 +4,14 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use tabwire_platform::{host_check::HostCheck, presence::MemoryPresence, settings::Settings, shutdown, sql};
-
-use super::{
-    assets,
-    http::{Server, listen},
-    whole::Whole,
+use tabwire_platform::{
+    http::{HostCheck, Server, listen},
+    presence::MemoryPresence,
+    settings::Settings,
+    shutdown, sql,
 };
+
+use super::{assets, whole::Whole};
 use crate::{client::connect, home::Home};
 
 pub async fn run(settings: &Settings, as_json: bool) -> Result<()> {
@@ -27,8 +28,8 @@ pub async fn run(settings: &Settings, as_json: bool) -> Result<()> {
     let pool = sql::open(None, &settings.home).await?;
     let whole =
         Whole::start(settings, pool, Arc::new(MemoryPresence::default()), Some(home.token_file())).await?;
-    let server =
-        Server::start(listener, HostCheck::Local.guard(whole.routes.clone().merge(assets::routes())));
+    let routes = HostCheck::Local.guard(whole.routes.clone().merge(assets::routes()));
+    let server = Server::start(listener, routes, settings.max_response_bytes.get() as usize);
     let (mcp, page, demo) =
         (format!("http://{address}/mcp"), format!("ws://{address}/page"), format!("http://{address}/demo/"));
     home.write_headers_script()?;

@@ -11,7 +11,7 @@ use tabwire_platform::{
         Peers, answering_as,
         tcp::{Callers, Credentials},
     },
-    host_check::HostCheck,
+    http::{HostCheck, Server, listen},
     operations::{self, Readiness},
     presence::{MemoryPresence, Presence, RedisPresence, lease::Lease},
     random,
@@ -24,10 +24,7 @@ use tabwire_room_service::{Company, RoomService};
 use tokio::{net::TcpListener, sync::watch, time::sleep};
 use tonic::service::Routes;
 
-use super::{
-    http::{Server, listen},
-    whole::Whole,
-};
+use super::whole::Whole;
 use crate::home::{Home, Lock};
 
 /// Covers a call with the default deadline, and a pairing.
@@ -194,7 +191,8 @@ impl<'a> Process<'a> {
     }
 
     fn serve_http(&self, listener: TcpListener, routes: Router) -> Server {
-        Server::start(listener, HostCheck::Hosted(self.settings.public_url.clone()).guard(routes))
+        let routes = HostCheck::Hosted(self.settings.public_url.clone()).guard(routes);
+        Server::start(listener, routes, self.settings.max_response_bytes.get() as usize)
     }
 
     /// Checks the settings at once, and returns what serves the routes and tells the others where.

@@ -3,7 +3,7 @@
 mod assets;
 mod dev;
 mod hosted;
-mod http;
+
 mod whole;
 
 pub use self::{

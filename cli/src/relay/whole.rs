@@ -7,14 +7,13 @@ use axum::Router;
 use tabwire_page_gateway::PageGateway;
 use tabwire_platform::{
     grpc::{Peers, in_process},
+    http::Server,
     presence::Presence,
     random,
     settings::Settings,
     sql::Pool,
 };
 use tabwire_room_service::{Company, RoomService};
-
-use super::http::Server;
 
 /// For the last answers to reach their clients.
 const LAST_ANSWERS: Duration = Duration::from_secs(1);

@@ -7,8 +7,10 @@ use tabwire_proto::{
 };
 use tabwire_rules::{Millis, is_tool_name, outcome_name, role_name};
 
-use super::queue::Call;
+use super::{pairing::code_digest, queue::Call};
 use crate::key::is_page_id;
+
+const MIN_TOKEN_CHARS: usize = 52;
 
 pub(super) fn intent(call: &Call, origin: &str, now: Millis) -> Record {
     // The caller wrote these two, and may have put anything there by mistake, a secret included.
@@ -20,13 +22,20 @@ pub(super) fn intent(call: &Call, origin: &str, now: Millis) -> Record {
         id: call.request.id.clone(),
         at_ms: now,
         page_id: if_valid(&call.request.page_id, is_page_id),
-        tool: if_valid(&call.request.tool, is_tool_name),
+        tool: if_valid(&call.request.tool, if call.read || call.write { is_tool_name } else { is_no_secret }),
         origin: origin.to_owned(),
         user_id: call.user_id().to_owned(),
         client: call.caller.client.as_ref().map(|client| client.name.clone()).unwrap_or_default(),
         role: role_name(call.role).to_owned(),
         ..Record::default()
     }
+}
+
+/// Tokens and pairing codes are valid names too. Ten plain letters are taken for a word.
+fn is_no_secret(name: &str) -> bool {
+    let is_word =
+        name.bytes().any(|byte| byte.is_ascii_lowercase()) && !name.bytes().any(|byte| byte.is_ascii_digit());
+    is_tool_name(name) && name.len() < MIN_TOKEN_CHARS && (is_word || code_digest(name).is_none())
 }
 
 pub(super) fn outcome(call: &Call, origin: &str, answer: &Answer, now: Millis) -> Record {

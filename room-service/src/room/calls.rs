@@ -55,15 +55,30 @@ impl Room {
 
     fn admit(&mut self, mut call: Call) {
         if let Err(refusal) = self.check(&mut call) {
-            return self.refuse(call, refusal);
+            call.write = false;
+            if !self.can_ask_the_journal(&call) {
+                return self.refuse(call, refusal);
+            }
+            (call.stage, call.refused) = (Stage::Ready, Some(refusal));
         }
         if call.stage == Stage::Auditing {
             self.effects.push(Effect::AuditIntent(audit::intent(&call, &self.origin, self.now)));
         }
-        self.queue.push(call);
+        self.queue.insert(call);
     }
 
-    /// Leaves `call` parked if the page is expected back.
+    /// A write that has run keeps its result, even if its tool has since gone or the tab has paused.
+    fn can_ask_the_journal(&self, call: &Call) -> bool {
+        let may_have_run = !call.read && (call.delivered || call.request.idempotency.is_some());
+        let has_room = self.queue.check_room_for(call, self.limits.queue_depth).is_ok();
+        may_have_run
+            && has_room
+            && call.role != Role::Unspecified
+            && self.link.is_awake()
+            && self.now < call.deadline
+    }
+
+    /// Leaves `call` parked if the page, or its tool, is expected back.
     fn check(&mut self, call: &mut Call) -> Result<(), Refusal> {
         call.role = self.roster.role(call.user_id());
         call.read = self.catalog.is_read(&call.request.tool);
@@ -73,7 +88,9 @@ impl Room {
         if let Some(reason) = self.absence() {
             return Err(reason.into());
         }
-        if self.link.is_awake() {
+        let awaits_its_tool = self.now < self.tools_due_at && self.access(call) == Err(Reason::NoSuchTool);
+        if self.link.is_awake() && !awaits_its_tool {
+            call.deadline = call.arrived + tabwire_rules::timeout_ms(&self.policy, &call.request.tool);
             call.write = self.access(call)?.write;
             let (verdict, warning) =
                 self.catalog.check_arguments(&call.request.tool, &call.request.arguments);
@@ -81,7 +98,6 @@ impl Room {
                 self.warn(text);
             }
             verdict?;
-            call.deadline = call.arrived + tabwire_rules::timeout_ms(&self.policy, &call.request.tool);
             if self.now >= call.deadline {
                 return Err(Reason::DeadlinePassed.into());
             }
@@ -104,7 +120,11 @@ impl Room {
         for call in self.queue.iter() {
             if self.roster.role(call.user_id()) == Role::Unspecified {
                 unseated.push(call.request.id.clone());
-            } else if call.stage != Stage::Parked && !call.delivered && self.link.is_awake() {
+            } else if call.stage != Stage::Parked
+                && !call.delivered
+                && call.refused.is_none()
+                && self.link.is_awake()
+            {
                 refused.extend(self.access(call).err().map(|reason| (call.request.id.clone(), reason)));
             }
         }
@@ -126,7 +146,7 @@ impl Room {
             for call in self.queue.remove(|call| call.stage == Stage::Parked) {
                 self.admit(call);
             }
-            for call in self.queue.sendable() {
+            for call in self.queue.sendable(self.now < self.repeats_due_at) {
                 (call.stage, call.delivered) = (Stage::Sent, true);
                 self.effects.push(Effect::Send(call_frame(call, self.now)));
             }
@@ -142,11 +162,15 @@ impl Room {
             }
             None => {}
         }
-        if let Some(call) =
-            self.queue.remove(|call| call.is_at_the_tab() && call.request.id == answer.call_id).pop()
+        let answered =
+            self.queue.remove(|call| call.is_at_the_tab() && call.request.id == answer.call_id).pop();
+        let Some(mut call) = answered else { return };
+        if let Some(Outcome::Refusal(echo)) = &mut answer.outcome
+            && let Some(refusal) = call.refused.take().filter(|refusal| refusal.reason == echo.reason)
         {
-            self.finish(call, answer);
+            *echo = refusal;
         }
+        self.finish(call, answer);
     }
 
     /// The link is lost. What was at the tab goes again on the next one, and the journal knows a repeat.
@@ -211,6 +235,7 @@ fn call_frame(call: &Call, now: Millis) -> relay_frame::Kind {
         write: call.write,
         confirmed_in_client: false,
         idempotency: call.request.idempotency.clone(),
+        refused: call.refused.as_ref().map(|refusal| refusal.reason),
     })
 }
 

@@ -31,6 +31,9 @@ use self::{
 pub use self::{people::user_id, revisions::Revision};
 
 const MAX_TITLE_CHARS: usize = 200;
+/// Longer than a gateway waits between two tries.
+const REPEATS_MS: Millis = 300;
+const LATE_TOOLS_MS: Millis = 3_000;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
@@ -101,6 +104,10 @@ pub struct Room {
     roster: Roster,
     queue: Queue,
     revisions: Revisions,
+    /// A new owner holds writes until then, so that those of the last one keep their order.
+    repeats_due_at: Millis,
+    /// A page that has reloaded may still be registering its tools until then.
+    tools_due_at: Millis,
 
     /// Who may do what has changed, so the page needs a roster and waiting calls a second look.
     access_changed: bool,
@@ -114,7 +121,7 @@ impl Room {
         let secret = random::id_from(&mut rng, "", 32);
         let stored = Stored { origin, secret_digest: hex_digest(&secret), ..Stored::default() };
         let mut room = Self::restore(id, stored, limits, rng, now);
-        room.untold_secret = Some(secret);
+        (room.untold_secret, room.repeats_due_at) = (Some(secret), 0);
         room
     }
 
@@ -139,6 +146,8 @@ impl Room {
             roster: Roster::restore(stored.attachments),
             queue: Queue::default(),
             revisions: Revisions::default(),
+            repeats_due_at: now + REPEATS_MS,
+            tools_due_at: 0,
             access_changed: false,
             finished: false,
             effects: Vec::new(),
@@ -162,7 +171,11 @@ impl Room {
     pub fn link(&mut self, hello: Hello) {
         self.lose_link(false);
         self.link.greet();
-        self.visit = hello.visit.unwrap_or_default();
+        let visit = hello.visit.unwrap_or_default();
+        if self.untold_secret.is_none() && visit.number > self.visit.number {
+            self.tools_due_at = self.now + LATE_TOOLS_MS;
+        }
+        self.visit = visit;
         self.visit.id.retain(|character| character.is_ascii_alphanumeric());
         cut(&mut self.visit.id, 64);
         self.policy = hello.policy.unwrap_or_default();
@@ -237,6 +250,8 @@ impl Room {
             self.roster.next_deadline(self.limits.attachment_idle_ms),
             self.queue.next_deadline(),
             self.revisions.next_deadline(),
+            Some(self.repeats_due_at),
+            Some(self.tools_due_at),
         ];
         deadlines.into_iter().flatten().filter(|&deadline| deadline > self.now).min()
     }

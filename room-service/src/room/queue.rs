@@ -38,6 +38,8 @@ pub struct Call {
     pub delivered: bool,
     /// The caller has had an answer. The call stays until the tab is done with it.
     pub abandoned: bool,
+    /// The room refuses it, and sends it only to ask the tab's journal about an earlier try.
+    pub refused: Option<Refusal>,
 }
 
 impl Call {
@@ -55,6 +57,7 @@ impl Call {
             write: false,
             read: false,
             abandoned: false,
+            refused: None,
         }
     }
 
@@ -93,8 +96,9 @@ impl Queue {
         }
     }
 
-    pub fn push(&mut self, call: Call) {
-        self.0.push(call);
+    /// After a takeover the gateways repeat their calls in any order.
+    pub fn insert(&mut self, call: Call) {
+        self.0.insert(self.0.partition_point(|other| other.arrived <= call.arrived), call);
     }
 
     pub fn find(&mut self, id: &str) -> Option<&mut Call> {
@@ -114,8 +118,8 @@ impl Queue {
     }
 
     /// Every read that is ready, and the first write if it is.
-    pub fn sendable(&mut self) -> impl Iterator<Item = &mut Call> {
-        let mut behind_a_write = false;
+    pub fn sendable(&mut self, hold_writes: bool) -> impl Iterator<Item = &mut Call> {
+        let mut behind_a_write = hold_writes;
         self.0.iter_mut().filter(move |call| {
             let blocked = call.write && std::mem::replace(&mut behind_a_write, true);
             call.stage == Stage::Ready && !blocked

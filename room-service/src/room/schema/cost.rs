@@ -5,16 +5,19 @@
 
 use serde_json::{Map, Value};
 
+use super::{children, patterns::Widths};
+
 const FUEL: usize = 500_000;
 const MAX_DEPTH: usize = 200;
 
 /// Whether every reference is one that [`is_affordable`] can follow to an end.
 pub fn is_predictable(schema: &Value) -> bool {
-    has_plain_references(schema, schema) && is_affordable(schema, &Value::Object(Map::new()))
+    has_plain_references(schema, schema)
+        && is_affordable(schema, &Widths::default(), &Value::Object(Map::new()))
 }
 
-pub fn is_affordable(schema: &Value, arguments: &Value) -> bool {
-    Walk { root: schema, fuel: FUEL }.apply(schema, arguments, 0).is_some()
+pub fn is_affordable(schema: &Value, widths: &Widths, arguments: &Value) -> bool {
+    Walk { root: schema, widths, fuel: FUEL }.apply(schema, arguments, 0).is_some()
 }
 
 fn has_plain_references(root: &Value, value: &Value) -> bool {
@@ -39,12 +42,9 @@ fn resolve<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
     root.pointer(reference.strip_prefix('#').filter(|pointer| !pointer.contains('%'))?)
 }
 
-fn children(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten().chain(value.as_object().into_iter().flat_map(Map::values))
-}
-
 struct Walk<'a> {
     root: &'a Value,
+    widths: &'a Widths,
     fuel: usize,
 }
 
@@ -85,20 +85,27 @@ impl Walk<'_> {
             | "unevaluatedProperties" => {
                 children(instance).try_for_each(|child| self.apply(value, child, depth))
             }
-            "patternProperties" => children(value).try_for_each(|schema| {
-                self.spend(names().map(String::len).sum())?;
-                children(instance).try_for_each(|child| self.apply(schema, child, depth))
-            }),
+            "patternProperties" => {
+                value.as_object().into_iter().flatten().try_for_each(|(pattern, schema)| {
+                    self.spend_on_matching(pattern, names().map(String::len).sum())?;
+                    children(instance).try_for_each(|child| self.apply(schema, child, depth))
+                })
+            }
             "propertyNames" => names().try_for_each(|name| {
                 self.spend(name.len() / 64)?;
                 self.apply(value, &name.as_str().into(), depth)
             }),
-            "pattern" | "format" | "contentEncoding" | "contentMediaType" => self.spend(text_bytes / 4),
+            "pattern" => self.spend_on_matching(value.as_str().unwrap_or_default(), text_bytes),
+            "format" | "contentEncoding" | "contentMediaType" => self.spend(text_bytes / 4),
             "minLength" | "maxLength" => self.spend(text_bytes / 256),
             "enum" | "required" => self.spend(value.as_array().map_or(0, Vec::len) / 16),
             "uniqueItems" => self.spend_on_all_of(instance),
             _ => Some(()),
         }
+    }
+
+    fn spend_on_matching(&mut self, pattern: &str, bytes: usize) -> Option<()> {
+        self.spend(bytes.saturating_mul(self.widths.get(pattern).max(8)) / 32)
     }
 
     fn spend_on_all_of(&mut self, instance: &Value) -> Option<()> {

@@ -1,17 +1,20 @@
 //! Checks a call's arguments against its tool's JSON Schema, in bounded time and without fetching.
 
 mod cost;
+mod patterns;
 
 use jsonschema::{PatternOptions, ValidationError, Validator, error::ValidationErrorKind};
-use serde_json::{Value, json};
+use serde_json::{Map, Value};
 use tabwire_proto::link::{Reason, Refusal};
 use tabwire_rules::cut;
+
+use self::patterns::Widths;
 
 const MAX_PATTERN_BYTES: usize = 128 * 1024;
 const MAX_PROBLEM_CHARS: usize = 500;
 
 /// `None` lets all arguments pass.
-pub struct Schema(Option<(Value, Validator)>);
+pub struct Schema(Option<(Value, Widths, Validator)>);
 
 impl Schema {
     /// A schema that cannot be used costs the tool its check, not its calls. The second value then says why.
@@ -27,20 +30,23 @@ impl Schema {
                 "a $ref must be a JSON pointer within the schema, and must not lead back to itself",
             );
         }
-        let dropped = drop_slow_patterns(&mut schema);
+        let (widths, dropped) = (Widths::of(&schema), patterns::drop_slow(&mut schema));
+        if dropped && patterns::can_invert(&schema) {
+            return unusable("a pattern is huge, or needs look-around or a back-reference");
+        }
         let note = dropped.then(|| {
             "has a pattern that is not checked: it is huge, or needs look-around or a back-reference".into()
         });
         match build(&schema) {
-            Ok(validator) => (Self(Some((schema, validator))), note),
+            Ok(validator) => (Self(Some((schema, widths, validator))), note),
             Err(error) => unusable(&describe(&error)),
         }
     }
 
     pub fn check(&self, arguments: &str) -> Result<(), Refusal> {
-        let Some((schema, validator)) = &self.0 else { return Ok(()) };
+        let Some((schema, widths, validator)) = &self.0 else { return Ok(()) };
         let arguments = serde_json::from_str(arguments).map_err(|_| Reason::TooCostlyToCheck)?;
-        if !cost::is_affordable(schema, &arguments) {
+        if !cost::is_affordable(schema, widths, &arguments) {
             return Err(Reason::TooCostlyToCheck.into());
         }
         validator.validate(&arguments).map_err(|error| Refusal {
@@ -57,22 +63,8 @@ fn build(schema: &Value) -> Result<Validator, ValidationError<'static>> {
     jsonschema::options().offline().with_pattern_options(patterns).build(schema)
 }
 
-/// Removes the patterns that the engine refuses, so that the rest of the schema still counts.
-fn drop_slow_patterns(schema: &mut Value) -> bool {
-    let mut dropped = false;
-    if let Some(pattern) = schema.get("pattern").filter(|pattern| pattern.is_string())
-        && build(&json!({ "pattern": pattern })).is_err()
-    {
-        dropped = schema.as_object_mut().and_then(|schema| schema.remove("pattern")).is_some();
-    }
-    match schema {
-        Value::Object(members) => {
-            members.values_mut().for_each(|member| dropped |= drop_slow_patterns(member))
-        }
-        Value::Array(items) => items.iter_mut().for_each(|item| dropped |= drop_slow_patterns(item)),
-        _ => {}
-    }
-    dropped
+fn children(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten().chain(value.as_object().into_iter().flat_map(Map::values))
 }
 
 /// A path such as `points.0.x`. Empty for the arguments as a whole.
@@ -97,6 +89,8 @@ fn describe(error: &ValidationError) -> String {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     fn check(schema: Value, arguments: Value) -> Result<(), (Reason, String)> {
@@ -150,6 +144,22 @@ mod tests {
         assert_eq!(check(schema.clone(), json!({"a": "x"})), Ok(()));
         assert_eq!(check(schema.clone(), json!({"a": 1})), mismatch("a"));
         assert_eq!(check(schema, json!({"b": "a".repeat(5_000) + "!"})), mismatch("b"));
+    }
+
+    #[test]
+    fn a_skipped_pattern_never_refuses_valid_arguments() {
+        let either = json!({"properties": {"a": {"oneOf": [{"pattern": "^(?!1)"}, {"pattern": "^1"}]}}});
+        assert_eq!(check(either, json!({"a": "1"})), Ok(()));
+    }
+
+    #[test]
+    fn a_wide_pattern_affords_less_text() {
+        let text = |pattern, bytes| {
+            check(json!({"properties": {"a": {"pattern": pattern}}}), json!({"a": "a".repeat(bytes)}))
+        };
+        assert_eq!(text("^(?:[a-z]{4})*(?:[a-z]{2}==|[a-z]{3}=)?$", 1_000_000), Ok(()));
+        assert_eq!(text("^[ab]{1,1000}$", 1_000), Ok(()));
+        assert_eq!(text("^[ab]*a[ab]{1000}c$", 30_000), Err((Reason::TooCostlyToCheck, String::new())));
     }
 
     #[test]

@@ -1,0 +1,153 @@
+//! The HTTP server under both gateways.
+
+mod host_check;
+mod unread;
+
+use std::{
+    io::ErrorKind,
+    net::{IpAddr, SocketAddr},
+    pin::pin,
+    sync::Arc,
+    time::Duration,
+};
+
+use anyhow::{Result, anyhow};
+use axum::{Router, response::Response, serve::Listener};
+use http_body_util::BodyExt as _;
+use hyper::{body::Incoming, server::conn::http1};
+use hyper_util::{
+    rt::{TokioIo, TokioTimer},
+    service::TowerToHyperService,
+};
+use tokio::{
+    net::{TcpListener, TcpStream},
+    time::timeout,
+};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tower::ServiceExt as _;
+
+pub use self::host_check::HostCheck;
+use self::unread::Unread;
+
+/// It also ends an idle connection, so it is longer than proxies commonly keep theirs.
+const HEAD_TIMEOUT: Duration = Duration::from_secs(90);
+
+/// `setting` is how to choose another port.
+pub async fn listen(host: IpAddr, port: u16, setting: &str) -> Result<TcpListener> {
+    let address = SocketAddr::new(host, port);
+    TcpListener::bind(address).await.map_err(|error| match error.kind() {
+        ErrorKind::AddrInUse => {
+            anyhow!("port {port} is in use. Stop what is using it, or choose another with {setting}")
+        }
+        _ => anyhow!("cannot listen on {address}: {error}. Check TABWIRE_HOST and {setting}"),
+    })
+}
+
+#[derive(Clone)]
+pub struct Server {
+    routes: Router,
+    unread: Arc<Unread>,
+    stopping: CancellationToken,
+    tasks: TaskTracker,
+}
+
+impl Server {
+    pub fn start(mut listener: TcpListener, routes: Router, max_unread_bytes: usize) -> Self {
+        let (stopping, tasks) = (CancellationToken::new(), TaskTracker::new());
+        let server = Self { routes, unread: Unread::new(max_unread_bytes), stopping, tasks };
+        let this = server.clone();
+        server.tasks.spawn(async move {
+            while let Some((socket, _)) =
+                this.stopping.run_until_cancelled(Listener::accept(&mut listener)).await
+            {
+                this.tasks.spawn(this.clone().serve(socket));
+            }
+        });
+        server
+    }
+
+    /// Takes no more connections, and gives the open requests `patience` to end. WebSockets stay open.
+    pub async fn stop(self, patience: Duration) {
+        self.stopping.cancel();
+        self.tasks.close();
+        timeout(patience, self.tasks.wait()).await.ok();
+    }
+
+    async fn serve(self, socket: TcpStream) {
+        socket.set_nodelay(true).ok();
+        let dropped = CancellationToken::new();
+        let (unread, hang_up) = (self.unread, dropped.clone());
+        let routes = self.routes.into_service::<Incoming>().map_response(move |response: Response| {
+            response
+                .map(|body| body.map_frame(move |frame| frame.map_data(|data| unread.track(data, &hang_up))))
+        });
+        let connection = http1::Builder::new()
+            .timer(TokioTimer::new())
+            .header_read_timeout(HEAD_TIMEOUT)
+            .serve_connection(TokioIo::new(socket), TowerToHyperService::new(routes));
+        let mut connection = pin!(connection.with_upgrades());
+        let served = async {
+            if self.stopping.run_until_cancelled(&mut connection).await.is_none() {
+                connection.as_mut().graceful_shutdown();
+                connection.await.ok();
+            }
+        };
+        dropped.run_until_cancelled(served).await;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use axum::routing::get;
+    use tokio::io::{AsyncReadExt as _, AsyncWriteExt as _};
+
+    use super::*;
+
+    /// More than the system's socket buffers take.
+    const ANSWER_BYTES: usize = 32 << 20;
+    const REQUEST: &[u8] = b"GET / HTTP/1.0\r\n\r\n";
+
+    async fn start(max_unread_bytes: usize) -> SocketAddr {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let address = listener.local_addr().unwrap();
+        Server::start(
+            listener,
+            Router::new().route("/", get(async || vec![0; ANSWER_BYTES])),
+            max_unread_bytes,
+        );
+        address
+    }
+
+    async fn send(address: SocketAddr, request: &[u8]) -> TcpStream {
+        let mut socket = TcpStream::connect(address).await.unwrap();
+        socket.write_all(request).await.unwrap();
+        socket.peek(&mut [0]).await.unwrap();
+        socket
+    }
+
+    async fn is_whole(mut socket: TcpStream) -> bool {
+        socket.read_to_end(&mut Vec::new()).await.is_ok_and(|bytes| bytes > ANSWER_BYTES)
+    }
+
+    #[tokio::test]
+    async fn the_oldest_unread_answer_makes_way_and_those_that_were_read_do_not_count() {
+        let address = start(2 * ANSWER_BYTES).await;
+        let patient = send(address, REQUEST).await;
+        for _ in 0..3 {
+            assert!(is_whole(send(address, REQUEST).await).await);
+        }
+        assert!(is_whole(patient).await);
+
+        let [first, second, third] =
+            [send(address, REQUEST).await, send(address, REQUEST).await, send(address, REQUEST).await];
+        assert_eq!(
+            [is_whole(first).await, is_whole(second).await, is_whole(third).await],
+            [false, true, true]
+        );
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_request_that_stops_half_way_loses_its_connection() {
+        assert!(!is_whole(send(start(0).await, b"GET / HT").await).await);
+    }
+}
