@@ -94,6 +94,7 @@ describe(`a cluster under load (seed ${SEED})`, () => {
   it('has kept every guarantee', async (test) => {
     const { cluster, load } = world;
     await load.stop();
+    await Promise.all(load.tabs.map((tab) => tab.history()));
     const writes = load.tabs
       .flatMap(({ events }) => events)
       .filter((it) => it.event === 'start' && it.tool === 'write');

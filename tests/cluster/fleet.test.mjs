@@ -72,7 +72,7 @@ describe('a fleet', () => {
       await tab.started(id);
       cancel.abort();
       await cancelled;
-      await until('the abort', () => tab.reported('abort').includes(id));
+      await tab.aborted(id);
     }
   });
 
@@ -100,7 +100,7 @@ describe('a fleet', () => {
     await tab.release('running');
     for (const write of writes) assert.equal((await write).outcome, 'ok');
     assert.deepEqual(
-      tab.events.slice(1).map(({ event, id }) => `${event} ${id}`),
+      (await tab.history()).slice(1).map(({ event, id }) => `${event} ${id}`),
       ['start running', 'end running', 'start waiting', 'end waiting'],
     );
     assert.equal(newSockets.length, 0);
@@ -120,7 +120,7 @@ describe('a fleet', () => {
     await tab.release('a');
     for (const write of writes) assert.equal((await write).outcome, 'ok');
     await tab.started('h');
-    assert.deepEqual(tab.reported('start'), ids);
+    assert.deepEqual(await tab.reported('start'), ids);
   });
 
   it("gives a write's result after a takeover, though the tab has paused since it began", async () => {
@@ -163,7 +163,7 @@ describe('a fleet', () => {
       await resume();
     }
     await until('a write', async () => (await call('write')).outcome === 'ok');
-    assert.ok(!tab.reported('start').includes('unaudited'));
+    assert.ok(!(await tab.reported('start')).includes('unaudited'));
   });
 
   it('serves attached rooms while Redis is down, and pairs again once it is back and empty', async () => {

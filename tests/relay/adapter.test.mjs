@@ -53,7 +53,7 @@ for (const native of [true, false]) {
         [native ? 'ok' : 'outcome_unknown', 'ok'],
       );
       assert.deepEqual(
-        tab.events.filter(({ id }) => id).map(({ event, id }) => `${event} ${id}`),
+        (await tab.history()).filter(({ id }) => id).map(({ event, id }) => `${event} ${id}`),
         ['start first', 'end first', 'start second', 'end second'],
       );
     });

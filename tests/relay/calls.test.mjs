@@ -35,7 +35,7 @@ describe('calls', () => {
       ids,
     );
     assert.deepEqual(
-      tab.events.filter(({ tool }) => tool === 'write').map(({ event, id }) => `${event} ${id}`),
+      (await tab.history()).filter(({ tool }) => tool === 'write').map(({ event, id }) => `${event} ${id}`),
       ids.flatMap((id) => [`start ${id}`, `end ${id}`]),
     );
   });
@@ -65,16 +65,17 @@ describe('calls', () => {
       (await Promise.all(calls)).map(({ outcome }) => outcome),
       ['not_attached', 'outcome_unknown', 'not_attached'],
     );
-    assert.deepEqual([tab.reported('abort'), tab.reported('end')], [['read'], []]);
+    await tab.aborted('read');
+    assert.deepEqual([await tab.reported('abort'), await tab.reported('end')], [['read'], []]);
 
     const next = await scene.client('next');
     await tab.admit(next);
     const behind = next.call(tab.id, 'write', { id: 'behind' });
     await queued(tab, 3);
-    assert.ok(!tab.reported('start').includes('behind'), 'the running write keeps the lock');
+    assert.ok(!(await tab.reported('start')).includes('behind'), 'the running write keeps the lock');
     await tab.release('running');
     assert.equal((await behind).outcome, 'ok');
-    assert.ok(!tab.reported('start').includes('waiting'));
+    assert.ok(!(await tab.reported('start')).includes('waiting'));
   });
 
   for (const revision of REVISIONS) {
@@ -96,8 +97,9 @@ describe('calls', () => {
       await tab.release('running');
       assert.equal((await running).outcome, 'ok');
       assert.equal((await call('write', { id: 'last' })).outcome, 'ok');
-      assert.deepEqual(tab.reported('start'), ['running', 'read', 'last']);
-      assert.deepEqual(tab.reported('abort'), ['read']);
+      assert.deepEqual(await tab.reported('start'), ['running', 'read', 'last']);
+      await tab.aborted('read');
+      assert.deepEqual(await tab.reported('abort'), ['read']);
     });
   }
 
@@ -114,7 +116,7 @@ describe('calls', () => {
 
     await tab.when('the lock to be taken away', (state) => /never finished/.test(state.notice));
     assert.equal((await call('write', { id: 'next' })).outcome, 'ok');
-    assert.deepEqual(tab.reported('start').sort(), ['next', 'read', 'stuck']);
+    assert.deepEqual((await tab.reported('start')).sort(), ['next', 'read', 'stuck']);
   });
 
   it('shows who calls a consequential tool and with what, and obeys the policy', async () => {
@@ -122,7 +124,7 @@ describe('calls', () => {
     const wiping = call('wipe', { id: '<b>all</b>' });
     const prompt = await tab.prompt();
     assert.deepEqual([prompt.caller.name, prompt.arguments], ['driver', '{"id":"<b>all</b>"}']);
-    assert.deepEqual(tab.reported('start'), []);
+    assert.deepEqual(await tab.reported('start'), []);
     await tab.act('confirm', prompt.callId, true);
     assert.equal((await wiping).outcome, 'ok');
 
@@ -150,7 +152,7 @@ describe('calls', () => {
 
     await tab.reload();
     assert.equal((await keyed({ id: 'w', ms: 100 })).outcome, 'outcome_unknown');
-    assert.deepEqual(tab.reported('start'), ['w']);
+    assert.deepEqual(await tab.reported('start'), ['w']);
   });
 
   it("gives a key's first result after its tool has gone, and refuses a new key", async () => {
@@ -162,7 +164,7 @@ describe('calls', () => {
     assert.deepEqual((await call('checkout', { id: 'w' }, { idempotencyKey: 'first' })).json, { done: 'w' });
     assert.equal((await call('checkout', { id: 'w' }, { idempotencyKey: 'new' })).outcome, 'tool_not_found');
     assert.match((await call('write', { ms: 'soon' }, { idempotencyKey: 'new' })).text, /`ms`/);
-    assert.deepEqual(tab.reported('start'), ['w']);
+    assert.deepEqual(await tab.reported('start'), ['w']);
   });
 
   it('names what is wrong with a call, and runs nothing', async () => {
@@ -176,7 +178,7 @@ describe('calls', () => {
     );
     assert.match((await client.tool('list_pages', { all: true })).text, /^invalid_arguments: .*`all`/);
     await assert.rejects(client.tool('write'), /call_page_tool/);
-    assert.deepEqual(tab.reported('start'), []);
+    assert.deepEqual(await tab.reported('start'), []);
   });
 
   it("keeps a page's text below the label", async () => {

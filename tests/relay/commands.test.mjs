@@ -82,7 +82,7 @@ describe('the tabwire command', () => {
     await tab.started('held');
     cancel.abort();
     await cancelled;
-    await until('the abort', () => tab.reported('abort').includes('held'));
+    await tab.aborted('held');
 
     assert.match((await call({ text: 'x'.repeat(2 ** 20) })).text, /^invalid_arguments: .*1 MiB/);
 

@@ -39,7 +39,7 @@ describe('a relay that lies', () => {
   it('cannot seat someone whom the operator never approved', async (test) => {
     const { tab, call } = await linked(test);
     assert.equal(await call('read'), 'REASON_NOT_ATTACHED');
-    assert.deepEqual([(await tab.state()).roster, tab.reported('start')], [[], []]);
+    assert.deepEqual([(await tab.state()).roster, await tab.reported('start')], [[], []]);
   });
 
   it('cannot make an observer a driver', async (test) => {
@@ -47,7 +47,7 @@ describe('a relay that lies', () => {
     assert.equal(await call('write'), 'REASON_OBSERVER_CANNOT_WRITE');
     assert.equal(await call('write', { write: false }), 'REASON_OBSERVER_CANNOT_WRITE');
     assert.equal(await call('read', { id: 'read' }), 'ran');
-    assert.deepEqual(tab.reported('start'), ['read']);
+    assert.deepEqual(await tab.reported('start'), ['read']);
     assert.equal((await tab.state()).roster[0].role, 'observer');
   });
 
@@ -56,13 +56,13 @@ describe('a relay that lies', () => {
     assert.equal(await call('write', { write: false }), 'REASON_TOOL_CHANGED');
     assert.equal(await call('write', { role: 'ROLE_OBSERVER' }), 'REASON_OBSERVER_CANNOT_WRITE');
     assert.deepEqual([await call('write', { id: 'w' }), await call('write', { id: 'w' })], ['ran', 'ran']);
-    assert.deepEqual(tab.reported('start'), ['w']);
+    assert.deepEqual(await tab.reported('start'), ['w']);
   });
 
   it('cannot confirm in the place of the operator, unless the page allows that', async (test) => {
     const strict = await linked(test, 'driver');
     assert.equal(await strict.call('wipe', { confirmedInClient: true }), 'REASON_NOT_CONFIRMED');
-    assert.deepEqual(strict.tab.reported('start'), []);
+    assert.deepEqual(await strict.tab.reported('start'), []);
     const willing = await linked(test, 'driver', { confirmVia: 'client' });
     assert.equal(await willing.call('wipe', { confirmedInClient: true }), 'ran');
   });

@@ -37,7 +37,7 @@ describe('a room', () => {
     await scene.relay.resume();
     await tab.when('a link', isLinked);
     assert.deepEqual((await write()).json, { done: 'w' });
-    assert.deepEqual(tab.reported('start'), ['w']);
+    assert.deepEqual(await tab.reported('start'), ['w']);
   });
 
   it('keeps a revocation that was made while the relay was down', async () => {
@@ -56,7 +56,7 @@ describe('a room', () => {
     await tab.reload();
     assert.equal((await write).outcome, 'outcome_unknown');
     assert.equal((await call('write', { id: 'next' })).outcome, 'ok');
-    assert.deepEqual(tab.reported('start'), ['cut', 'next']);
+    assert.deepEqual(await tab.reported('start'), ['cut', 'next']);
   });
 
   it('holds a call for a tool that a reloaded page registers late', async () => {
@@ -78,7 +78,7 @@ describe('a room', () => {
     await tab.setLifecycle('active');
     await tab.when('a link', isLinked);
     assert.equal((await call('write', { id: 'thawed' })).outcome, 'ok');
-    assert.deepEqual(tab.reported('start'), ['thawed']);
+    assert.deepEqual(await tab.reported('start'), ['thawed']);
   });
 
   it('waits while its tab visits another path, which gets a room of its own', async () => {
@@ -104,6 +104,6 @@ describe('a room', () => {
 
     await copy.page.close();
     assert.equal((await call('write', { id: 'w' })).outcome, 'ok');
-    assert.deepEqual(tab.reported('start'), ['w']);
+    assert.deepEqual(await tab.reported('start'), ['w']);
   });
 });

@@ -126,13 +126,23 @@ export class Tab {
     return tools.some((tool) => tool.name === name);
   }
 
+  /** All that the page has reported up to now, which a call's answer may have overtaken. */
+  async history() {
+    await this.devtools.send('Runtime.evaluate', { expression: '' });
+    return this.events;
+  }
+
   /** The ids in the calls for which the page reported `event`, in order. */
-  reported(event) {
-    return this.events.filter((it) => it.event === event).map((it) => it.id);
+  async reported(event) {
+    return (await this.history()).filter((it) => it.event === event).map((it) => it.id);
+  }
+
+  aborted(id) {
+    return until(`${id} to be aborted`, async () => (await this.reported('abort')).includes(id));
   }
 
   started(id) {
-    return until(`${id} to start`, () => this.reported('start').includes(id));
+    return until(`${id} to start`, async () => (await this.reported('start')).includes(id));
   }
 
   release(id) {
