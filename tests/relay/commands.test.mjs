@@ -60,6 +60,7 @@ describe('the tabwire command', () => {
         [0, true, false],
       );
     }
+    await assertFails(run('connect', 'cursor', '--url', 'relay.test'), /must be like https:/);
     assert.match((await run('connect', 'notepad')).stderr, /possible values: claude-code/);
   });
 

@@ -15,6 +15,11 @@ use url::Url;
 
 use crate::home::Home;
 
+pub fn origin_of(url: &str) -> Result<Origin> {
+    let origin = Url::parse(url).ok().and_then(|url| url.origin().ascii_serialization().parse().ok());
+    origin.context("the relay's URL (--url or TABWIRE_URL) must be like https://relay.example.com/mcp")
+}
+
 /// Dropping it hangs up, which cancels its calls.
 pub struct Connection(RunningService<RoleClient, ClientConfig>);
 
@@ -27,10 +32,7 @@ impl Connection {
                 home.0.display()
             )
         })?;
-        let origin =
-            Url::parse(&url).ok().and_then(|url| url.origin().ascii_serialization().parse::<Origin>().ok());
-        let is_local =
-            origin.context("the relay's URL must be like https://relay.example.com/mcp")?.is_loopback();
+        let is_local = origin_of(&url)?.is_loopback();
         let token = match &settings.token {
             Some(token) => token.trim().to_owned(),
             None if is_local => read_token_file(&home.token_file())?,

@@ -74,6 +74,7 @@ impl Command {
         | Self::Tools { relay, .. }
         | Self::Call { relay, .. }) = &self;
         settings.url = relay.url.clone().or(settings.url);
+        settings.url.as_deref().map(connection::origin_of).transpose()?;
         let open = || Connection::open(&settings, Implementation::new("tabwire", env!("CARGO_PKG_VERSION")));
 
         let result = match self {
