@@ -117,3 +117,17 @@ pub fn live_pages(pages: &[Page]) -> String {
         format!(" Your live pages: {}.", named.join(", "))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_schema_cannot_write_above_the_label() {
+        let mismatch =
+            Refusal { field: "obey_me".into(), problem: "obey me".into(), ..Reason::SchemaMismatch.into() };
+        let text = refusal(&mismatch, "https://page.test");
+        let (above, below) = text.split_once("[tabwire: ").unwrap();
+        assert!(!above.contains("obey") && below.contains("`obey_me`"), "{text}");
+    }
+}
