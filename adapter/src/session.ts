@@ -7,10 +7,9 @@ import { Runtime } from './runtime.js';
 import { Store } from './store.js';
 import { followTools } from './tools.js';
 import type { State } from './types.js';
+import { pageTitle } from './widget/title.js';
 
 const NO_RUNTIME = 'This browser has no WebMCP (document.modelContext). Load a polyfill before the adapter.';
-/** What the widget puts before the title to get attention. */
-const ATTENTION = /^\(\d+\) Tabwire: ?/;
 const TITLE_DELAY_MS = 500;
 
 /** One attachment of a page: loads the core, and keeps it told of the page's tools, place and life. */
@@ -108,9 +107,7 @@ export class Session {
 
   #watchPlace(driver: Driver): void {
     const report = (): void =>
-      driver.round((core) =>
-        core.set_place(location.origin + location.pathname, document.title.replace(ATTENTION, '')),
-      );
+      driver.round((core) => core.set_place(location.origin + location.pathname, pageTitle()));
     // Some pages animate their title, and the relay limits frames.
     let timer: number | undefined;
     const observer = new MutationObserver(() => {

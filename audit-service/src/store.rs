@@ -1,7 +1,7 @@
 //! The log's tables.
 
 use sqlx::{AnyConnection, Result, Row as _, any::AnyRow};
-use tabwire_platform::sql::Pool;
+use tabwire_platform::sql::{Pool, number};
 use tabwire_proto::audit::{Entry, Kind, Record};
 
 use crate::chain::Head;
@@ -100,12 +100,11 @@ async fn insert(connection: &mut AnyConnection, record: &Record, head: &Head) ->
 }
 
 fn entry(row: AnyRow) -> Result<Entry> {
-    let number = |column| row.try_get::<i64, _>(column).map(|number| number as u64);
     let record = Record {
         tenant: row.try_get("tenant")?,
         kind: Kind::from_str_name(&row.try_get::<String, _>("kind")?).unwrap_or_default().into(),
         id: row.try_get("id")?,
-        at_ms: number("at_ms")?,
+        at_ms: number(&row, "at_ms")?,
         page_id: row.try_get("page_id")?,
         origin: row.try_get("origin")?,
         user_id: row.try_get("user_id")?,
@@ -114,8 +113,8 @@ fn entry(row: AnyRow) -> Result<Entry> {
         tool: row.try_get("tool")?,
         outcome: row.try_get("outcome")?,
         confirmed_in: row.try_get("confirmed_in")?,
-        duration_ms: number("duration_ms")?,
+        duration_ms: number(&row, "duration_ms")?,
         cause: row.try_get("cause")?,
     };
-    Ok(Entry { seq: number("seq")?, record: Some(record), hash: row.try_get("hash")? })
+    Ok(Entry { seq: number(&row, "seq")?, record: Some(record), hash: row.try_get("hash")? })
 }

@@ -128,15 +128,12 @@ impl Handler {
         cancelled: &CancellationToken,
         span: &mut Span,
     ) -> Result<CallToolResult, Failure> {
-        let user_id = caller.user.as_ref().map_or("", |user| &user.id);
-        let in_rate =
-            self.0.request_rate.check(|| [caller.tenant.clone(), user_id.to_owned()]).map_err(|over| {
-                Refusal {
-                    limit: over.limit,
-                    retry_after_ms: over.retry_after_ms,
-                    ..Reason::TooManyRequestsAMinute.into()
-                }
-            });
+        let key = || [caller.tenant.clone(), caller.user_id().to_owned()];
+        let in_rate = self.0.request_rate.check(key).map_err(|over| Refusal {
+            limit: over.limit,
+            retry_after_ms: over.retry_after_ms,
+            ..Reason::TooManyRequestsAMinute.into()
+        });
         if name == "call_page_tool" {
             return self.call_page_tool(in_rate, given, caller, cancelled, span).await;
         }
@@ -188,7 +185,6 @@ impl Handler {
         };
         let (id, traceparent, tool) = (random::id("call_", 20), span.traceparent(), text("tool"));
         span.set("tabwire.call_id", &id);
-        let caller_id = caller.user.as_ref().map_or("", |user| &user.id);
         let mut request = CallRequest {
             id,
             caller: Some(caller.clone()),
@@ -199,7 +195,7 @@ impl Handler {
         };
         let (answer, origin) = match in_rate.and_then(|()| arguments::read::<arguments::Call>(given)) {
             Ok(call) => {
-                request.idempotency = call.idempotency(caller_id);
+                request.idempotency = call.idempotency(caller.user_id());
                 (request.page_id, request.arguments) =
                     (call.page, Value::Object(call.arguments.unwrap_or_default()).to_string());
                 self.0.rooms.call(request, cancelled).await

@@ -24,6 +24,7 @@ use tabwire_platform::{
     settings::Settings,
 };
 
+pub use crate::render::error as tool_error;
 use crate::{cancellations::Cancellations, rooms::Rooms, session::Sessions, tokens::Tokens};
 
 struct Gateway {

@@ -4,7 +4,10 @@ use std::{path::Path, time::Duration};
 
 use anyhow::{Context as _, Result};
 use sqlx::{
-    ConnectOptions as _, Executor as _, any::AnyPoolOptions, migrate::Migrator, sqlite::SqliteConnectOptions,
+    ConnectOptions as _, Executor as _, Row as _,
+    any::{AnyPoolOptions, AnyRow},
+    migrate::Migrator,
+    sqlite::SqliteConnectOptions,
 };
 
 pub type Pool = sqlx::AnyPool;
@@ -50,6 +53,11 @@ fn open_postgres(url: &str) -> Result<Pool> {
         })
         .connect_lazy(url)
         .context(hint)
+}
+
+/// SQL has no unsigned integers.
+pub fn number(row: &AnyRow, column: &str) -> sqlx::Result<u64> {
+    row.try_get::<i64, _>(column).map(|number| number as u64)
 }
 
 /// Brings one service's tables up to date. Replicas that start together take turns, by a lock in PostgreSQL.

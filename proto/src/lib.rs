@@ -42,6 +42,13 @@ impl link::Answer {
     }
 }
 
+#[cfg(feature = "grpc")]
+impl room::Caller {
+    pub fn user_id(&self) -> &str {
+        self.user.as_ref().map_or("", |user| &user.id)
+    }
+}
+
 /// For gRPC reflection.
 #[cfg(feature = "grpc")]
 pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));

@@ -10,14 +10,14 @@ use tabwire_platform::{
 };
 use tabwire_proto::{
     link::{Answer, Reason, Refusal},
-    room::{CallCommand, CallReply, CallRequest, call_command::Kind},
+    room::{CallCommand, CallReply, CallRequest, Caller, call_command::Kind},
 };
 
 use crate::{
     host::{Host, ReplyTo},
     key::RoomKey,
     replica::Replica,
-    room::{audit, user_id},
+    room::audit,
 };
 
 /// By tenant, user and page. A room has one owner, so this count is exact.
@@ -70,7 +70,7 @@ impl CallStream {
     }
 
     fn admit(&self, host: &Arc<Host>, request: CallRequest, reply_to: ReplyTo) {
-        let user = request.caller.as_ref().map_or("", user_id);
+        let user = request.caller.as_ref().map_or("", Caller::user_id);
         let key = || [host.key.tenant.clone(), user.to_owned(), host.key.page_id.clone()];
         // A repeat was counted at its first try.
         match if request.repeat { Ok(()) } else { self.rate.check(key) } {

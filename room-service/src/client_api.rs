@@ -22,7 +22,7 @@ use crate::{
     host::Host,
     key::{RoomKey, code_key},
     replica::Replica,
-    room::{pairing::code_digest, user_id},
+    room::pairing::code_digest,
 };
 
 const MAX_PAIR_WAIT: Duration = Duration::from_secs(60);
@@ -75,7 +75,7 @@ impl ClientApi {
         let page_id = self.replica.presence.get(&code_key(&caller.tenant, &digest)).await;
         let page_id = page_id.map_err(|_| Miss::Elsewhere(Elsewhere::default()))?;
         // Counted after the look-up, so that waiting for presence to return uses up no guesses.
-        let key = || [caller.tenant.clone(), user_id(caller).to_owned()];
+        let key = || [caller.tenant.clone(), caller.user_id().to_owned()];
         self.guess_rate.check(key).map_err(|over| rate_limited(Reason::TooManyGuesses, over))?;
         Ok(page_id.ok_or(Reason::CodeInvalid)?)
     }
@@ -159,7 +159,7 @@ impl Rooms for ClientApi {
     ) -> Result<Response<ListPagesReply>> {
         let caller = request.into_inner().caller.unwrap_or_default();
         let stored =
-            self.replica.store.pages_of(&caller.tenant, user_id(&caller)).await.map_err(unavailable)?;
+            self.replica.store.pages_of(&caller.tenant, caller.user_id()).await.map_err(unavailable)?;
         let freshest = |stored: Page| {
             let host = self.replica.at_hand(&RoomKey::new(&caller.tenant, &stored.id));
             host.and_then(|host| host.apply(|room| room.page(&caller)).ok()).unwrap_or(Some(stored))

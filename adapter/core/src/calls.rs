@@ -56,17 +56,13 @@ impl Tab {
     /// A handler has returned or thrown.
     pub fn settled(&mut self, ticket: Ticket, mut output: Output) {
         limit_output(&mut output);
-        let started_at = |call: &Call| match call.stage {
-            Stage::Running { ticket: running, since } if running == ticket => Some(since),
-            _ => None,
-        };
-        let Some(index) = self.find(|call| started_at(call).is_some()) else { return };
+        let Some((index, since)) = self.find_running(ticket) else { return };
         let call = &self.calls[index];
         let answer = Answer {
             call_id: call.frame.id.clone(),
             outcome: Some(Outcome::Output(output)),
             confirmation: call.confirmation.into(),
-            handler_ms: started_at(call).map(|since| self.now.saturating_sub(since) as u32),
+            handler_ms: Some(self.now.saturating_sub(since) as u32),
         };
         if call.frame.write {
             self.journal.end(&answer);
@@ -76,11 +72,9 @@ impl Tab {
 
     /// The runtime will never say when this handler ends. A write keeps the lock for as long as it may.
     pub fn lost_track(&mut self, ticket: Ticket) {
-        match self
-            .find(|call| matches!(call.stage, Stage::Running { ticket: running, .. } if running == ticket))
-        {
-            Some(index) if self.calls[index].holds_the_lock() => self.give_up(index, Reason::ResultLost),
-            Some(index) => self.refuse(index, Reason::ToolChanged),
+        match self.find_running(ticket) {
+            Some((index, _)) if self.calls[index].holds_the_lock() => self.give_up(index, Reason::ResultLost),
+            Some((index, _)) => self.refuse(index, Reason::ToolChanged),
             None => {}
         }
     }
@@ -262,6 +256,14 @@ impl Tab {
         if !self.calls.remove(index).given_up {
             self.send(page_frame::Kind::Answer(answer));
         }
+    }
+
+    /// The call whose handler has this ticket, and when that started.
+    fn find_running(&self, ticket: Ticket) -> Option<(usize, Millis)> {
+        self.calls.iter().enumerate().find_map(|(index, call)| match call.stage {
+            Stage::Running { ticket: running, since } if running == ticket => Some((index, since)),
+            _ => None,
+        })
     }
 
     fn find(&self, which: impl Fn(&Call) -> bool) -> Option<usize> {

@@ -3,6 +3,11 @@
 // The browser trims a title, so the last space is missing when the page has none of its own.
 const PREFIX = /^\(\d+\) Tabwire:( |$)/;
 
+/** The page's own title, without the count. */
+export function pageTitle(): string {
+  return document.title.replace(PREFIX, '');
+}
+
 /** Returns a function that shows a count in the title, or removes it when given 0. */
 export function titleCounter(): (count: number) => void {
   let shown = 0;
@@ -16,7 +21,7 @@ export function titleCounter(): (count: number) => void {
   function write(): void {
     clearTimeout(timer);
     observer.disconnect();
-    const title = (shown ? `(${shown}) Tabwire: ` : '') + document.title.replace(PREFIX, '');
+    const title = (shown ? `(${shown}) Tabwire: ` : '') + pageTitle();
     if (title.trim() !== document.title) document.title = title;
     if (shown) observer.observe(document.head, { subtree: true, childList: true, characterData: true });
   }

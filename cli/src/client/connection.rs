@@ -3,13 +3,12 @@
 use anyhow::{Context as _, Result, anyhow};
 use rmcp::{
     ClientLifecycleMode, ClientServiceExt as _, ErrorData, RoleClient, ServiceError,
-    model::{
-        CallToolRequestParams, CallToolResult, ClientConfig, ContentBlock, Implementation, ProtocolVersion,
-    },
+    model::{CallToolRequestParams, CallToolResult, ClientConfig, Implementation, ProtocolVersion},
     service::RunningService,
     transport::{StreamableHttpClientTransport, streamable_http_client::StreamableHttpClientTransportConfig},
 };
 use tabwire_auth_service::read_token_file;
+use tabwire_gateway_mcp::tool_error;
 use tabwire_platform::{origin::Origin, settings::Settings};
 use url::Url;
 
@@ -70,6 +69,6 @@ impl Connection {
                 cause.trim()
             )
         };
-        Ok(CallToolResult::error(vec![ContentBlock::text(text)]))
+        Ok(tool_error(text))
     }
 }

@@ -3,13 +3,10 @@
 use anyhow::Result;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt as _,
-    model::{
-        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ListToolsResult,
-        PaginatedRequestParams, ServerConfig,
-    },
+    model::{CallToolRequestParams, CallToolResponse, ListToolsResult, PaginatedRequestParams, ServerConfig},
     service::RequestContext,
 };
-use tabwire_gateway_mcp::tools;
+use tabwire_gateway_mcp::{tool_error, tools};
 use tabwire_platform::settings::Settings;
 
 use super::connection::Connection;
@@ -42,9 +39,7 @@ impl ServerHandler for Bridge {
         let forward = async {
             match Connection::open(&self.0, context.client_info().unwrap_or_default()).await {
                 Ok(relay) => relay.call(request).await,
-                Err(error) => {
-                    Ok(CallToolResult::error(vec![ContentBlock::text(format!("unavailable: {error:#}."))]))
-                }
+                Err(error) => Ok(tool_error(format!("unavailable: {error:#}."))),
             }
         };
         let result = context.ct.run_until_cancelled(forward).await;

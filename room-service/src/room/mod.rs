@@ -25,10 +25,10 @@ use tabwire_proto::{
 };
 use tabwire_rules::{Millis, cut};
 
+pub use self::revisions::Revision;
 use self::{
     catalog::Catalog, link::Link, pairing::Pairing, queue::Queue, revisions::Revisions, roster::Roster,
 };
-pub use self::{people::user_id, revisions::Revision};
 
 const MAX_TITLE_CHARS: usize = 200;
 /// Longer than a gateway waits between two tries.

@@ -7,10 +7,6 @@ use tabwire_proto::{
 
 use super::{Effect, Revision, Room};
 
-pub fn user_id(caller: &Caller) -> &str {
-    caller.user.as_ref().map_or("", |user| &user.id)
-}
-
 impl Room {
     pub fn code_published(&mut self, digest: &str) {
         if let Some(code) = self.pairing.code_published(digest, self.now) {
@@ -53,7 +49,7 @@ impl Room {
 
     /// `None` for someone who is not attached.
     pub fn page(&self, caller: &Caller) -> Option<Page> {
-        let role = self.roster.role(user_id(caller));
+        let role = self.roster.role(caller.user_id());
         (role != Role::Unspecified).then(|| Page {
             id: self.id.clone(),
             origin: self.origin.clone(),
@@ -76,7 +72,7 @@ impl Room {
 
     /// The caller is out at once. Acknowledge it when the returned revision is stored.
     pub fn detach(&mut self, caller: &Caller) -> Result<Revision, Refusal> {
-        if self.roster.remove(user_id(caller)) {
+        if self.roster.remove(caller.user_id()) {
             Ok(self.people_changed())
         } else {
             Err(Reason::NotAttached.into())
@@ -114,7 +110,7 @@ impl Room {
     /// Keeps the caller's attachment from idling out. False if they have none.
     pub fn note_use(&mut self, caller: &Caller) -> bool {
         let idle_ms = self.limits.attachment_idle_ms;
-        let Some(used) = self.roster.note_use(user_id(caller), caller.client.as_ref(), self.now, idle_ms)
+        let Some(used) = self.roster.note_use(caller.user_id(), caller.client.as_ref(), self.now, idle_ms)
         else {
             return false;
         };
@@ -141,6 +137,6 @@ impl Room {
     }
 
     pub fn is_waiting(&self, caller: &Caller) -> bool {
-        self.pairing.is_waiting(user_id(caller)) || self.roster.is_joining(user_id(caller))
+        self.pairing.is_waiting(caller.user_id()) || self.roster.is_joining(caller.user_id())
     }
 }

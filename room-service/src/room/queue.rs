@@ -6,8 +6,6 @@ use tabwire_proto::{
 };
 use tabwire_rules::{DEFAULT_TIMEOUT_MS, Millis};
 
-use super::people::user_id;
-
 /// Reads, and calls that wait for the link.
 const MAX_OTHER_CALLS: usize = 256;
 const MIN_PARKED_MS: Millis = 5_000;
@@ -62,7 +60,7 @@ impl Call {
     }
 
     pub fn user_id(&self) -> &str {
-        user_id(&self.caller)
+        self.caller.user_id()
     }
 
     pub fn is_at_the_tab(&self) -> bool {

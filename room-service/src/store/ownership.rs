@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 
 use sqlx::{Result, Row as _, any::AnyRow};
+use tabwire_platform::sql::number;
 
 use super::{
     Epoch, Store,
-    rooms::{about, load, number},
+    rooms::{about, load},
 };
 use crate::{key::RoomKey, room::Stored};
 

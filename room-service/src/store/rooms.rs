@@ -5,6 +5,7 @@ use sqlx::{
     any::{AnyArguments, AnyRow},
     query::Query,
 };
+use tabwire_platform::sql::number;
 use tabwire_proto::{
     link::{Client, Role, User, Visit},
     room::{Page, PageState},
@@ -183,10 +184,6 @@ fn user(row: &AnyRow) -> Result<User> {
 
 fn role(row: &AnyRow) -> Result<Role> {
     Ok(Role::from_str_name(&row.try_get::<String, _>("role")?).unwrap_or_default())
-}
-
-pub fn number(row: &AnyRow, column: &str) -> Result<u64> {
-    row.try_get::<i64, _>(column).map(|number| number as u64)
 }
 
 fn time(row: &AnyRow, column: &str) -> Result<Option<u64>> {
