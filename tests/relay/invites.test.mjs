@@ -94,6 +94,50 @@ describe('invites', () => {
     assert.deepEqual(await pair({ invite: link }, 'approve', 'driver'), ['ok', 'driver']);
   });
 
+  test('a denial between two polls is told, also after a restart, and the first seat goes on', async () => {
+    const { tab } = await scene.driven({ invites: 'all', maxDrivers: 2 });
+    const [watching, driving] = [await invite(tab, { uses: 2 }), await invite(tab, { role: 'driver' })];
+    const guest = await joinByHttp(watching.link, 'Guest');
+    const headers = { Cookie: guest.cookie, Origin: new URL(guest.base).origin };
+    const poll = async () => (await fetch(`${guest.base}/i?page=${tab.id}`, { headers })).text();
+    async function askToDrive(answer, role) {
+      const body = new URLSearchParams({ link: driving.link, choice: 'join' });
+      const asked = await fetch(`${guest.base}/i`, { method: 'POST', headers, body });
+      assert.match(await asked.text(), /Waiting for the tab/);
+      await tab.act(answer, (await tab.request()).requestId, role);
+      // The relay has heard the answer once it answers something later.
+      await tab.act('cancelInvite', (await invite(tab)).inviteId);
+    }
+
+    await askToDrive('deny');
+    assert.match(await poll(), /did not let you in/);
+    await scene.relay.kill('SIGTERM');
+    await tab.when('the link to break', (state) => state.link !== 'linked');
+    await scene.relay.resume();
+    await tab.when('a link', (state) => state.link === 'linked');
+    assert.match(await poll(), /did not let you in/);
+
+    await guest.join(watching.link);
+    const client = await connect(guest.mcp, await guest.token());
+    assert.equal((await client.pages())[0].role, 'observer');
+    await askToDrive('approve', 'driver');
+    assert.match(await poll(), /You are in[^]*driver/);
+  });
+
+  test('one who was denied control still pairs by a code, to their own seat', async () => {
+    const [tab, member] = [await scene.open({ invites: 'all' }), await scene.client('observer of one page')];
+    await tab.admit(member, 'observer');
+    const { link, inviteId } = await invite(tab, { role: 'driver' });
+    const asking = member.tool('pair_page', { invite: link });
+    await tab.request();
+    await tab.act('cancelInvite', inviteId);
+    assert.equal((await asking).outcome, 'denied_by_operator');
+    // Which of the two depends on whether the invite's end is stored yet.
+    const again = await member.tool('pair_page', { invite: link });
+    assert.match(again.outcome, /^(denied_by_operator|pairing_expired)$/);
+    assert.equal((await member.tool('pair_page', { code: await tab.code() })).json.role, 'observer');
+  });
+
   test('revoking everyone with closeInvite also closes a link that nobody has used', async () => {
     const { tab, client } = await scene.driven();
     const { link } = await invite(tab);

@@ -120,12 +120,22 @@ impl ClientApi {
         let asked = host.apply(|room| {
             if !request.invite_digest.is_empty() {
                 room.redeem_invite(&request.invite_digest, caller)
-            } else if request.repeat && (room.is_waiting(caller) || room.page(caller).is_some()) {
+            } else if request.repeat && room.is_waiting(caller) {
                 Ok(())
             } else if request.code.is_empty() {
                 room.ask_as_own_user(caller)
             } else {
-                room.redeem(&code_digest(&request.code).unwrap_or_default(), caller)
+                match room.redeem(&code_digest(&request.code).unwrap_or_default(), caller) {
+                    // An earlier try used the code up, and has been answered since.
+                    Err(refusal)
+                        if refusal.reason() == Reason::CodeInvalid
+                            && request.repeat
+                            && room.is_seated(caller.user_id()) =>
+                    {
+                        Ok(())
+                    }
+                    asked => asked,
+                }
             }
         });
         asked.map_err(Miss::Elsewhere)??;
@@ -138,13 +148,7 @@ impl ClientApi {
             true => self.room(caller, &request.page_id, Reason::RequestDenied).await?,
             false => self.make_request(caller, &request).await?,
         };
-        // One who has a seat and asks for another keeps the old one if they are denied.
-        let seat = |room: &Room| room.seated_by(caller.user_id()).map(str::to_owned);
-        let old_seat = host.peek(|room| seat(room).filter(|_| room.is_waiting(caller)));
-        let outcome = |room: &Room| match room.pairing_outcome(caller)? {
-            Ok(_) if seat(room) == old_seat => Some(Err(Reason::RequestDenied.into())),
-            outcome => Some(outcome),
-        };
+        let outcome = |room: &Room| room.pairing_outcome(caller);
         let outcome = host.wait_for(patience(request.wait_ms), outcome).await.map_err(Miss::Elsewhere)?;
         Ok(outcome.ok_or(Reason::RequestPending)??)
     }

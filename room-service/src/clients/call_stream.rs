@@ -95,7 +95,7 @@ impl CallStream {
         // A repeat was counted at its first try.
         match if request.repeat { Ok(()) } else { self.rate.check(key) } {
             // A stranger must not be able to tell this page from one that never existed.
-            Err(over) if host.peek(|room| room.seated_by(user).is_some()) => {
+            Err(over) if host.peek(|room| room.is_seated(user)) => {
                 self.turn_away(request, rate_limited(Reason::TooManyCallsAMinute, over), reply_to)
             }
             _ => host.call(request, reply_to),

@@ -75,7 +75,14 @@ impl Room {
         };
         let invite = self.invites.iter().find(is_theirs).cloned();
         let offered = invite.as_ref().map_or(Role::Observer, |invite| invite.terms.role());
-        if self.is_waiting(caller) || self.note_use(caller) && self.roster.role(caller.user_id()) >= offered {
+        if self.is_waiting(caller) {
+            return Ok(());
+        }
+        if self.note_use(caller) && self.roster.role(caller.user_id()) >= offered {
+            // An invite that has closed may be the very one by which they were denied.
+            if invite.is_some() {
+                self.keep_seat(caller);
+            }
             return Ok(());
         }
         let Invite { terms, sponsor, .. } = invite.ok_or(Reason::InviteInvalid)?;

@@ -43,10 +43,21 @@ impl Room {
         }
         // One who came by an invite asks for a seat of their own.
         let is_invited = self.roster.attachment(caller.user_id()).is_some_and(|seat| seat.pass.is_some());
-        if self.note_use(caller) && !is_invited || self.is_waiting(caller) {
+        let has_own_seat = self.note_use(caller) && !is_invited;
+        if self.is_waiting(caller) {
+            Ok(())
+        } else if has_own_seat {
+            self.keep_seat(caller);
             Ok(())
         } else {
             self.ask(caller, via, None)
+        }
+    }
+
+    /// The caller asks for no more than they have, so an earlier denial is no longer their answer.
+    pub(super) fn keep_seat(&mut self, caller: &Caller) {
+        if self.roster.set_wants_another(caller.user_id(), false) {
+            self.revisions.touch();
         }
     }
 
@@ -56,21 +67,23 @@ impl Room {
         let request =
             Request { user, client: caller.client.clone(), via: via.into(), pass, ..Request::default() };
         self.pairing.ask(request, &mut self.rng, self.now);
+        self.roster.set_wants_another(caller.user_id(), true);
         self.people_changed();
         Ok(())
     }
 
-    /// `None` while the caller waits.
+    /// The answer to the caller's last request, or `None` while they wait. One who is denied another seat keeps the old one.
     pub fn pairing_outcome(&self, caller: &Caller) -> Option<Result<Page, Refusal>> {
         if self.link.is_gone() {
             return Some(Err(Reason::PageGone.into()));
         }
-        (!self.is_waiting(caller)).then(|| self.page(caller).ok_or(Reason::RequestDenied.into()))
+        let is_granted = self.roster.attachment(caller.user_id()).is_some_and(|seat| !seat.wants_another);
+        let page = || self.page(caller).filter(|_| is_granted).ok_or(Reason::RequestDenied.into());
+        (!self.is_waiting(caller)).then(page)
     }
 
-    /// The invite that gave the user their seat, or empty for a seat of their own.
-    pub fn seated_by(&self, user_id: &str) -> Option<&str> {
-        self.roster.attachment(user_id).map(|seat| seat.pass.as_ref().map_or("", |pass| &pass.invite_id))
+    pub fn is_seated(&self, user_id: &str) -> bool {
+        self.roster.attachment(user_id).is_some()
     }
 
     /// `None` for someone who is not attached.

@@ -120,7 +120,7 @@ impl Roster {
     pub fn join(&mut self, request: Request, revision: Revision, now: Millis) {
         // An observer who was invited to control keeps their seat.
         if let Some(seat) = self.seats.iter_mut().find(|seat| seat.is(&request.user.id)) {
-            seat.attachment.pass = request.pass;
+            (seat.attachment.pass, seat.attachment.wants_another) = (request.pass, false);
             return;
         }
         let seat = Seat::new(Attachment {
@@ -129,11 +129,18 @@ impl Roster {
             last_used: now,
             position: self.seats.last().map_or(0, |last| last.attachment.position + 1),
             pass: request.pass.clone(),
+            wants_another: false,
         });
         let clients = request.client.iter().cloned().collect();
         // Most rooms have one seat for good.
         self.seats.reserve_exact(1);
         self.seats.push(Seat { clients, joining: Some(Box::new((request, revision))), ..seat });
+    }
+
+    /// True if the user has a seat, and this is news.
+    pub fn set_wants_another(&mut self, user_id: &str, wants: bool) -> bool {
+        let seat = self.seats.iter_mut().find(|seat| seat.is(user_id));
+        seat.is_some_and(|seat| std::mem::replace(&mut seat.attachment.wants_another, wants) != wants)
     }
 
     /// True if anyone got in.

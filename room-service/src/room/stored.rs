@@ -59,6 +59,9 @@ pub struct Attachment {
     pub position: u64,
     #[prost(message, optional, tag = "5")]
     pub pass: Option<Pass>,
+    /// They last asked for another seat than this one, and have not been given it.
+    #[prost(bool, tag = "6")]
+    pub wants_another: bool,
 }
 
 /// What someone keeps of the invite that they came by, which may close before they leave.

@@ -40,6 +40,8 @@ const ROUTE: &str = "/i";
 const WATCHER_WAIT: Duration = Duration::from_secs(5);
 
 type Result<T = Response> = std::result::Result<T, Problem>;
+/// Of a request for a seat.
+type Outcome = std::result::Result<Page, Refusal>;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -48,6 +50,8 @@ struct Place {
     page: String,
     /// Set once the browser has been given a guest's cookie.
     named: bool,
+    /// Shows the seat that someone has kept, in place of the denial of another.
+    kept: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -80,7 +84,10 @@ async fn show(
         return view::paste(&site, None);
     }
     let visit = Visit { gateway: &gateway, site: &site, headers: &headers };
-    visit.seat(&plain(&place.page), false).await.unwrap_or_else(|problem| view::paste(&site, Some(&problem)))
+    visit
+        .seat(&plain(&place.page), place.kept, false)
+        .await
+        .unwrap_or_else(|problem| view::paste(&site, Some(&problem)))
 }
 
 async fn submit(
@@ -92,7 +99,7 @@ async fn submit(
 ) -> Response {
     let visit = Visit { gateway: &gateway, site: &site, headers: &headers };
     let shown = match &*fields.choice {
-        "token" => visit.seat(&plain(&fields.page), true).await,
+        "token" => visit.seat(&plain(&fields.page), true, true).await,
         _ => visit.follow_link(&fields, place.named).await,
     };
     shown.unwrap_or_else(|problem| view::paste(&site, Some(&problem)))
@@ -120,6 +127,10 @@ impl Visit<'_> {
         if let (Some(member), Some(page_id)) = (&member, page_id) {
             let offers_control = invite.as_ref().is_some_and(|invite| invite.role() == Role::Driver);
             let seat = self.gateway.rooms.inquire(&caller(self.site, member), &page_id, Duration::ZERO).await;
+            if !offers_control && self.kept_seat(member, &page_id, &seat).await.is_some() {
+                let kept = Redirect::to(&self.site.path(&format!("{ROUTE}?page={page_id}&kept=true")));
+                return Ok((seen.add(self.site, &secret, &page_id), kept).into_response());
+            }
             let is_beaten = offers_control && seat.as_ref().is_ok_and(|page| page.role() != Role::Driver);
             if !is_beaten && let Ok(shown) = self.lead_on(&page_id, seat) {
                 return Ok((seen.add(self.site, &secret, &page_id), shown).into_response());
@@ -195,7 +206,7 @@ impl Visit<'_> {
     }
 
     /// To an address that can be reloaded.
-    fn lead_on(&self, page_id: &str, seat: std::result::Result<Page, Refusal>) -> Result {
+    fn lead_on(&self, page_id: &str, seat: Outcome) -> Result {
         match seat {
             Ok(_) => Ok(Redirect::to(&self.site.path(&format!("{ROUTE}?page={page_id}"))).into_response()),
             Err(refusal) if refusal.reason() == Reason::RequestPending => {
@@ -205,11 +216,22 @@ impl Visit<'_> {
         }
     }
 
-    async fn seat(&self, page_id: &str, with_token: bool) -> Result {
+    /// Of someone whose request for another was denied.
+    async fn kept_seat(&self, member: &Member, page_id: &str, outcome: &Outcome) -> Option<Page> {
+        outcome.as_ref().err().filter(|refusal| refusal.reason() == Reason::RequestDenied)?;
+        let pages = self.gateway.rooms.list_pages(&caller(self.site, member)).await.ok()?;
+        pages.into_iter().find(|page| page.id == page_id)
+    }
+
+    async fn seat(&self, page_id: &str, or_kept: bool, with_token: bool) -> Result {
         let signed_out =
             Problem::new(StatusCode::FORBIDDEN, "This browser is not signed in. Open your invite's link.");
         let member = visitor(&self.gateway.auth, self.site, self.headers).await?.ok_or(signed_out)?;
-        let page = match self.gateway.rooms.inquire(&caller(self.site, &member), page_id, LONG_POLL).await {
+        let mut outcome = self.gateway.rooms.inquire(&caller(self.site, &member), page_id, LONG_POLL).await;
+        if or_kept && let Some(page) = self.kept_seat(&member, page_id, &outcome).await {
+            outcome = Ok(page);
+        }
+        let page = match outcome {
             Ok(page) => page,
             not_seated => return self.lead_on(page_id, not_seated),
         };
