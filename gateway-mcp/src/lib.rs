@@ -37,8 +37,9 @@ use crate::{
     rooms::{Rooms, watches::Watches},
 };
 pub use crate::{
+    call::integers,
     mcp::{resources, tools},
-    text::render::error as tool_error,
+    text::render::{error as tool_error, refused as tool_refusal},
 };
 
 struct Gateway {

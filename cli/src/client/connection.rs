@@ -17,7 +17,7 @@ use rmcp::{
 };
 use serde_json::Value;
 use tabwire_auth_service::read_token_file;
-use tabwire_gateway_mcp::tool_error;
+use tabwire_gateway_mcp::{integers, tool_error, tool_refusal};
 use tabwire_platform::{origin::Origin, settings::Settings};
 use tokio::sync::mpsc;
 use url::Url;
@@ -118,6 +118,10 @@ impl Connection {
 
     /// A failure on the way becomes a tool error, like the relay's own refusals.
     pub async fn call_once(&self, request: CallToolRequestParams) -> Result<CallToolResponse, ErrorData> {
+        // Not left to the relay, since an older one would run the call on a mark.
+        if let Some(Err(refusal)) = request.arguments.as_ref().map(integers::check) {
+            return Ok(tool_refusal(&refusal).into());
+        }
         match self.0.call_tool_once(request).await {
             Ok(result) => Ok(result),
             Err(ServiceError::McpError(error)) => Err(error),

@@ -16,7 +16,7 @@ use anyhow::{Context as _, Result, bail};
 use clap::{Args, Subcommand};
 use rmcp::model::Implementation;
 use serde_json::{Value, json};
-use tabwire_gateway_mcp::resources::is_page_id;
+use tabwire_gateway_mcp::{integers, resources::is_page_id};
 use tabwire_platform::settings::Settings;
 
 use self::{
@@ -127,7 +127,8 @@ async fn call(relay: &Connection, tool: &'static str, arguments: Value) -> Resul
 fn read_call(mut words: Vec<String>) -> Result<(Option<String>, String, Value)> {
     let names_page = words.len() == 3 || words.len() == 2 && is_page_id(&words[0].to_lowercase());
     let page = names_page.then(|| words.remove(0));
-    let arguments = words.get(1).map_or(Ok(json!({})), |json| serde_json::from_str(json));
+    let arguments =
+        words.get(1).map_or(Ok(json!({})), |json| serde_json::from_slice(&integers::mark(json.as_bytes())));
     let arguments =
         arguments.context("the arguments are not JSON; quote them like '{\"label\":\"Hello\"}'")?;
     Ok((page, words.remove(0), arguments))

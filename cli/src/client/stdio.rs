@@ -1,8 +1,9 @@
 //! `tabwire stdio`. It connects for each request, so it can start before the relay and outlive a restart.
 
-use std::{collections::HashMap, time::Duration};
+use std::{collections::HashMap, io::Cursor, time::Duration};
 
 use anyhow::Result;
+use futures::stream;
 use parking_lot::Mutex;
 use rmcp::{
     ErrorData, Peer, RoleServer, ServerHandler, ServiceError, ServiceExt as _,
@@ -15,10 +16,15 @@ use rmcp::{
     service::{NotificationContext, RequestContext, SubscriptionContext},
 };
 use serde_json::json;
-use tabwire_gateway_mcp::{resources, tool_error, tools};
+use tabwire_gateway_mcp::{integers, resources, tool_error, tools};
 use tabwire_platform::settings::Settings;
-use tokio::{sync::mpsc, task::AbortHandle, time::timeout};
-use tokio_util::sync::CancellationToken;
+use tokio::{
+    io::{self, AsyncBufReadExt as _, AsyncRead, BufReader},
+    sync::mpsc,
+    task::AbortHandle,
+    time::timeout,
+};
+use tokio_util::{io::StreamReader, sync::CancellationToken};
 
 use super::{
     connection::Connection,
@@ -41,8 +47,18 @@ struct Bridge {
 
 pub async fn bridge(settings: Settings) -> Result<()> {
     let bridge = Bridge { settings, subscriptions: Mutex::default() };
-    bridge.serve(rmcp::transport::stdio()).await?.waiting().await?;
+    bridge.serve((marked_input(), io::stdout())).await?.waiting().await?;
     Ok(())
+}
+
+/// rmcp would round a large integer as it reads the line, or drop the line without an answer.
+fn marked_input() -> impl AsyncRead + Unpin {
+    let lines = stream::try_unfold(BufReader::new(io::stdin()), async |mut input| {
+        let mut line = Vec::new();
+        let length = input.read_until(b'\n', &mut line).await?;
+        io::Result::Ok((length > 0).then(|| (Cursor::new(integers::mark(&line).into_owned()), input)))
+    });
+    StreamReader::new(Box::pin(lines))
 }
 
 impl ServerHandler for Bridge {

@@ -2,5 +2,6 @@
 
 pub mod arguments;
 pub mod confirm;
+pub mod integers;
 pub mod progress;
 pub mod tool_call;

@@ -22,6 +22,7 @@ use crate::{
     call::{
         arguments::{self, Pairing},
         confirm::{self, Confirmation},
+        integers,
         progress::Progress,
     },
     http::exchange::{Context, Exchange, caller, cancellation_key},
@@ -233,7 +234,9 @@ impl ToolCall<'_> {
         {
             return Err(refusal.clone().into());
         }
-        let call = in_rate.and_then(|()| arguments::read::<arguments::Call>(given));
+        let call = in_rate
+            .and_then(|()| integers::check(&given))
+            .and_then(|()| arguments::read::<arguments::Call>(given));
         let call = call.inspect_err(|refusal| rooms.audit_refusal(&request, refusal.reason()))?;
         request.idempotency = call.idempotency(self.caller.user_id());
         (request.page_id, request.arguments) =

@@ -1,6 +1,7 @@
 //! The HTTP side of `/mcp` and `/g/mcp`. Once a request is admitted and read, rmcp takes over.
 
 use std::{
+    borrow::Cow,
     sync::{Arc, OnceLock},
     time::Duration,
 };
@@ -33,6 +34,7 @@ use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
 use crate::{
     Gateway,
     admit::admission::{Admitted, Entrance, SESSION_ID},
+    call::integers,
     http::{
         capacity::Place,
         exchange::{Exchange, cancellation_key, client},
@@ -177,7 +179,10 @@ impl Endpoint {
             let rule = "This endpoint takes POST, and GET with an Mcp-Session-Id.";
             return Err(refused(StatusCode::METHOD_NOT_ALLOWED, rule));
         }
-        let body = read_body(body).await?;
+        let mut body = read_body(body).await?;
+        if let Cow::Owned(marked) = integers::mark(&body) {
+            body = marked.into();
+        }
         self.announce_agent(&admitted, &body).await;
         let serve = async move |asides| {
             if body.trim_ascii_start().starts_with(b"[") {

@@ -16,7 +16,7 @@ use crate::{
     Gateway,
     admit::admission::Admitted,
     mcp::resources::is_page_id,
-    text::render::{defused, label},
+    text::{imitation::defused, render::label},
 };
 
 const MAX_NAME_CHARS: usize = 64;

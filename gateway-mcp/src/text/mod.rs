@@ -1,4 +1,5 @@
 //! All that a client reads.
 
+pub mod imitation;
 pub mod render;
 pub mod wording;
