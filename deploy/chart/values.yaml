@@ -127,6 +127,8 @@ defaults:
   priorityClassName: ''
   podLabels: {}
   podAnnotations: {}
+  # For the Services of those that serve HTTP, where a cloud's load balancer reads its options.
+  serviceAnnotations: {}
 
 services:
   gateway-mcp:

@@ -91,6 +91,7 @@ pub struct Settings {
     pub oauth_port: u16,
     pub operations_port: u16,
     pub drain_seconds: u16,
+    pub idle_connection_seconds: NonZeroU32,
     pub otlp_url: Option<String>,
     pub trace_ratio: f64,
 
@@ -141,6 +142,7 @@ impl Default for Settings {
             oauth_port: 8789,
             operations_port: 8788,
             drain_seconds: 5,
+            idle_connection_seconds: positive(90),
             otlp_url: None,
             trace_ratio: 0.0,
             url: None,

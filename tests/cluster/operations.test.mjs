@@ -1,8 +1,11 @@
 // What the people who run a fleet see of it, and what keeps its services apart.
 
 import assert from 'node:assert/strict';
+import { X509Certificate } from 'node:crypto';
+import { renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, before, describe, it } from 'node:test';
+import { run } from '../deploy/support/programs.mjs';
 import { connect } from '../support/client.mjs';
 import { Cluster, REPLICAS, replicasOf, SERVICES } from '../support/cluster.mjs';
 import { startCollector } from '../support/collector.mjs';
@@ -100,6 +103,7 @@ describe('telemetry', () => {
       async () => (await cluster.operations('page-gateway-1', '/readyz')).status === 503,
     );
     assert.equal((await cluster.operations('page-gateway-1', '/livez')).status, 200);
+    assert.equal((await fetch(`http://${cluster.address('page-gateway-1')}/readyz`)).status, 503);
     await draining;
   });
 });
@@ -173,5 +177,67 @@ describe('gRPC between services', () => {
       await serve({ TABWIRE_DATABASE_URL: 'mysql://' }, ...like('room-service-1')),
       /TABWIRE_DATABASE_URL/,
     );
+  });
+
+  it("does not let `serve all` start on the fleet's database", async () => {
+    const env = { TABWIRE_PORT: '0', TABWIRE_OPERATIONS_PORT: '0' };
+    const words = ['serve', 'all', '--config', join(cluster.folder, 'auth-service-1.toml')];
+    const { status, stderr } = await tabwire(words, env);
+    assert.equal(status, 1);
+    assert.match(stderr, /another relay is already running on this database/);
+  });
+
+  // The last, since it replaces every certificate.
+  it('takes up renewed certificates and a new authority without a restart, and no half of them', async () => {
+    const file = (name) => join(cluster.folder, name);
+    const issue = (stem, ...words) =>
+      run('openssl', [
+        ...'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2'.split(' '),
+        ...[
+          '-subj',
+          `/CN=${stem}`,
+          '-out',
+          file(`${stem}.new.crt`),
+          '-keyout',
+          file(`${stem}.new.key`),
+          ...words,
+        ],
+      ]);
+    const install = (name, ending) => renameSync(file(`${name}.new.${ending}`), file(`${name}.${ending}`));
+    const check = (credentials) => send(credentials, '/grpc.health.v1.Health/Check');
+    const [old, holders] = [cluster.credentials('admin'), [...SERVICES, 'admin']];
+    await issue('ca');
+    for (const name of holders) {
+      const extensions = ['-addext', `subjectAltName=DNS:${name}`, '-addext', 'basicConstraints=CA:FALSE'];
+      await issue(name, '-CA', file('ca.new.crt'), '-CAkey', file('ca.new.key'), ...extensions);
+    }
+
+    install('room-service', 'crt');
+    await until('a warning', () => cluster.read('room-service-1.log').includes('do not fit together'));
+    assert.equal((await check(old)).status, 0);
+
+    // Redis keeps its certificate from the old authority.
+    writeFileSync(file('ca.crt'), old.ca + cluster.read('ca.new.crt'));
+    for (const name of holders) install(name, 'key');
+    for (const name of holders) if (name !== 'room-service') install(name, 'crt');
+    const expiry = Date.parse(new X509Certificate(cluster.read('room-service.crt')).validTo) / 1000;
+    const reports = (replica) => cluster.metric(replica, 'tabwire_certificate_expiry_seconds');
+    for (const replica of REPLICAS)
+      await until(`${replica} to reload`, async () => Math.abs((await reports(replica)) - expiry) < 3600);
+    const renewed = { ...cluster.credentials('admin'), ca: cluster.read('ca.new.crt') };
+    assert.equal((await check(renewed)).status, 0);
+
+    // These trust only the new authority, so their callers must show their new certificates.
+    const rooms = replicasOf('room-service');
+    for (const replica of rooms) {
+      const settings = cluster.read(`${replica}.toml`);
+      const trust = `tls_ca_file = ${JSON.stringify(file('ca.new.crt'))}`;
+      writeFileSync(file(`${replica}.toml`), settings.replace(/^tls_ca_file = .*$/m, trust));
+    }
+    await Promise.all(rooms.map((replica) => cluster.restart(replica, 'SIGKILL')));
+    await assert.rejects(check({ ...old, ca: renewed.ca }));
+    const [tab, client] = [await tabs.open(cluster.page), await connect(cluster.mcp, cluster.tokens[0])];
+    await tab.admit(client);
+    assert.equal((await client.call(tab.id, 'write')).outcome, 'ok');
   });
 });

@@ -57,6 +57,11 @@ pub const POSTGRES: Program = Program {
     is_installed: || postgres::find().is_some(),
     packages: ["postgresql", "postgresql-server", "postgresql", "postgresql"],
 };
+pub const PGBOUNCER: Program = Program {
+    name: "PgBouncer",
+    is_installed: || on_path("pgbouncer") || on_path("/usr/sbin/pgbouncer"),
+    packages: ["pgbouncer"; 4],
+};
 pub const HAPROXY: Program =
     Program { name: "HAProxy", is_installed: || haproxy().is_some(), packages: ["haproxy"; 4] };
 pub const NGINX: Program = Program {

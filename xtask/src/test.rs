@@ -11,7 +11,10 @@ use xshell::{Cmd, Shell, cmd};
 
 use crate::{
     adapter, dist,
-    setup::{self, CADDY, CHROMIUM, FAKETIME, FIREFOX, HAPROXY, NGINX, NODE, POSTGRES, PROMETHEUS, REDIS},
+    setup::{
+        self, CADDY, CHROMIUM, FAKETIME, FIREFOX, HAPROXY, NGINX, NODE, PGBOUNCER, POSTGRES, PROMETHEUS,
+        REDIS,
+    },
     target_folder, tools,
 };
 
@@ -36,7 +39,7 @@ const BENCHMARKS: &[&str] = &[
 /// All of them, from the quickest to the slowest.
 pub fn run(sh: &Shell) -> Result<()> {
     install(sh)?;
-    setup::programs(sh, &[FAKETIME, NGINX, PROMETHEUS])?;
+    setup::programs(sh, &[FAKETIME, NGINX, PGBOUNCER, PROMETHEUS])?;
     setup::python_packages(sh)?;
     setup::rust_components(sh)?;
     tools::put_cargo_deny_on_path(sh)?;

@@ -56,9 +56,10 @@ pub fn certificate(settings: &Settings) -> Checked {
         .mend("Issue it again from the authority in TABWIRE_TLS_CA_FILE, for both client and server.")?;
     let days = own.expires_at().map(|seconds| seconds.saturating_sub(now_ms() / 1_000) / DAY_SECONDS);
     Ok(match days {
-        Some(days) if days < RENEW_WITHIN_DAYS => {
-            warning(format!("It expires within {} days.", days + 1), "Renew it, and restart the service.")
-        }
+        Some(days) if days < RENEW_WITHIN_DAYS => warning(
+            format!("It expires within {} days.", days + 1),
+            "Renew it. The service loads the new files by itself.",
+        ),
         Some(days) => Finding::Fine(format!("It holds for {days} more days.")),
         None => Finding::Fine("It holds.".into()),
     })

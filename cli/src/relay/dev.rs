@@ -31,7 +31,7 @@ pub async fn run(settings: &Settings, as_json: bool) -> Result<()> {
         Whole::start(settings, pool, Arc::new(MemoryPresence::default()), Some(&home.token_file())).await?;
     let private = Door::private().guard(whole.for_tenants.clone().merge(assets::routes()));
     let routes = Door::new(Mode::Local, settings).guard(whole.for_clients.clone()).merge(private);
-    let server = Server::start(listener, routes, settings.max_response_bytes.get() as usize);
+    let server = Server::start(listener, routes, settings);
     let (mcp, page, demo) =
         (format!("http://{address}/mcp"), format!("ws://{address}/page"), format!("http://{address}/demo/"));
     home.write_headers_script()?;

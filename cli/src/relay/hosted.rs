@@ -1,6 +1,11 @@
 //! Hosted mode: the whole relay in one process, or one replica of one service.
 
-use std::{pin::pin, sync::Arc, time::Duration};
+use std::{
+    future::pending,
+    pin::pin,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use anyhow::{Context as _, Result, ensure};
 use axum::Router;
@@ -8,14 +13,17 @@ use clap::ValueEnum;
 use tabwire_auth_service::AuthService;
 use tabwire_page_gateway::PageGateway;
 use tabwire_platform::{
-    grpc::{Peers, answering_as, tcp::Credentials},
-    http::{Door, Server, listen},
+    grpc::{Credentials, Peers, answering_as},
+    http::{Door, Server, listen, with_probes},
     operations::{self, Readiness},
     presence::{MemoryPresence, Presence, RedisPresence, lease::Lease},
     random,
     retry::until_up,
     settings::{Mode, Settings},
-    sql::{self, Pool},
+    sql::{
+        self, Pool,
+        claim::{self, Claim},
+    },
     vault::Vault,
 };
 use tabwire_room_service::{Company, RoomService};
@@ -67,14 +75,16 @@ pub async fn run(settings: &Settings, part: Part) -> Result<()> {
     )?;
     vitals::report(settings, part, readiness, process.presence.clone());
 
-    let mut running = tokio::select! {
-        running = process.start(listener) => running?,
+    let start = async { anyhow::Ok((process.claim().await?, process.start(listener).await?)) };
+    let (mut claim, mut running) = tokio::select! {
+        started = start => started?,
         () = &mut stop => return Ok(()),
     };
     ready.send_replace(true);
     tracing::info!(service = part.name(), replica = process.id, %address, "ready");
     tokio::select! {
         () = running.tend() => {}
+        Some(error) = async { Some(claim.as_mut()?.lost().await) } => return Err(error),
         () = stop => {}
     }
     ready.send_replace(false);
@@ -89,10 +99,11 @@ struct Process<'a> {
     id: String,
     presence: Arc<dyn Presence>,
     readiness: Readiness,
+    credentials: OnceLock<Credentials>,
 }
 
 enum Running {
-    All(Whole, Server, Option<Lock>),
+    All(Box<Whole>, Server, Option<Lock>, Option<Lease>),
     Http(Server),
     PageGateway(Arc<PageGateway>, Server),
     Rooms(RoomService, Lease),
@@ -112,7 +123,22 @@ impl<'a> Process<'a> {
                 Arc::new(MemoryPresence::default())
             }
         };
-        Ok(Self { settings, part, id: random::id("", 12), presence, readiness })
+        Ok(Self { settings, part, id: random::id("", 12), presence, readiness, credentials: OnceLock::new() })
+    }
+
+    /// `serve all` takes every other room service on its database for dead, so none may run beside it.
+    async fn claim(&self) -> Result<Option<Claim>> {
+        let kind = match self.part {
+            Part::All => claim::Kind::Sole,
+            Part::RoomService => {
+                // A wrong setting is told before any wait for the database.
+                self.credentials()?;
+                claim::Kind::Shared
+            }
+            _ => return Ok(None),
+        };
+        let Some(url) = &self.settings.database_url else { return Ok(None) };
+        Claim::take(url, kind).await.map(Some)
     }
 
     async fn start(&self, listener: TcpListener) -> Result<Running> {
@@ -129,10 +155,17 @@ impl<'a> Process<'a> {
                     );
                 }
                 let lock = settings.database_url.is_none().then(|| home.lock()).transpose()?;
+                // Nobody looks for this lease. Its lapse tells that Redis has lost the codes too.
+                let hold =
+                    |_| Lease::hold(presence.clone(), self.part.name(), self.id.clone(), String::new());
+                let mut lease = settings.redis_url.as_ref().map(hold);
                 let whole = Whole::start(settings, self.database().await?, presence, None).await?;
+                if let Some(lease) = &mut lease {
+                    lease.lapses.mark_unchanged();
+                }
                 let server =
                     self.serve_http(listener, whole.for_clients.clone().merge(whole.for_tenants.clone()));
-                Running::All(whole, server, lock)
+                Running::All(whole.into(), server, lock, lease)
             }
             Part::GatewayMcp => {
                 let (auth, rooms) = (any(Part::AuthService)?, self.peers(Part::RoomService)?);
@@ -203,8 +236,16 @@ impl<'a> Process<'a> {
         Ok(pool)
     }
 
+    fn credentials(&self) -> Result<Credentials> {
+        if let Some(credentials) = self.credentials.get() {
+            return Ok(credentials.clone());
+        }
+        let loaded = Credentials::load(self.settings, self.part.name())?;
+        Ok(self.credentials.get_or_init(|| loaded).clone())
+    }
+
     fn peers(&self, service: Part) -> Result<Peers> {
-        let credentials = Credentials::load(self.settings, self.part.name())?;
+        let credentials = self.credentials()?;
         Ok(Peers::follow(self.presence.clone(), service.name(), move |address| {
             credentials.dial(service.name(), address)
         }))
@@ -212,13 +253,12 @@ impl<'a> Process<'a> {
 
     fn serve_http(&self, listener: TcpListener, routes: Router) -> Server {
         let routes = Door::new(Mode::Hosted, self.settings).guard(routes);
-        Server::start(listener, routes, self.settings.max_response_bytes.get() as usize)
+        Server::start(listener, with_probes(routes, self.readiness.clone()), self.settings)
     }
 
     /// Checks the settings at once, and returns what serves the routes and tells the others where.
     fn grpc_server(&self, listener: TcpListener) -> Result<impl FnOnce(Routes) -> Lease> {
-        let (credentials, bound) =
-            (Credentials::load(self.settings, self.part.name())?, listener.local_addr()?);
+        let (credentials, bound) = (self.credentials()?, listener.local_addr()?);
         let address =
             self.settings.advertise.clone().or((!bound.ip().is_unspecified()).then(|| bound.to_string()));
         let address = address
@@ -243,18 +283,23 @@ impl<'a> Process<'a> {
 impl Running {
     /// Never ends.
     async fn tend(&mut self) {
-        if let Self::Rooms(rooms, lease) = self {
+        let owner = match self {
+            Self::Rooms(rooms, lease) => Some((&*rooms, lease)),
+            Self::All(whole, _, _, Some(lease)) => Some((&whole.rooms, lease)),
+            _ => None,
+        };
+        if let Some((rooms, lease)) = owner {
             while lease.lapses.changed().await.is_ok() {
                 rooms.rotate_codes();
             }
         }
-        std::future::pending().await
+        pending().await
     }
 
     /// `delay` is how long a load balancer takes to see that this process is not ready.
     async fn drain(self, delay: Duration) -> Result<()> {
         match self {
-            Self::All(whole, server, _lock) => whole.stop(server, delay).await?,
+            Self::All(whole, server, _lock, _lease) => whole.stop(server, delay).await?,
             Self::Http(server) => {
                 sleep(delay).await;
                 server.stop(OPEN_REQUESTS).await;

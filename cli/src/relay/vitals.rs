@@ -3,10 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use metrics::gauge;
-use tabwire_platform::{
-    grpc::certificate::OwnCertificate, operations::Readiness, presence::Presence, settings::Settings,
-    sql::Pool,
-};
+use tabwire_platform::{operations::Readiness, presence::Presence, settings::Settings, sql::Pool};
 
 use super::Part;
 
@@ -14,10 +11,6 @@ const PROBE_INTERVAL: Duration = Duration::from_secs(5);
 
 pub fn report(settings: &Settings, part: Part, mut readiness: Readiness, presence: Arc<dyn Presence>) {
     gauge!("tabwire_max_pages").set(settings.max_pages.get());
-    // The certificate is read only at start, so one that was renewed since does not count.
-    if let Some(seconds) = OwnCertificate::load(settings).ok().and_then(|own| own.expires_at()) {
-        gauge!("tabwire_certificate_expiry_seconds").set(seconds as f64);
-    }
     let ready = gauge!("tabwire_ready", "component" => part.name(), "version" => env!("CARGO_PKG_VERSION"));
     tokio::spawn(async move {
         readiness.mark_changed();
@@ -33,7 +26,7 @@ pub fn report(settings: &Settings, part: Part, mut readiness: Readiness, presenc
     }
 }
 
-/// The pool pings a connection before it lends it.
+/// The pool lends a connection only if its server answers, and takes writes.
 pub fn watch_database(pool: Pool) {
     tokio::spawn(watch("database", move || {
         let connection = pool.acquire();

@@ -25,7 +25,7 @@ pub struct Whole {
     pub for_clients: Router,
     /// Pages and the console.
     pub for_tenants: Router,
-    rooms: RoomService,
+    pub rooms: RoomService,
     pages: Arc<PageGateway>,
 }
 

@@ -50,7 +50,6 @@ spec:
   dnsNames: [{{ $service }}]
   usages: [digital signature, server auth, client auth]
   secretName: {{ $name }}-{{ $service }}-tls
-  # A pod reads its certificate at start. Renewing at half-time gives each pod 180 days or more.
   duration: 8760h
   renewBefore: 4380h
   privateKey: { algorithm: ECDSA, size: 256, rotationPolicy: Always }

@@ -104,6 +104,9 @@ apiVersion: v1
 kind: Service
 metadata:
   {{- include "tabwire.metadata" $self | nindent 2 }}
+  {{- with $options.serviceAnnotations }}
+  annotations: {{ toJson . }}
+  {{- end }}
 spec:
   selector:
     {{- include "tabwire.selector" $self | nindent 4 }}

@@ -1,6 +1,6 @@
 //! Whether this service's own certificate holds, and for how long.
 
-use std::{path::Path, sync::Arc, time::Duration};
+use std::{fs, path::Path, sync::Arc, time::Duration};
 
 use anyhow::{Context as _, Result};
 use rustls::{
@@ -17,18 +17,25 @@ const END_OF_TIME: Duration = Duration::from_secs(253_402_300_800);
 
 pub struct OwnCertificate {
     /// Not empty.
-    chain: Vec<CertificateDer<'static>>,
-    verifier: Arc<dyn ClientCertVerifier>,
+    pub(super) chain: Vec<CertificateDer<'static>>,
+    pub(super) authorities: Arc<RootCertStore>,
+    pub(super) verifier: Arc<dyn ClientCertVerifier>,
 }
 
 impl OwnCertificate {
     pub fn load(settings: &Settings) -> Result<Self> {
+        let authority = read_file(settings.tls_ca_file.as_deref(), "TLS_CA_FILE")?;
+        Self::from_pem(&authority, &read_file(settings.tls_cert_file.as_deref(), "TLS_CERT_FILE")?)
+    }
+
+    pub(super) fn from_pem(authority: &[u8], certificate: &[u8]) -> Result<Self> {
         let mut authorities = RootCertStore::empty();
-        authorities.add_parsable_certificates(read(settings.tls_ca_file.as_deref(), "TLS_CA_FILE")?);
-        let provider = Arc::new(aws_lc_rs::default_provider());
+        authorities.add_parsable_certificates(parse(authority, "TLS_CA_FILE")?);
+        let (authorities, provider) = (Arc::new(authorities), Arc::new(aws_lc_rs::default_provider()));
         Ok(Self {
-            chain: read(settings.tls_cert_file.as_deref(), "TLS_CERT_FILE")?,
-            verifier: WebPkiClientVerifier::builder_with_provider(authorities.into(), provider).build()?,
+            chain: parse(certificate, "TLS_CERT_FILE")?,
+            verifier: WebPkiClientVerifier::builder_with_provider(authorities.clone(), provider).build()?,
+            authorities,
         })
     }
 
@@ -52,11 +59,14 @@ impl OwnCertificate {
     }
 }
 
-fn read(file: Option<&Path>, name: &str) -> Result<Vec<CertificateDer<'static>>> {
+pub(super) fn read_file(file: Option<&Path>, name: &str) -> Result<Vec<u8>> {
     let file = file.with_context(|| format!("TABWIRE_{name} is not set"))?;
-    let certificates = CertificateDer::pem_file_iter(file).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-    let certificates =
-        certificates.with_context(|| format!("cannot read {} (TABWIRE_{name})", file.display()))?;
+    fs::read(file).with_context(|| format!("cannot read {} (TABWIRE_{name})", file.display()))
+}
+
+fn parse(pem: &[u8], name: &str) -> Result<Vec<CertificateDer<'static>>> {
+    let certificates = CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>();
+    let certificates = certificates.with_context(|| format!("TABWIRE_{name} is not PEM"))?;
     anyhow::ensure!(!certificates.is_empty(), "TABWIRE_{name} holds no PEM certificate");
     Ok(certificates)
 }

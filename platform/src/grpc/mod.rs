@@ -2,6 +2,7 @@
 
 mod addressee;
 pub mod certificate;
+mod credentials;
 mod mux;
 mod outbox;
 mod peers;
@@ -16,6 +17,7 @@ use tower::{ServiceExt, util::BoxCloneSyncService};
 
 pub use self::{
     addressee::answering_as,
+    credentials::Credentials,
     mux::{Lane, Mux, StreamMethod, Wire},
     outbox::{Outbox, Outgoing},
     peers::{Peer, Peers, lengthy},

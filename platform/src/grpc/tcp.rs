@@ -1,28 +1,35 @@
 //! gRPC over TCP. Each side proves which service it is by a DNS name in its certificate.
 
-use std::{fs, path::PathBuf, time::Duration};
+use std::{io, time::Duration};
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use axum::{
     extract::{Request, State},
     middleware::{self, Next},
     response::Response,
+    serve::Listener,
 };
-use rustls::{client::verify_server_name, pki_types::ServerName, server::ParsedCertificate};
-use tokio::net::TcpListener;
+use futures::{Stream, StreamExt as _, future::ready, stream};
+use hyper_util::rt::TokioIo;
+use rustls::pki_types::ServerName;
+use tokio::{
+    net::{TcpListener, TcpStream},
+    time::timeout,
+};
+use tokio_rustls::server::TlsStream;
 use tonic::{
     Status,
     service::Routes,
     transport::{
-        Certificate, ClientTlsConfig, Endpoint, Identity, Server, ServerTlsConfig,
-        server::{TcpConnectInfo, TcpIncoming, TlsConnectInfo},
+        Endpoint, Server,
+        server::{TcpConnectInfo, TlsConnectInfo},
     },
 };
 use tonic_health::{ServingStatus, server::health_reporter};
-use tower::ServiceExt as _;
+use tower::{ServiceExt as _, service_fn};
 
-use super::Link;
-use crate::{operations::Readiness, settings::Settings, trace::Span};
+use super::{Credentials, Link, credentials::is_named};
+use crate::{operations::Readiness, trace::Span};
 
 /// A frozen or cut-off peer is noticed within the sum of these two.
 const PING_INTERVAL: Duration = Duration::from_secs(1);
@@ -34,45 +41,26 @@ pub(super) const METHOD_TIMEOUT: Duration = Duration::from_secs(120);
 /// Who may call what: a path or a prefix of paths, and the names of which the caller's certificate needs one.
 pub type Callers = &'static [(&'static str, &'static [&'static str])];
 
-#[derive(Clone)]
-pub struct Credentials {
-    authority: Certificate,
-    identity: Identity,
-}
-
 impl Credentials {
-    pub fn load(settings: &Settings, service: &str) -> Result<Self> {
-        let read = |file: &Option<PathBuf>, name: &str| {
-            let file = file
-                .as_ref()
-                .with_context(|| format!("set TABWIRE_{name}: the services talk over mutual TLS"))?;
-            fs::read(file).with_context(|| format!("cannot read {} (TABWIRE_{name})", file.display()))
-        };
-        let authority = Certificate::from_pem(read(&settings.tls_ca_file, "TLS_CA_FILE")?);
-        let certificate = read(&settings.tls_cert_file, "TLS_CERT_FILE")?;
-        let leaf = rustls::pki_types::pem::PemObject::from_pem_slice(&certificate);
-        let leaf = leaf.context("TABWIRE_TLS_CERT_FILE holds no PEM certificate")?;
-        anyhow::ensure!(
-            is_named(&leaf, service),
-            "the certificate in TABWIRE_TLS_CERT_FILE lacks the DNS name {service}"
-        );
-        let identity = Identity::from_pem(certificate, read(&settings.tls_key_file, "TLS_KEY_FILE")?);
-        let credentials = Self { authority, identity };
-        credentials.server().context("the TLS files do not fit together")?;
-        Ok(credentials)
-    }
-
     /// A link that connects when it is first used, and again after a failure.
     pub fn dial(&self, service: &str, address: &str) -> Result<Link> {
-        let tls =
-            ClientTlsConfig::new().ca_certificate(self.authority.clone()).identity(self.identity.clone());
-        let channel = Endpoint::from_shared(format!("https://{address}"))?
-            .tls_config(tls.domain_name(service).timeout(CONNECT_TIMEOUT))?
-            .connect_timeout(CONNECT_TIMEOUT)
+        let (credentials, name, peer) =
+            (self.clone(), ServerName::try_from(service.to_owned())?, address.to_owned());
+        let connect = service_fn(move |_| {
+            let (tls, name, peer) = (credentials.connector(), name.clone(), peer.clone());
+            async move {
+                let socket = timeout(CONNECT_TIMEOUT, TcpStream::connect(peer)).await??;
+                socket.set_nodelay(true)?;
+                timeout(CONNECT_TIMEOUT, tls.connect(name, socket)).await?.map(TokioIo::new)
+            }
+        });
+        // With https here, tonic would add TLS of its own, whose certificate cannot change.
+        let channel = Endpoint::from_shared(format!("http://{address}"))?
+            .origin(format!("https://{address}").parse()?)
             .timeout(METHOD_TIMEOUT)
             .http2_keep_alive_interval(PING_INTERVAL)
             .keep_alive_timeout(PING_TIMEOUT)
-            .connect_lazy();
+            .connect_with_connector_lazy(connect);
         Ok(Link::new(
             channel.map_err(|error| Status::unavailable(format!("{:#}", anyhow::Error::new(error)))),
         ))
@@ -113,21 +101,34 @@ impl Credentials {
                 }
             }
         });
-        let incoming = TcpIncoming::from(listener).with_nodelay(Some(true));
-        Ok(self.server()?.add_routes(routes).serve_with_incoming(incoming).await?)
-    }
-
-    fn server(&self) -> Result<Server> {
-        let tls =
-            ServerTlsConfig::new().identity(self.identity.clone()).client_ca_root(self.authority.clone());
-        Ok(Server::builder()
-            .tls_config(tls.timeout(CONNECT_TIMEOUT))?
+        let mut server = Server::builder()
             .timeout(METHOD_TIMEOUT)
             .max_concurrent_streams(None)
             // By default, twenty requests that were given up during a stall would close the connection for all.
             .http2_max_pending_accept_reset_streams(Some(65_536))
             .http2_keepalive_interval(Some(PING_INTERVAL * 5))
-            .http2_keepalive_timeout(Some(PING_TIMEOUT * 2)))
+            .http2_keepalive_timeout(Some(PING_TIMEOUT * 2));
+        Ok(server.add_routes(routes).serve_with_incoming(self.clone().accept(listener)).await?)
+    }
+
+    /// Handshakes run side by side, so that a silent caller holds up no other.
+    fn accept(self, listener: TcpListener) -> impl Stream<Item = io::Result<TlsStream<TcpStream>>> {
+        let sockets = stream::unfold(listener, async |mut listener| {
+            Some((Listener::accept(&mut listener).await.0, listener))
+        });
+        let shake_hands = move |socket: TcpStream| {
+            socket.set_nodelay(true).ok();
+            tokio::spawn(timeout(CONNECT_TIMEOUT, self.acceptor().accept(socket)))
+        };
+        sockets.map(shake_hands).buffer_unordered(usize::MAX).filter_map(|outcome| {
+            ready(match outcome {
+                Ok(Ok(Ok(stream))) => Some(Ok(stream)),
+                failure => {
+                    tracing::debug!("a TLS handshake failed: {failure:?}");
+                    None
+                }
+            })
+        })
     }
 }
 
@@ -148,12 +149,4 @@ async fn admit(State(callers): State<Callers>, request: Request, next: Next) -> 
     let parents = request.headers().get_all("traceparent").iter().filter_map(|parent| parent.to_str().ok());
     let _spans: Vec<_> = parents.map(|parent| Span::child(path[1..].to_owned(), parent)).collect();
     next.run(request).await
-}
-
-fn is_named(certificate: &rustls::pki_types::CertificateDer, name: &str) -> bool {
-    let (Ok(certificate), Ok(name)) = (ParsedCertificate::try_from(certificate), ServerName::try_from(name))
-    else {
-        return false;
-    };
-    verify_server_name(&certificate, &name).is_ok()
 }

@@ -3,6 +3,7 @@
 mod arrival;
 mod drained;
 mod ledger;
+mod probes;
 mod stranger;
 
 use std::{
@@ -30,15 +31,15 @@ use tower::ServiceExt as _;
 
 pub use self::{
     arrival::{Arrival, Door},
+    probes::with_probes,
     stranger::Stranger,
 };
 use self::{
     drained::Drained,
     ledger::{Entry, Ledger},
 };
+use crate::settings::Settings;
 
-/// It also ends an idle connection, so it is longer than proxies commonly keep theirs.
-const HEAD_TIMEOUT: Duration = Duration::from_secs(90);
 /// Each connection may hold this much before anyone knows whose it is.
 const MAX_HEAD_BYTES: usize = 64 << 10;
 /// Room for the tabs of a gateway that died, which all dial at once. The system may allow less.
@@ -93,15 +94,19 @@ pub struct Server {
     /// The bytes of answers that clients have not read yet.
     unread: Arc<Ledger>,
     strangers: Arc<Ledger>,
+    /// How long a connection may take to bring its next request's head.
+    idle_time: Duration,
     stopping: CancellationToken,
     tasks: TaskTracker,
 }
 
 impl Server {
-    pub fn start(mut listener: TcpListener, routes: Router, max_unread_bytes: usize) -> Self {
+    pub fn start(mut listener: TcpListener, routes: Router, settings: &Settings) -> Self {
         let (stopping, tasks) = (CancellationToken::new(), TaskTracker::new());
-        let unread = Ledger::new(max_unread_bytes, "tabwire_unread_answers_dropped_total");
-        let server = Self { routes, unread, strangers: stranger::ledger(), stopping, tasks };
+        let unread =
+            Ledger::new(settings.max_response_bytes.get() as usize, "tabwire_unread_answers_dropped_total");
+        let idle_time = Duration::from_secs(settings.idle_connection_seconds.get().into());
+        let server = Self { routes, unread, strangers: stranger::ledger(), idle_time, stopping, tasks };
         let this = server.clone();
         server.tasks.spawn(async move {
             while let Some((socket, peer)) =
@@ -153,7 +158,7 @@ impl Server {
         });
         let connection = http1::Builder::new()
             .timer(TokioTimer::new())
-            .header_read_timeout(HEAD_TIMEOUT)
+            .header_read_timeout(self.idle_time)
             .max_header_size(MAX_HEAD_BYTES)
             .serve_connection(TokioIo::new(socket), TowerToHyperService::new(routes));
         let mut connection = pin!(connection.with_upgrades());
@@ -186,7 +191,10 @@ mod tests {
             Router::new()
                 .route("/", get(async || vec![0; ANSWER_BYTES]))
                 .route("/guest", get(async || (axum::Extension(Expendable), vec![0; ANSWER_BYTES]))),
-            max_unread_bytes,
+            &Settings {
+                max_response_bytes: (max_unread_bytes as u32).try_into().unwrap(),
+                ..Settings::default()
+            },
         );
         address
     }
@@ -235,6 +243,6 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_request_that_stops_half_way_loses_its_connection() {
-        assert!(!is_whole(send(start(0).await, b"GET / HT").await).await);
+        assert!(!is_whole(send(start(1).await, b"GET / HT").await).await);
     }
 }

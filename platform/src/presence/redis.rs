@@ -1,6 +1,11 @@
 //! Presence in Redis or Valkey.
 
-use std::{fs, path::Path, sync::LazyLock, time::Duration};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::LazyLock,
+    time::Duration,
+};
 
 use anyhow::{Context as _, Result};
 use async_trait::async_trait;
@@ -39,24 +44,39 @@ static MEMBERS: LazyLock<Script> = LazyLock::new(|| {
 });
 
 pub struct RedisPresence {
-    client: Client,
+    server: Server,
     /// With when it was made.
     connection: Mutex<(ConnectionManager, Instant)>,
+}
+
+#[derive(Clone)]
+struct Server {
+    url: String,
+    authority: Option<PathBuf>,
+}
+
+impl Server {
+    /// It reads the authority each time, which may have been renewed.
+    fn client(&self) -> Result<Client> {
+        let client = match &self.authority {
+            Some(file) => {
+                let root = fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
+                Client::build_with_tls(
+                    &*self.url,
+                    TlsCertificates { client_tls: None, root_cert: Some(root) },
+                )
+            }
+            None => Client::open(&*self.url),
+        };
+        client.context("bad setting TABWIRE_REDIS_URL; write it like rediss://:password@host:6379")
+    }
 }
 
 impl RedisPresence {
     /// Connects at the first use. Without `authority`, a `rediss:` server is checked against the system's.
     pub fn new(url: &str, authority: Option<&Path>) -> Result<Self> {
-        let client = match authority {
-            Some(file) => {
-                let root = fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
-                Client::build_with_tls(url, TlsCertificates { client_tls: None, root_cert: Some(root) })
-            }
-            None => Client::open(url),
-        };
-        let client =
-            client.context("bad setting TABWIRE_REDIS_URL; write it like rediss://:password@host:6379")?;
-        Ok(Self { connection: Mutex::new((connect(&client)?, Instant::now())), client })
+        let server = Server { url: url.into(), authority: authority.map(Into::into) };
+        Ok(Self { connection: Mutex::new((connect(&server)?, Instant::now())), server })
     }
 
     fn connection(&self) -> ConnectionManager {
@@ -69,19 +89,19 @@ impl RedisPresence {
             && let mut connection = self.connection.lock()
             && connection.1.elapsed() > TIMEOUT * 2
         {
-            *connection = (connect(&self.client)?, Instant::now());
+            *connection = (connect(&self.server)?, Instant::now());
         }
         Ok(outcome?)
     }
 }
 
-fn connect(client: &Client) -> RedisResult<ConnectionManager> {
+fn connect(server: &Server) -> Result<ConnectionManager> {
     // Callers try again in their own time, so a command fails at once while Redis is down.
     let config = ConnectionManagerConfig::new()
         .set_number_of_retries(0)
         .set_connection_timeout(Some(TIMEOUT))
         .set_response_timeout(Some(TIMEOUT));
-    ConnectionManager::new_lazy_with_config(client.clone(), config)
+    Ok(ConnectionManager::new_lazy_with_config(server.client()?, config)?)
 }
 
 fn prefixed(key: &str) -> String {
@@ -112,11 +132,11 @@ impl Presence for RedisPresence {
     }
 
     fn subscribe(&self, topic: &str) -> BoxStream<'static, String> {
-        let (client, channel, (sender, receiver)) =
-            (self.client.clone(), prefixed(topic), mpsc::channel(MAX_UNREAD_MESSAGES));
+        let (server, channel, (sender, receiver)) =
+            (self.server.clone(), prefixed(topic), mpsc::channel(MAX_UNREAD_MESSAGES));
         tokio::spawn(async move {
             while !sender.is_closed() {
-                listen(&client, &channel, &sender).await.ok();
+                listen(&server, &channel, &sender).await.ok();
                 sleep(RESUBSCRIBE_DELAY).await;
             }
         });
@@ -124,8 +144,8 @@ impl Presence for RedisPresence {
     }
 }
 
-async fn listen(client: &Client, channel: &str, sender: &mpsc::Sender<String>) -> Result<()> {
-    let (mut commands, mut messages) = timeout(TIMEOUT, client.get_async_pubsub()).await??.split();
+async fn listen(server: &Server, channel: &str, sender: &mpsc::Sender<String>) -> Result<()> {
+    let (mut commands, mut messages) = timeout(TIMEOUT, server.client()?.get_async_pubsub()).await??.split();
     timeout(TIMEOUT, commands.subscribe(channel)).await??;
     loop {
         match timeout(QUIET, messages.next()).await {

@@ -1,5 +1,7 @@
 //! The database. Each service keeps its own tables and its own migrations in it.
 
+pub mod claim;
+mod driver;
 mod values;
 
 use std::{
@@ -29,7 +31,6 @@ const SQLITE_DAMAGE_CODES: [&str; 2] = ["11", "26"];
 
 /// PostgreSQL if there is a URL, or else SQLite in the data folder.
 pub async fn open(postgres_url: Option<&str>, home: &Path) -> Result<Pool> {
-    sqlx::any::install_default_drivers();
     match postgres_url {
         Some(url) => open_postgres(url),
         None => open_sqlite(&sqlite_file(home)).await.map_err(|error| cannot_open(&sqlite_file(home), error)),
@@ -69,7 +70,9 @@ pub async fn is_in_use(postgres_url: Option<&str>, home: &Path) -> Result<bool> 
     let Some(url) = postgres_url else { return Ok(sqlite_file(home).try_exists()?) };
     open(postgres_url, home).await?;
     let count = sqlx::query_scalar("SELECT COUNT(*) FROM pg_tables WHERE tablename = 'auth_migrations'");
-    let tables: i64 = count.fetch_one(&mut AnyConnection::connect(url).await?).await?;
+    let mut connection = AnyConnection::connect(url).await?;
+    check_writable(&mut connection).await?;
+    let tables: i64 = count.fetch_one(&mut connection).await?;
     Ok(tables > 0)
 }
 
@@ -91,6 +94,7 @@ pub async fn check_sqlite(file: &Path) -> Result<()> {
 }
 
 async fn open_sqlite(path: &Path) -> sqlx::Result<Pool> {
+    driver::install();
     // FULL, because a commit is a promise that must outlast a power cut. On macOS that takes `fullfsync`.
     const PRAGMAS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON";
     let options = SqliteConnectOptions::new().filename(path).create_if_missing(true);
@@ -131,6 +135,7 @@ fn damaged(file: &Path, cause: &str) -> anyhow::Error {
 
 /// Connects at the first use.
 fn open_postgres(url: &str) -> Result<Pool> {
+    driver::install();
     let hint = "bad setting TABWIRE_DATABASE_URL; write it like postgres://user:password@host/database";
     anyhow::ensure!(url.starts_with("postgres://") || url.starts_with("postgresql://"), hint);
     AnyPoolOptions::new()
@@ -139,10 +144,30 @@ fn open_postgres(url: &str) -> Result<Pool> {
         .after_connect(|connection, _| {
             // A replica that freezes within a transaction must not keep its locks from the one that takes over.
             let limits = "SET idle_in_transaction_session_timeout = '3s'; SET client_min_messages = warning";
-            Box::pin(async move { connection.execute(limits).await.map(drop) })
+            Box::pin(async move {
+                connection.execute(limits).await?;
+                check_writable(connection).await
+            })
+        })
+        // In place of the ping, which a server that has been demoted still answers.
+        .test_before_acquire(false)
+        .before_acquire(|connection, _| {
+            Box::pin(async move { check_writable(connection).await.map(|()| true) })
         })
         .connect_lazy(url)
         .context(hint)
+}
+
+/// After a failover, the database's address may lead to a standby for a while. No connection to one is kept.
+async fn check_writable(connection: &mut AnyConnection) -> sqlx::Result<()> {
+    let is_read_only = sqlx::query_scalar("SELECT current_setting('transaction_read_only') = 'on'");
+    match is_read_only.fetch_one(connection).await? {
+        true => Err(std::io::Error::other(
+            "the server is read-only, as a standby is, and the relay needs the primary",
+        )
+        .into()),
+        false => Ok(()),
+    }
 }
 
 /// For work that a loop waits for. If a server vanishes after it has taken a query, nothing else ends the wait.

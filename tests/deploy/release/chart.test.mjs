@@ -97,6 +97,17 @@ describe('the values', () => {
     );
   });
 
+  it("annotate the Services, as a cloud's load balancer asks", async () => {
+    const neg = { 'cloud.google.com/neg': '{"ingress": true}' };
+    const objects = await render(PRODUCTION, {
+      defaults: { serviceAnnotations: neg },
+      services: { 'page-gateway': { serviceAnnotations: { timeout: '3600' } } },
+    });
+    const annotations = (name) => named(objects('Service'), name).metadata.annotations;
+    for (const name of ['gateway-mcp', 'auth-service', 'console']) assert.deepEqual(annotations(name), neg);
+    assert.deepEqual(annotations('page-gateway'), { ...neg, timeout: '3600' });
+  });
+
   it('give ingress-nginx no prefix with a dot, and other controllers only prefixes', async () => {
     const otherThanPrefixes = async (className) => {
       const [{ spec }] = (await render(PRODUCTION, { ingress: { className } }))('Ingress');

@@ -108,7 +108,8 @@ export async function startPostgres({ data, host = '127.0.0.1', port, user, pass
     const { status, log } = await launch(postgresProgram('initdb'), words, options).ended;
     assert.equal(status, 0, log);
   }
-  write(join(data, 'pg_hba.conf'), `${tls ? 'hostssl' : 'host'} all all 127.0.0.0/8 scram-sha-256\n`);
+  const rule = `${tls ? 'hostssl' : 'host'} all,replication all 127.0.0.0/8 scram-sha-256\n`;
+  write(join(data, 'pg_hba.conf'), rule);
   if (tls) for (const [name, text] of Object.entries(tls)) write(join(data, `server.${name}`), text);
   const words = ['-h', host, '-p', String(port), '-k', '', ...(tls ? ['-l'] : [])];
   const server = launch(postgresProgram('postgres'), words, options);

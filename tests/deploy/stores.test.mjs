@@ -1,0 +1,229 @@
+// The relay on stores as operators have them: with a standby, behind PgBouncer, shared by mistake, or emptied.
+
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { chownSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { connect as connectTcp, createServer } from 'node:net';
+import { join } from 'node:path';
+import { after, before, describe, it } from 'node:test';
+import { connect } from '../support/client.mjs';
+import { freePort, start, TABWIRE } from '../support/command.mjs';
+import { dial, dialAndAdmit } from '../support/link.mjs';
+import { sumOfSeries } from '../support/metrics.mjs';
+import { until } from '../support/wait.mjs';
+import { serve, untilWritten } from './support/hosted.mjs';
+import {
+  findProgram,
+  isListening,
+  launch,
+  postgresProgram,
+  run,
+  startPostgres,
+  stop,
+  temporaryFolder,
+} from './support/programs.mjs';
+
+const NAMES = { user: 'tabwire', password: 'test', database: 'tabwire' };
+const NOBODY = 65534;
+/** Neither PostgreSQL nor PgBouncer runs as root. */
+const OWNER = process.getuid() === 0 ? { uid: NOBODY, gid: NOBODY } : {};
+const WRITE = { name: 'write', description: 'Writes.' };
+
+const folder = temporaryFolder();
+after(() => rmSync(folder, { recursive: true }));
+
+const urlOf = (port, database = 'tabwire') => `postgres://tabwire:test@127.0.0.1:${port}/${database}`;
+const sql = async (url, statement) => (await run('psql', ['-Atc', statement, url])).trim();
+const settingsWith = (more) => ({
+  TABWIRE_HOME: join(folder, crypto.randomUUID()),
+  TABWIRE_PORT: '0',
+  TABWIRE_OPERATIONS_PORT: '0',
+  TABWIRE_DRAIN_SECONDS: '0',
+  TABWIRE_ALLOWED_ORIGINS: 'loopback',
+  TABWIRE_MAX_CALLS_PER_MINUTE: '0',
+  TABWIRE_MAX_REQUESTS_PER_USER: '0',
+  TABWIRE_SECRET_KEY: 'a-test-key-that-protects-nothing-at-all',
+  ...more,
+});
+
+/** `serve all`, and a member's client. */
+async function startRelay(test, env) {
+  const relay = await serve(env);
+  test.after(() => stop(relay, 'SIGKILL'));
+  const [, address] = /"address":"(.*?)"/.exec(relay.stderr);
+  relay.print = async (...words) => (await run(TABWIRE, words, { env })).trim();
+  const token = await relay.print('token', 'create', '--user', crypto.randomUUID());
+  const client = await connect(`http://${address}/mcp`, token);
+  return Object.assign(relay, { client, page: `ws://${address}/page` });
+}
+
+async function drivenPage(test, { page: url, client }) {
+  const page = await dialAndAdmit(url, client, { tools: [WRITE], role: 'ROLE_DRIVER' });
+  test.after(() => page.socket.terminate());
+  page.answerAll();
+  return page;
+}
+
+/** An address that can be moved to another server, as a DNS name can. Open connections stay where they are. */
+async function movableAddress(test, target) {
+  const sockets = new Set();
+  const address = { target, cut: () => sockets.forEach((socket) => socket.destroy()) };
+  const server = createServer((client) => {
+    const pair = [client, connectTcp(address.target, '127.0.0.1')];
+    for (const [index, socket] of pair.entries()) {
+      sockets.add(socket.setNoDelay());
+      socket.on('error', () => {}).on('close', () => pair[1 - index].destroy());
+      socket.pipe(pair[1 - index]);
+    }
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  test.after(() => (server.close(), address.cut()));
+  return Object.assign(address, { port: server.address().port });
+}
+
+describe('PostgreSQL', () => {
+  const data = join(folder, 'primary');
+  let port, server;
+  before(async () => {
+    port = await freePort();
+    server = await startPostgres({ ...NAMES, data, port });
+  });
+  after(() => stop(server, 'SIGINT'));
+
+  async function newDatabase(name) {
+    await sql(server.url, `CREATE DATABASE ${name}`);
+    return name;
+  }
+
+  async function assertRefused(env) {
+    const { status, stderr } = await start(TABWIRE, ['serve', 'all'], env).ended;
+    assert.equal(status, 1);
+    assert.match(stderr, /another relay is already running on this database/);
+  }
+
+  it('serves through a PgBouncer with default settings', async (test) => {
+    const [pooled, database] = [await freePort(), await newDatabase('pooled')];
+    const [settings, users] = ['pgbouncer.ini', 'users.txt'].map((name) => join(folder, name));
+    const needed = `listen_addr = 127.0.0.1\nlisten_port = ${pooled}\nunix_socket_dir =\nauth_file = ${users}`;
+    writeFileSync(settings, `[databases]\n* = host=127.0.0.1 port=${port}\n[pgbouncer]\n${needed}\n`);
+    writeFileSync(users, '"tabwire" "test"\n');
+    const pgbouncer = launch(findProgram(['pgbouncer'], ['/usr/sbin']), [settings], OWNER);
+    test.after(() => stop(pgbouncer, 'SIGQUIT'));
+    await until('PgBouncer', () => isListening(pooled));
+
+    const env = settingsWith({ TABWIRE_DATABASE_URL: urlOf(pooled, database) });
+    const first = await startRelay(test, env);
+    assert.equal((await first.client.call((await drivenPage(test, first)).id, 'write')).outcome, 'ok');
+    await assertRefused(env);
+    // PgBouncer keeps the server's session, which must not keep the claim.
+    assert.equal((await stop(first)).status, 0);
+    const second = await startRelay(test, env);
+    assert.equal((await second.client.call((await drivenPage(test, second)).id, 'write')).outcome, 'ok');
+    assert.match(await second.print('audit', 'verify'), /Marked gaps: 0/);
+  });
+
+  it('refuses a second `serve all`, which leaves no gap, and takes one after a crash', async (test) => {
+    const env = settingsWith({ TABWIRE_DATABASE_URL: urlOf(port, await newDatabase('shared')) });
+    const first = await startRelay(test, env);
+    const page = await drivenPage(test, first);
+    await assertRefused(settingsWith({ TABWIRE_DATABASE_URL: env.TABWIRE_DATABASE_URL }));
+    assert.equal((await first.client.call(page.id, 'write')).outcome, 'ok');
+    assert.match(await first.print('audit', 'verify'), /Marked gaps: 0/);
+    await stop(first, 'SIGKILL');
+    await startRelay(test, env);
+  });
+
+  it('stops a relay whose place was taken while it was cut off', async (test) => {
+    const [address, database] = [await movableAddress(test, port), await newDatabase('taken')];
+    const first = await startRelay(
+      test,
+      settingsWith({ TABWIRE_DATABASE_URL: urlOf(address.port, database) }),
+    );
+    first.child.kill('SIGSTOP');
+    address.cut();
+    await startRelay(test, settingsWith({ TABWIRE_DATABASE_URL: urlOf(port, database) }));
+    first.child.kill('SIGCONT');
+    const { status, stderr } = await first.ended;
+    assert.equal(status, 1);
+    assert.match(stderr, /lost its claim .* another relay is already running/);
+  });
+
+  it('drops connections that are open when their server turns read-only', async (test) => {
+    const env = settingsWith({ TABWIRE_DATABASE_URL: urlOf(port, await newDatabase('demoted')) });
+    const relay = await startRelay(test, env);
+    const page = await drivenPage(test, relay);
+    async function setReadOnly(value) {
+      await sql(server.url, `ALTER SYSTEM SET default_transaction_read_only = ${value}`);
+      await sql(server.url, 'SELECT pg_reload_conf()');
+    }
+    const sessions = "SELECT pid FROM pg_stat_activity WHERE datname = 'demoted'";
+    const old = (await sql(server.url, sessions)).split('\n');
+    await setReadOnly('on');
+    try {
+      await until(
+        'the old ones to end',
+        async () => !(await sql(server.url, `${sessions} AND pid IN (${old})`)),
+      );
+    } finally {
+      await setReadOnly('off');
+    }
+    await untilWritten(relay.client, page);
+  });
+
+  // The last, since it leaves the server a standby.
+  it('writes again after a failover, though its address led to the demoted server meanwhile', async (test) => {
+    const [address, operations] = [await movableAddress(test, port), await freePort()];
+    const relay = await startRelay(
+      test,
+      settingsWith({ TABWIRE_DATABASE_URL: urlOf(address.port), TABWIRE_OPERATIONS_PORT: `${operations}` }),
+    );
+    const storeUp = async () =>
+      sumOfSeries(await fetch(`http://127.0.0.1:${operations}/metrics`), 'tabwire_store_up');
+    const page = await drivenPage(test, relay);
+
+    const standby = { ...NAMES, data: join(folder, 'standby'), port: await freePort() };
+    mkdirSync(standby.data, { mode: 0o700 });
+    if (OWNER.uid) chownSync(standby.data, NOBODY, NOBODY);
+    const words = ['-d', server.url, '-D', standby.data, '-R', '--checkpoint=fast', '--no-sync'];
+    const copied = await launch(postgresProgram('pg_basebackup'), words, { ...OWNER, cwd: '/', env: {} })
+      .ended;
+    assert.equal(copied.status, 0, copied.log);
+    const promoted = await startPostgres(standby);
+    test.after(() => stop(promoted, 'SIGINT'));
+    const streaming = "SELECT 1 FROM pg_stat_replication WHERE state = 'streaming'";
+    await until('the standby to follow', () => sql(server.url, streaming));
+    assert.equal((await relay.client.call(page.id, 'write')).outcome, 'ok');
+
+    await stop(server, 'SIGINT');
+    assert.equal(await sql(promoted.url, 'SELECT pg_promote()'), 't');
+    writeFileSync(join(data, 'standby.signal'), '');
+    server = await startPostgres({ ...NAMES, data, port });
+    await until('the relay to say why', () => relay.stderr.includes('the server is read-only'));
+    await until('the store to count as down', async () => (await storeUp()) === 0);
+
+    address.target = standby.port;
+    await untilWritten(relay.client, page);
+    assert.match(await relay.print('audit', 'verify'), /intact/);
+  });
+});
+
+describe('Redis', () => {
+  it('has `serve all` replace its codes when it is emptied', async (test) => {
+    const port = await freePort();
+    const words = ['--bind', '127.0.0.1', '--port', `${port}`, '--save', ''];
+    const redis = launch(findProgram(['redis-server', 'valkey-server']), words, { cwd: folder });
+    test.after(() => stop(redis));
+    await until('Redis', () => isListening(port));
+    const relay = await startRelay(test, settingsWith({ TABWIRE_REDIS_URL: `redis://127.0.0.1:${port}` }));
+    const page = await dial(relay.page);
+    test.after(() => page.socket.terminate());
+    page.send({ hello: {} });
+    await page.next('pairingCode');
+
+    await once(connectTcp(port, '127.0.0.1').end('FLUSHALL\r\n').resume(), 'close');
+    const pairing = relay.client.tool('pair_page', { code: (await page.next('pairingCode')).code });
+    const [{ id, user }] = await until('a request', async () => (await page.next('roster')).requests);
+    page.send({ consent: { grants: [{ userId: user.id, role: 'ROLE_OBSERVER', requestId: id }] } });
+    assert.equal((await pairing).outcome, 'ok');
+  });
+});
