@@ -1,9 +1,9 @@
 import { isDriver, readFlag, readOptions } from './options.js';
 import { encodeState } from './page-state.js';
-import { check, oneOf, wholeNumber } from './validate.js';
+import { check, wholeNumber } from './validate.js';
 import { Attachment } from './attachment.js';
 import { agentToken, invite, renewSessionLink, startSession } from './sharing.js';
-import type { AttachOptions, Handle, RecordName } from './types.js';
+import type { AttachOptions, Handle, RecordId, RecordName } from './types.js';
 import { mountWidget } from './widget/index.js';
 
 const MAX_REASON_CHARS = 500;
@@ -69,6 +69,7 @@ export function attach(given: AttachOptions): Handle {
     renewSessionLink: () => renewSessionLink(attachment),
     sessionRecord: (which) => attachment.records.get(toRecordName(which)),
     discardRecord: (which) => attachment.records.discard(toRecordName(which)),
+    markRecordSaved: (which) => attachment.records.markSaved(toRecordName(which)),
     close() {
       unmount?.();
       return attachment.close();
@@ -78,8 +79,10 @@ export function attach(given: AttachOptions): Handle {
   return handle;
 }
 
-function toRecordName(which: RecordName = 'current'): RecordName {
-  check('which', which, oneOf('current', 'previous', 'ended'));
+function toRecordName(which: RecordName | RecordId = 'current'): RecordName | RecordId {
+  const holds = (it: unknown): boolean =>
+    typeof it === 'string' && /^(current|previous|ended|.+:\d+)$/.test(it);
+  check('which', which, ['one of current, previous, ended, or a recordId', holds]);
   return which;
 }
 

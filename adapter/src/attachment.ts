@@ -37,7 +37,11 @@ export class Attachment {
     this.store = new Store(options.policy);
     this.store.subscribe(ceilingWarner(options.policy, () => this.#isInSession));
     this.#slot = new MarkSlot(options);
-    this.records = new Records(() => `${this.#slot.key()}:records`);
+    this.records = new Records(
+      () => `${this.#slot.key()}:records`,
+      (records) => this.store.set({ records }),
+    );
+    this.records.warnOnLeaving(this.#ended.signal);
     this.store.subscribe(errorLogger());
     this.#mark = this.#slot.take();
     this.records.load();
@@ -68,6 +72,7 @@ export class Attachment {
     this.#ended.abort();
     if (this.#driver) {
       this.#driver.close();
+      this.records.close();
     } else {
       // It never linked, so the room is still there for the next attachment.
       this.#slot.save(this.#mark);

@@ -16,6 +16,7 @@ const IDLE: Omit<State, 'policy'> = {
   agents: [],
   proposals: [],
   session: null,
+  records: [],
   maxObservers: 0,
   activity: [],
   paused: false,
@@ -69,6 +70,12 @@ export class Store {
     if (isRoutine) this.#timer ??= setTimeout(() => this.#announce(), ROUTINE_DELAY_MS);
     else if (!this.#isDue) queueMicrotask(() => this.#announce());
     this.#isDue ||= !isRoutine;
+  }
+
+  /** For what no `source` reports. */
+  set(part: Partial<State>): void {
+    this.#state = deepFreeze({ ...this.#state, ...part });
+    this.update(this.#source ?? (() => ({})));
   }
 
   #announce(): void {

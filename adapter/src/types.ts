@@ -1,4 +1,4 @@
-import type { SessionRecord } from './record/types.js';
+import type { RecordId, RecordSummary, SessionRecord } from './record/types.js';
 
 export type * from './record/types.js';
 
@@ -190,6 +190,8 @@ export interface State {
   /** Those that are pending, oldest first. */
   readonly proposals: readonly Proposal[];
   readonly session: Session | null;
+  /** The session records that the tab holds, newest first. */
+  readonly records: readonly RecordSummary[];
   /** How many watching seats the relay allows. */
   readonly maxObservers: number;
   /** The last 50 calls that reached the tab, newest first. */
@@ -236,8 +238,10 @@ export interface Handle {
   /** Closes the session's link and makes a new one. */
   renewSessionLink(): Promise<Result<MadeInvite>>;
   /** `current` by default. */
-  sessionRecord(which?: RecordName): SessionRecord | null;
-  discardRecord(which?: RecordName): boolean;
+  sessionRecord(which?: RecordName | RecordId): SessionRecord | null;
+  discardRecord(which?: RecordName | RecordId): boolean;
+  /** Says that a record which has ended is stored elsewhere, so the tab need not keep it or warn of it. */
+  markRecordSaved(which: RecordName | RecordId): boolean;
   /** Ends the room for everyone and removes the widget. */
   close(): boolean;
 }

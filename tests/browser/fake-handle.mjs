@@ -103,6 +103,7 @@ function mountOnFakeHandle(policy) {
       agents: [],
       proposals: [],
       session: null,
+      records: [],
       maxObservers: 40,
       policy,
       activity: [],
@@ -118,7 +119,7 @@ function mountOnFakeHandle(policy) {
   const calls = [];
   const answers = {};
   const immediate = `approve deny confirm rotatePairing setRole revoke pause cancelInvite cancelAgent acceptProposal
-    dismissProposal dismissAllProposals extendSession endSession sessionRecord discardRecord`;
+    dismissProposal dismissAllProposals extendSession endSession sessionRecord discardRecord markRecordSaved`;
   for (const name of immediate.split(/\s+/)) {
     handle[name] = (...args) => (calls.push([name, ...args]), name in answers ? answers[name] : true);
   }

@@ -38,6 +38,12 @@ const record = {
   dropped: { attachments: 0, calls: 0, proposals: 0 },
 };
 
+const summary = (number, more) => {
+  const { session, startedAt, endedAt } = record;
+  return { recordId: `page-1:${number}`, session, startedAt, endedAt, saved: false, ...more };
+};
+const current = summary(3, { session: null, endedAt: null });
+
 async function click(page, ...names) {
   for (const name of names) await clickWidget(page, name);
 }
@@ -193,30 +199,43 @@ widgetTest('projects the QR, with the count, until Escape or the end', lesson, a
 widgetTest("offers an ended session's record, and reads it only on a click", { session }, async (page) => {
   await setAnswers(page, { sessionRecord: record });
   await click(page, 'Collapse');
-  await setState(page, { session: null });
+  await setState(page, { session: null, records: [current, summary(2)] });
   assert.match(await widgetText(page), /The session has ended/);
   assert.match(await announced(page), /The session has ended/);
   assert.deepEqual(await takeCalls(page), []);
   const json = await saveFromWidget(page, 'Save JSON');
-  assert.match(json.name, /^tabwire-record-[\d-]+-ended\.json$/);
+  assert.match(json.name, /^tabwire-record-2026-01-0\d-\d{4}-rivers-2\.json$/);
   assert.deepEqual(JSON.parse(json.text), record);
   const markdown = await saveFromWidget(page, 'Save Markdown');
   assert.match(markdown.name, /\.md$/);
   assert.match(markdown.text, /^# Session record: `Rivers`/);
-  assert.deepEqual(await takeCalls(page), Array(2).fill(['sessionRecord', 'ended']));
+  const saving = ['sessionRecord', 'markRecordSaved'].map((method) => [method, 'page-1:2']);
+  assert.deepEqual(await takeCalls(page), [...saving, ...saving]);
   await click(page, 'Close');
   assert.doesNotMatch(await widgetText(page), /has ended/);
 });
 
+widgetTest("a file's name has only the letters and digits of its label", {}, async (page) => {
+  await setState(page, { records: [summary(2)] });
+  for (const [label, words] of [
+    ['../Реки: 7b\u202e.exe', 'реки-7b-exe'],
+    ['', 'session'],
+  ]) {
+    await setAnswers(page, { sessionRecord: { ...record, session: { sessionId: 's1', label } } });
+    assert.equal((await saveFromWidget(page, 'Save JSON')).name.slice(31), `${words}-2.json`);
+  }
+});
+
 widgetTest('saves or discards the chosen record, and says when there is none', {}, async (page) => {
   await setAnswers(page, { sessionRecord: null });
+  await setState(page, { records: [current, summary(1, { session: null, startedAt: '2026-01-05T10:00' })] });
   await click(page, 'Share', 'Session record', 'Save JSON');
   assert.match(await widgetText(page), /There is no such record/);
-  await chooseInWidget(page, 'Record', 'Prev');
+  await chooseInWidget(page, 'Record', '10');
   await click(page, 'Discard');
   assert.deepEqual(await takeCalls(page), [
-    ['sessionRecord', 'current'],
-    ['discardRecord', 'previous'],
+    ['sessionRecord', 'page-1:3'],
+    ['discardRecord', 'page-1:1'],
   ]);
 });
 

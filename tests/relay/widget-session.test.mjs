@@ -46,4 +46,40 @@ describe('the widget in a session', () => {
     );
     assert.doesNotMatch(await widgetText(page), /watching/);
   });
+
+  it("offers each session's own record until it is saved or discarded, and warns of it", async () => {
+    const tab = await scene.open({}, { ui: true });
+    const { page } = tab;
+    await tab.admit(await scene.client('member-1'));
+    async function teach(label) {
+      assert.equal((await tab.act('startSession', { label })).ok, true);
+      await until('the session', async () => (await widgetText(page)).includes('End session'));
+      await tab.act('endSession');
+    }
+    const cards = async () =>
+      [...(await widgetText(page)).matchAll(/has ended[^]*?\d, (\w+)[^]*?(Save its|Sent to)/g)].map(
+        ([, label, status]) => `${label}: ${status}`,
+      );
+    let warnings = 0;
+    page.on('dialog', (dialog) => {
+      warnings += Number(dialog.type() === 'beforeunload');
+      return dialog.accept();
+    });
+
+    await teach('Rivers');
+    assert.match((await saveFromWidget(page, 'Save JSON')).name, /^tabwire-record-[\d-]+-rivers-2\.json$/);
+    assert.deepEqual(await cards(), ['Rivers: Sent to']);
+    await teach('Coasts');
+    assert.deepEqual(await cards(), ['Coasts: Save its']);
+    await teach('Hills');
+    await tab.reload();
+    assert.deepEqual([await cards(), warnings], [['Hills: Save its', 'Coasts: Save its'], 1]);
+
+    await clickWidget(page, 'Discard');
+    assert.deepEqual(await cards(), ['Coasts: Save its']);
+    const { name, text } = await saveFromWidget(page, 'Save JSON');
+    assert.deepEqual([name.slice(31), JSON.parse(text).session.label], ['coasts-4.json', 'Coasts']);
+    await tab.reload();
+    assert.deepEqual([await cards(), warnings], [[], 1]);
+  });
 });

@@ -8,6 +8,8 @@ type Writable<T> = { -readonly [Key in keyof T]: Writable<T[Key]> };
 export interface Draft extends Writable<SessionRecord> {
   /** The ids that were dropped last, so that a second note about one is not counted again. */
   lastDropped: Record<List, string[]>;
+  /** It was saved as it is now. */
+  saved?: boolean;
 }
 
 const FORMAT = 'tabwire.session-record';
@@ -50,6 +52,8 @@ export function isDraft(value: unknown): value is Draft {
   try {
     return (
       (draft.format as unknown) === FORMAT &&
+      !Number.isNaN(Date.parse(draft.startedAt)) &&
+      (draft.session === null || typeof draft.session.label === 'string') &&
       LISTS.every(
         (list) =>
           draft[list].every(({ userId }) => typeof userId === 'string') &&
@@ -63,16 +67,22 @@ export function isDraft(value: unknown): value is Draft {
   }
 }
 
-/** `drafts` are those that could have the call, and the first of them takes a new one. */
-export function noteCall(drafts: Draft[], note: CallNote): void {
+/** `drafts` are those that could have the call, and the first of them takes a new one. Returns the one that changed. */
+export function noteCall(drafts: Draft[], note: CallNote): Draft | undefined {
   const { callId, caller, tool, confirmedIn, proposalId, outcome } = note;
-  const known = drafts.map(({ calls }) => byId(calls).get(callId)).find(Boolean);
-  if (known) Object.assign(known, { confirmedIn, proposalId, outcome });
-  else if (drafts[0] && admits(drafts[0], 'calls', callId)) {
+  for (const draft of drafts) {
+    const known = byId(draft.calls).get(callId);
+    if (!known) continue;
+    const isNews = known.outcome !== outcome;
+    Object.assign(known, { confirmedIn, proposalId, outcome });
+    return isNews ? draft : undefined;
+  }
+  if (drafts[0] && admits(drafts[0], 'calls', callId)) {
     const call = { callId, at: now(), ...who(caller), tool, confirmedIn, proposalId, outcome };
     byId(drafts[0].calls).set(callId, call);
     drafts[0].calls.push(call);
   }
+  return drafts[0];
 }
 
 /** A call is noted before its handler runs, and must not wait for a search of thousands. */
@@ -82,11 +92,19 @@ function byId(calls: Call[]): Map<string, Call> {
   return index;
 }
 
-export function noteProposal(drafts: Draft[], { proposalId, caller, tool, status }: ProposalNote): void {
-  const known = drafts.flatMap(({ proposals }) => proposals).find((one) => one.proposalId === proposalId);
-  if (known) known.status = status;
-  else if (drafts[0] && admits(drafts[0], 'proposals', proposalId))
+/** The same for a proposal. */
+export function noteProposal(drafts: Draft[], note: ProposalNote): Draft | undefined {
+  const { proposalId, caller, tool, status } = note;
+  for (const draft of drafts) {
+    const known = draft.proposals.find((one) => one.proposalId === proposalId);
+    if (!known) continue;
+    const isNews = known.status !== status;
+    known.status = status;
+    return isNews ? draft : undefined;
+  }
+  if (drafts[0] && admits(drafts[0], 'proposals', proposalId))
     drafts[0].proposals.push({ proposalId, at: now(), ...who(caller), tool, status });
+  return drafts[0];
 }
 
 export function noteRoster(draft: Draft, roster: readonly RosterEntry[]): void {

@@ -1,33 +1,54 @@
 import type { RecordName, RosterEntry } from '../types.js';
-import { begin, type Draft, isDraft, isEmpty, noteCall, noteProposal, noteRoster, now } from './draft.js';
+import { begin, type Draft, isEmpty, noteCall, noteProposal, noteRoster, now } from './draft.js';
 import type { Note, RecordNote } from './note.js';
-import type { SessionRecord } from './types.js';
+import { readStored, store, takeStored } from './storage.js';
+import type { RecordId, RecordSummary, SessionRecord } from './types.js';
 
-/** In the order in which they are worth keeping. */
-const NAMES: readonly RecordName[] = ['current', 'ended', 'previous'];
+type Which = RecordName | RecordId;
 
-/** The tab's session records: the one that it writes now, and two that it has put aside. */
+const idOf = ({ pageId, number }: Draft): RecordId => `${pageId}:${number}`;
+
+/** A session's record that has ended, and that nobody has saved. */
+const isAtRisk = ({ session, endedAt, saved }: Draft): boolean =>
+  session !== null && endedAt !== null && !saved;
+
+/** The tab's session records: the one that it writes now, and each earlier one until it is saved or discarded. */
 export class Records {
   readonly #storageKey: () => string;
-  #drafts = new Map<RecordName, Draft>();
+  readonly #changed: (records: RecordSummary[]) => void;
+  /** By name, or by id once a later record has taken the name. */
+  #drafts = new Map<string, Draft>();
+  /** The records that this page has held, so that it can tell those of another in storage. */
+  readonly #known = new Set<RecordId>();
+  /** Those that the last `save` had no room for. */
+  #unstored: Draft[] = [];
+  #isClosed = false;
 
   /** The key is asked for each time, since a router changes the path that it holds. */
-  constructor(storageKey: () => string) {
-    this.#storageKey = storageKey;
+  constructor(storageKey: () => string, changed: (records: RecordSummary[]) => void = () => undefined) {
+    [this.#storageKey, this.#changed] = [storageKey, changed];
   }
 
   note(note: Note): void {
-    const drafts = NAMES.flatMap((name) => this.#drafts.get(name) ?? []);
-    if (note.type === 'record') this.#begin(note);
-    else if (note.type === 'proposal') noteProposal(drafts, note);
-    else {
-      const pageId = drafts[0]?.pageId;
-      // Numbers start again in a new room, so an older room's record is the last resort.
-      const numbered = drafts.filter(({ number }) => number === note.record);
-      noteCall(
-        numbered.sort((a, b) => Number(b.pageId === pageId) - Number(a.pageId === pageId)),
-        note,
-      );
+    if (note.type === 'record') {
+      this.#begin(note);
+      return;
+    }
+    const current = this.#drafts.get('current');
+    const drafts = [...new Set([current ?? [], [...this.#drafts.values()]].flat())];
+    const isHere = ({ pageId }: Draft): number => Number(pageId === current?.pageId);
+    const changed =
+      note.type === 'proposal'
+        ? noteProposal(drafts, note)
+        : // Numbers start again in a new room, so an older room's record is the last resort.
+          noteCall(
+            drafts.filter(({ number }) => number === note.record).sort((a, b) => isHere(b) - isHere(a)),
+            note,
+          );
+    // The file lacks what has happened since.
+    if (changed?.saved) {
+      changed.saved = false;
+      this.#announce();
     }
   }
 
@@ -36,55 +57,106 @@ export class Records {
     if (current) noteRoster(current, roster);
   }
 
-  get(which: RecordName): SessionRecord | null {
-    const draft = this.#drafts.get(which);
-    return draft ? (JSON.parse(JSON.stringify({ ...draft, lastDropped: undefined })) as SessionRecord) : null;
+  get(which: Which): SessionRecord | null {
+    const [, draft] = this.#find(which);
+    if (!draft) return null;
+    return JSON.parse(
+      JSON.stringify({ ...draft, lastDropped: undefined, saved: undefined }),
+    ) as SessionRecord;
   }
 
   /** The current record is emptied, and goes on. */
-  discard(which: RecordName): boolean {
-    const draft = this.#drafts.get(which);
+  discard(which: Which): boolean {
+    const [key, draft] = this.#find(which);
     if (!draft || isEmpty(draft)) return false;
-    if (which === 'current') this.#drafts.set(which, begin(draft.pageId, draft.number, draft.session));
-    else this.#drafts.delete(which);
+    if (key === 'current') this.#drafts.set(key, begin(draft.pageId, draft.number, draft.session));
+    else this.#drafts.delete(key);
+    this.#announce();
     return true;
+  }
+
+  /** False for the current record, which has more to come. */
+  markSaved(which: Which): boolean {
+    const [key, draft] = this.#find(which);
+    if (!draft || key === 'current') return false;
+    draft.saved = true;
+    this.#announce();
+    return true;
+  }
+
+  /** Has the browser ask before the page is left with a session's record unsaved. */
+  warnOnLeaving(signal: AbortSignal): void {
+    const warn = (event: Event): void => {
+      if ([...this.#drafts.values()].some(isAtRisk)) event.preventDefault();
+    };
+    window.addEventListener('beforeunload', warn, { signal });
   }
 
   /** Stores as many of the records as fit. */
   save(): void {
-    const kept = NAMES.filter((name) => this.#drafts.has(name));
-    for (; kept.length > 0; kept.pop()) {
-      try {
-        const entries = kept.map((name) => [name, this.#drafts.get(name)]);
-        sessionStorage.setItem(this.#storageKey(), JSON.stringify(entries));
-        return;
-      } catch {
-        console.warn(
-          '%s',
-          `Tabwire: cannot store the ${kept.at(-1)} session record, so a reload will lose it.`,
-        );
-      }
-    }
+    const key = this.#storageKey();
+    // A router may have come to a path where an earlier page left records.
+    const others = (readStored(key) ?? [])
+      .filter(([, draft]) => !this.#known.has(idOf(draft)) && !draft.saved && !isEmpty(draft))
+      .map(([, draft]): [string, Draft] => [idOf(draft), { ...draft, endedAt: draft.endedAt ?? now() }]);
+    const own = [...this.#drafts].filter(([, draft]) => !this.#isClosed || isAtRisk(draft));
+    const worth = ([name, draft]: [string, Draft]): number =>
+      name === 'current' ? 3 : Number(isAtRisk(draft)) + Number(!draft.saved);
+    const entries = [...own, ...others].sort((a, b) => worth(b) - worth(a) || byNewest(a[1], b[1]));
+    this.#unstored = store(key, entries);
   }
 
   /** Takes the stored copy, so that the duplicate of a live tab finds none. */
   load(): void {
-    try {
-      const saved = sessionStorage.getItem(this.#storageKey());
-      sessionStorage.removeItem(this.#storageKey());
-      const entries = JSON.parse(saved ?? '[]') as [RecordName, unknown][];
-      for (const [name, draft] of entries)
-        if (NAMES.includes(name) && isDraft(draft)) this.#drafts.set(name, draft);
-    } catch {
-      // Storage is blocked or the value is damaged. What is in memory stays.
-    }
+    const stored = takeStored(this.#storageKey());
+    if (!stored) return;
+    const unstored = [...this.#drafts].filter(([, draft]) => this.#unstored.includes(draft));
+    // A later page may have saved or discarded some, so nothing else stays.
+    this.#drafts = new Map(stored);
+    for (const [name, draft] of unstored)
+      if (!this.#find(idOf(draft))[1]) this.#drafts.set(this.#drafts.has(name) ? idOf(draft) : name, draft);
+    this.#announce();
+  }
+
+  /** The page will not be told when it is left, so it stores the sessions' unsaved records now. */
+  close(): void {
+    this.#isClosed = true;
+    this.save();
+  }
+
+  #find(which: Which): [key: string, draft?: Draft] {
+    return [...this.#drafts].find(([key, draft]) => key === which || idOf(draft) === which) ?? [which];
   }
 
   #begin({ pageId, record, session }: RecordNote): void {
     const old = this.#drafts.get('current');
     if (old?.pageId === pageId && old.number === record) return;
-    if (old && !isEmpty(old))
-      this.#drafts.set(old.session ? 'ended' : 'previous', { ...old, endedAt: now() });
+    if (old && !isEmpty(old)) this.#putAside(old.session ? 'ended' : 'previous', { ...old, endedAt: now() });
     this.#drafts.set('current', begin(pageId, record, session));
+    this.#announce();
   }
+
+  /** A saved record stays until now, since a download may have been cancelled. */
+  #putAside(name: RecordName, draft: Draft): void {
+    const earlier = this.#drafts.get(name);
+    if (earlier) this.#drafts.set(idOf(earlier), earlier);
+    this.#drafts.set(name, draft);
+    for (const [key, kept] of this.#drafts) if (kept.saved && key === idOf(kept)) this.#drafts.delete(key);
+  }
+
+  #announce(): void {
+    const drafts = [...this.#drafts.values()].sort(byNewest);
+    for (const draft of drafts) this.#known.add(idOf(draft));
+    if (this.#isClosed) this.save();
+    this.#changed(
+      drafts.map((draft) => {
+        const { session, startedAt, endedAt, saved = false } = draft;
+        return { recordId: idOf(draft), session: session && { ...session }, startedAt, endedAt, saved };
+      }),
+    );
+  }
+}
+
+function byNewest(a: Draft, b: Draft): number {
+  return a.pageId === b.pageId ? b.number - a.number : b.startedAt.localeCompare(a.startedAt);
 }

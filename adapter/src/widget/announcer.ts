@@ -1,11 +1,11 @@
 import type { State } from '../types';
 import { element, keyedList, type View } from './dom';
-import { sessionWarning } from './room';
+import { offersRecord, sessionWarning } from './room';
 import { reveal } from './text';
 import { waitingSentences } from './waiting';
 
 /** A live region that tells a screen reader once of each request, prompt, notice, warning and error. */
-export function announcerView(sessionHasEnded: () => boolean): View<State> {
+export function announcerView(): View<State> {
   const sentences = keyedList<[string, string]>(
     element('div', { class: 'announcer', 'aria-live': 'polite' }),
     ([key]) => key,
@@ -18,7 +18,7 @@ export function announcerView(sessionHasEnded: () => boolean): View<State> {
         state.error,
         state.notice,
         sessionWarning(state),
-        sessionHasEnded() ? 'The session has ended. You can save its record' : null,
+        offersRecord(state) ? 'The session has ended. You can save its record' : null,
         // With no name or count, so that it is said once for a whole run of them.
         state.proposals.length > 0 ? 'Proposals are waiting' : null,
       ].filter((message) => message !== null);

@@ -11,7 +11,6 @@ import { waitingSentences } from './waiting';
 export interface Frame extends View<State> {
   readonly header: HTMLElement;
   readonly open: boolean;
-  readonly offersRecord: boolean;
 }
 
 export function frameView(handle: Handle, root: ShadowRoot, redraw: () => void): Frame {
@@ -19,14 +18,11 @@ export function frameView(handle: Handle, root: ShadowRoot, redraw: () => void):
   const panel = panelView(handle, {
     collapse: () => choose(false),
     project: () => projector.node.showModal(),
-    offersRecord: () => offersRecord,
-    closeOffer: () => (offersRecord = false),
   });
   const pill = pillView(() => choose(true));
   let open = recall('collapsed') !== true;
   let knownWaits = new Set<string>();
   let hadSession = false;
-  let offersRecord = false;
 
   function choose(choice: boolean): void {
     open = choice;
@@ -44,13 +40,9 @@ export function frameView(handle: Handle, root: ShadowRoot, redraw: () => void):
     get open() {
       return open;
     },
-    get offersRecord() {
-      return offersRecord;
-    },
     update(state) {
       const justEnded = hadSession && !state.session;
       hadSession = state.session !== null;
-      offersRecord = justEnded || (offersRecord && !hadSession);
 
       // Proposals can wait, so they are only counted on the pill.
       const waits = waitingSentences(state).map(([key]) => key);

@@ -26,7 +26,7 @@ function show(handle: Handle, signal: AbortSignal): void {
   const host = document.createElement('tabwire-widget');
   const root = host.attachShadow({ mode: 'closed' });
   const frame = frameView(handle, root, requestDraw);
-  const announcer = announcerView(() => frame.offersRecord);
+  const announcer = announcerView();
   const showInTitle = titleCounter();
   // A popover is in the top layer, out of reach of the page's z-index, transforms and clipping.
   const layer = element(

@@ -6,7 +6,7 @@ import { button, iconButton, switchingButton } from './button';
 import { element, setText, type View } from './dom';
 import { pairingView } from './pairing';
 import { proposalsView } from './proposals';
-import { recordOffer } from './record';
+import { recordOffers } from './record';
 import { hasAudience, sessionWarning } from './room';
 import { rosterView } from './roster';
 import { sessionView } from './session';
@@ -20,8 +20,6 @@ import { waitingCount, waitingLabel, waitingView } from './waiting';
 export interface Surroundings {
   readonly collapse: () => void;
   readonly project: () => void;
-  readonly offersRecord: () => boolean;
-  readonly closeOffer: () => void;
 }
 
 export function panelView(handle: Handle, around: Surroundings): View<State> & { header: HTMLElement } {
@@ -29,13 +27,13 @@ export function panelView(handle: Handle, around: Surroundings): View<State> & {
   const pause = switchingButton();
   const waiting = button({ label: '', run: () => body.scrollTo(0, 0) }, 'count primary');
   const warning = banner('notice', sessionWarning);
-  const offer = recordOffer(handle, around.closeOffer);
+  const offer = recordOffers(handle);
   const sections = [
     banner('error', (state) => state.error),
     banner('notice', (state) => state.notice),
     banner('notice', (state) => (state.paused ? 'All calls are refused until you resume.' : null)),
     waitingView(handle),
-    { node: offer, update: () => (offer.hidden = !around.offersRecord()) },
+    offer,
     proposalsView(handle),
     sessionView(handle, around.project),
     pairingView(handle),
@@ -97,7 +95,7 @@ export function panelView(handle: Handle, around: Surroundings): View<State> & {
 
       // Only the first card of a kind scrolls into view: a later one must not pull away the one being read.
       const cards = [
-        !offer.hidden,
+        !offer.node.hidden,
         state.session !== null,
         waitingCount(state) > 0,
         state.proposals.length > 0,

@@ -2,7 +2,7 @@
 
 import type { State } from '../types';
 import { element, setText, type View } from './dom';
-import { sessionWarning } from './room';
+import { offersRecord, sessionWarning } from './room';
 import { statusView } from './status';
 import { waitingLabel } from './waiting';
 
@@ -26,7 +26,7 @@ export function pillView(expand: () => void): View<State> {
     update(state) {
       status.update(state);
       setText(waiting, waitingLabel(state));
-      setText(warning, sessionWarning(state) ?? '');
+      setText(warning, sessionWarning(state) ?? (offersRecord(state) ? 'Record not saved' : ''));
       waiting.hidden = !waiting.textContent;
       warning.hidden = !warning.textContent;
       status.node.hidden = !waiting.hidden || !warning.hidden;

@@ -1,7 +1,7 @@
 // What several sections need to know about the room.
 
 import { steadyNow } from '../clock';
-import type { RosterEntry, State, User } from '../types';
+import type { RecordSummary, RosterEntry, State, User } from '../types';
 
 const MINUTE = 60_000;
 const WARNING_MS = 5 * MINUTE;
@@ -21,6 +21,15 @@ export function hasAudience({ session, invites, roster }: State): boolean {
 
 export function joinedCount({ roster }: State): number {
   return roster.filter(({ inviteId, kind }) => inviteId !== null && kind !== 'agent').length;
+}
+
+/** Those of sessions that have ended. */
+export function unsavedRecords({ records }: State): RecordSummary[] {
+  return records.filter(({ session, endedAt, saved }) => session && endedAt && !saved);
+}
+
+export function offersRecord(state: State): boolean {
+  return !state.session && unsavedRecords(state).length > 0;
 }
 
 /** It changes only twice, so a screen reader says it only twice. */

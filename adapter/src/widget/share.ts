@@ -19,10 +19,10 @@ export function shareView(handle: Handle): View<State> {
       share.hidden = state.policy.invites === 'off';
       // A page that shares nothing still keeps a record.
       const home = share.hidden ? node : share;
-      if (record.parentNode !== home) home.append(record);
+      if (record.node.parentNode !== home) home.append(record.node);
       // Once its session has begun, the form has done its job.
       if (state.session && !newSession.node.hidden) share.open = false;
-      for (const part of parts) part.update(state);
+      for (const part of [...parts, record]) part.update(state);
     },
   };
 }
