@@ -2,8 +2,16 @@
 
 use std::{sync::Arc, time::Duration};
 
-use sqlx::{Any, AnyConnection, Transaction, any::AnyArguments, query::Query};
-use tabwire_platform::{clock::now_ms, random};
+use sqlx::{
+    Any, AnyConnection, Transaction,
+    any::{AnyArguments, AnyRow},
+    query::Query,
+};
+use tabwire_platform::{
+    clock::now_ms,
+    random,
+    sql::{Statement, Values},
+};
 use tabwire_proto::audit::{Kind, Record};
 use tokio::time::{sleep, timeout};
 
@@ -60,6 +68,22 @@ impl Change {
         Ok(query.execute(self.database()).await?.rows_affected())
     }
 
+    /// For many rows whose first column is the tenant. Returns the rows that it returns.
+    pub async fn run_over<Row>(
+        &mut self,
+        values: &Values,
+        rows: &[Row],
+        bind: impl Fn(Statement, &Row) -> Statement,
+    ) -> Result<Vec<AnyRow>> {
+        let mut returned = Vec::new();
+        for statement in
+            values.over(&self.transaction, rows, |statement, row| bind(statement.bind(&self.tenant), row))
+        {
+            returned.extend(statement.fetch_all(self.database()).await?);
+        }
+        Ok(returned)
+    }
+
     pub fn record(
         &mut self,
         kind: Kind,
@@ -85,7 +109,18 @@ impl Change {
     }
 
     /// A revision returns once the other services have had time to hear of it.
-    pub async fn commit(mut self) -> Result<()> {
+    pub async fn commit(self) -> Result<()> {
+        let (core, is_revision) = (self.core.clone(), self.revision.is_some() && !self.records.is_empty());
+        self.commit_part().await?;
+        let delivery = tokio::spawn(async move { core.deliver_records().await });
+        if is_revision {
+            let _ = tokio::join!(sleep(SPREAD_TIME), timeout(DELIVERY_WAIT, delivery));
+        }
+        Ok(())
+    }
+
+    /// For a change that another will follow, which does the waiting for both.
+    pub async fn commit_part(mut self) -> Result<()> {
         let mut tenants: Vec<_> = self.records.iter().map(|record| record.tenant.clone()).collect();
         tenants.dedup();
         let revision = self.revision.filter(|_| !self.records.is_empty());
@@ -100,11 +135,6 @@ impl Change {
             }
         }
         outbox::put(&mut self.transaction, &self.records).await?;
-        self.transaction.commit().await?;
-        let delivery = tokio::spawn(async move { self.core.deliver_records().await });
-        if revision.is_some() {
-            let _ = tokio::join!(sleep(SPREAD_TIME), timeout(DELIVERY_WAIT, delivery));
-        }
-        Ok(())
+        Ok(self.transaction.commit().await?)
     }
 }

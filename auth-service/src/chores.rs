@@ -49,6 +49,10 @@ async fn sweep(core: &Arc<Core>, steady: SteadyClock) -> Result<()> {
         .bind(now as i64)
         .execute(&core.pool)
         .await?;
+    sqlx::query("DELETE FROM auth_logouts WHERE expires_at_ms < $1")
+        .bind(now as i64)
+        .execute(&core.pool)
+        .await?;
     let idle_guests = "DELETE FROM auth_people WHERE source = 'guest' AND is_blocked = 0 AND NOT EXISTS (
         SELECT 1 FROM auth_tokens WHERE auth_tokens.tenant = auth_people.tenant AND auth_tokens.user_id = auth_people.user_id)";
     sqlx::query(idle_guests).execute(&core.pool).await?;

@@ -10,16 +10,18 @@ use std::{
 
 use anyhow::{Context as _, Result};
 use axum::http::{Request, Response};
+use hyper_util::client::proxy::matcher::Matcher;
 use reqwest::{
     Certificate, Client,
     dns::{Addrs, Name, Resolve, Resolving},
     redirect,
 };
 use tabwire_platform::{network::Networks, origin::Origin, settings::Settings};
-use tokio::sync::OnceCell;
+use tokio::{net::lookup_host, sync::OnceCell, time::timeout};
 use url::{Host, Url};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
+const LOOKUP_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// IANA's special-purpose blocks. Of IPv6, only 2000::/3 is public at all.
 static NOT_PUBLIC: LazyLock<Networks> = LazyLock::new(|| {
@@ -50,6 +52,14 @@ impl Guard {
         }
         Ok(())
     }
+
+    /// A proxy looks the name up for itself, and may be the only one that can.
+    async fn check_before_proxy(&self, name: &str) -> io::Result<()> {
+        let Ok(Ok(mut addresses)) = timeout(LOOKUP_TIMEOUT, lookup_host((name, 0))).await else {
+            return Ok(());
+        };
+        addresses.try_for_each(|address| self.check(address.ip()))
+    }
 }
 
 /// The addresses that were checked are the ones that are dialled, so a name cannot change its mind.
@@ -57,9 +67,8 @@ impl Resolve for Guard {
     fn resolve(&self, name: Name) -> Resolving {
         let guard = self.clone();
         Box::pin(async move {
-            let (allowed, refused): (Vec<_>, Vec<_>) = tokio::net::lookup_host((name.as_str(), 0))
-                .await?
-                .partition(|address| guard.check(address.ip()).is_ok());
+            let (allowed, refused): (Vec<_>, Vec<_>) =
+                lookup_host((name.as_str(), 0)).await?.partition(|address| guard.check(address.ip()).is_ok());
             if allowed.is_empty() {
                 refused.iter().try_for_each(|address| guard.check(address.ip()))?;
             }
@@ -71,8 +80,11 @@ impl Resolve for Guard {
 pub struct Fetcher {
     guard: Guard,
     authorities: Vec<Certificate>,
-    /// Made at the first use, since it reads the system's certificates.
-    client: OnceCell<Client>,
+    /// From HTTPS_PROXY, ALL_PROXY and NO_PROXY.
+    proxies: Matcher,
+    /// Each is made at its first use, since it reads the system's certificates.
+    direct: OnceCell<Client>,
+    proxied: OnceCell<Client>,
 }
 
 impl Fetcher {
@@ -82,7 +94,9 @@ impl Fetcher {
         Ok(Self {
             guard: Guard(settings.outbound_private_cidr.clone()),
             authorities: authorities.context("cannot read TABWIRE_OUTBOUND_CA_FILE")?.unwrap_or_default(),
-            client: OnceCell::new(),
+            proxies: Matcher::from_env(),
+            direct: OnceCell::new(),
+            proxied: OnceCell::new(),
         })
     }
 
@@ -93,14 +107,19 @@ impl Fetcher {
             }
             io::Error::other(anyhow::Error::new(error.without_url()).root_cause().to_string())
         };
+        let has_proxy = self.proxies.intercept(request.uri()).is_some();
         let request = reqwest::Request::try_from(request).map_err(explain)?;
+        // A proxy's loopback is another machine's.
+        let is_proxied = has_proxy && !is_loopback(request.url());
         match request.url().host() {
             _ if !is_protected(request.url()) => return Err(io::Error::other("its URL is not https")),
             Some(Host::Ipv4(address)) => self.guard.check(address.into())?,
             Some(Host::Ipv6(address)) => self.guard.check(address.into())?,
+            Some(Host::Domain(name)) if is_proxied => self.guard.check_before_proxy(name).await?,
             Some(Host::Domain(_)) | None => {}
         }
-        let client = self.client.get_or_try_init(async || self.new_client()).await.map_err(explain)?;
+        let client = if is_proxied { &self.proxied } else { &self.direct };
+        let client = client.get_or_try_init(async || self.new_client(is_proxied)).await.map_err(explain)?;
         let mut incoming = client.execute(request).await.map_err(explain)?;
         let mut response = Response::new(Vec::new());
         (*response.status_mut(), *response.headers_mut()) = (incoming.status(), incoming.headers().clone());
@@ -116,14 +135,16 @@ impl Fetcher {
         Ok(response)
     }
 
-    fn new_client(&self) -> reqwest::Result<Client> {
-        Client::builder()
+    fn new_client(&self, is_proxied: bool) -> reqwest::Result<Client> {
+        // By default it reads the same variables. The proxy is the operator's choice, so it may be private.
+        let builder = Client::builder();
+        let builder =
+            if is_proxied { builder } else { builder.no_proxy().dns_resolver(Arc::new(self.guard.clone())) };
+        builder
             .user_agent(concat!("tabwire/", env!("CARGO_PKG_VERSION")))
             .timeout(TIMEOUT)
             .redirect(redirect::Policy::none())
-            .no_proxy()
             .pool_max_idle_per_host(0)
-            .dns_resolver(Arc::new(self.guard.clone()))
             .tls_certs_merge(self.authorities.clone())
             .build()
     }

@@ -59,7 +59,7 @@ pub struct Serving {
 
 /// Fetches a provider's metadata and keys, as a sign-in would.
 pub async fn check_provider(settings: &Settings, issuer: &str) -> Result<()> {
-    oauth::provider::metadata(&fetch::Fetcher::new(settings)?, issuer).await.map(drop)
+    oauth::provider::check(&fetch::Fetcher::new(settings)?, issuer).await
 }
 
 impl AuthService {
@@ -86,6 +86,7 @@ impl AuthService {
     pub async fn serve(self) -> Result<Serving> {
         let core = &self.0;
         core.reseal_tenants().await?;
+        core.reseal_provider_tokens().await?;
         members_file::follow(core.clone()).await?;
         let verifier = Verifier {
             core: core.clone(),

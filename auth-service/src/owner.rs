@@ -41,14 +41,14 @@ pub async fn admit(core: &Arc<Core>, file: &Path) -> Result<()> {
         ..Member::default()
     };
     if change.member(ID).await?.is_none() {
-        change.write_member(&member).await?;
+        change.write_members(std::slice::from_ref(&member)).await?;
     }
     let replace =
         change.query("DELETE FROM auth_tokens WHERE tenant = $1 AND token_id = $2 AND digest <> $3");
     change.run(replace.bind(ID).bind(hex_digest(&secret))).await?;
     if !change.has_owner_token().await? {
         let token = Token { id: ID.into(), ..tokens::new_token(Kind::Bearer, &member, None) };
-        change.put_token(&token, &Proof { member, bearer: None }, &secret).await?;
+        change.put_token(&token, &Proof::of(member), &secret).await?;
     }
     Ok(change.commit().await?)
 }

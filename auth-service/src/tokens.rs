@@ -1,7 +1,11 @@
 //! Bearer tokens, signed-in browsers and signed-in clients. Only their digests are stored.
 
 use sqlx::{AnyExecutor, Row as _, any::AnyRow};
-use tabwire_platform::{clock::now_ms, hex_digest, random, sql::number};
+use tabwire_platform::{
+    clock::now_ms,
+    hex_digest, random,
+    sql::{Values, number},
+};
 use tabwire_proto::{
     audit,
     auth::{Member, Secret, Token, token::Kind},
@@ -33,9 +37,24 @@ pub struct Proof {
     pub member: Member,
     /// The id of the bearer token that proved it, and when that expires. What follows from it ends with it.
     pub bearer: Option<(String, Option<u64>)>,
+    /// Set if the provider proved it.
+    pub account: Option<Account>,
+}
+
+/// Someone's sign-in at the provider, by which it can end theirs here.
+#[derive(Clone)]
+pub struct Account {
+    pub subject: String,
+    /// The `sid` claim. Empty if it gave none.
+    pub session: String,
 }
 
 impl Proof {
+    /// For someone who needs no other proof: a new guest, or whom an administrator names.
+    pub fn of(member: Member) -> Self {
+        Self { member, bearer: None, account: None }
+    }
+
     /// The end of something that would last `life_ms`.
     pub fn until(&self, life_ms: u64) -> u64 {
         let limit = self.bearer.as_ref().and_then(|(_, expires_at_ms)| *expires_at_ms);
@@ -81,7 +100,10 @@ pub async fn find(
         let parent = row.try_get::<Option<String>, _>("parent_id")?.map(|id| (id, parent_expires_at_ms));
         let bearer =
             if kind == Kind::Bearer { Some((token.id.clone(), token.expires_at_ms)) } else { parent };
-        Ok(Live { token, revision, proof: Proof { member: people::member(row)?, bearer } })
+        let account =
+            Account { subject: row.try_get("provider_subject")?, session: row.try_get("provider_session")? };
+        let account = Some(account).filter(|account| !account.subject.is_empty());
+        Ok(Live { token, revision, proof: Proof { member: people::member(row)?, bearer, account } })
     };
     let select = select.bind(tenant).bind(kind.as_str_name()).bind(digest).bind(id).bind(now_ms() as i64);
     Ok(select.try_map(live).fetch_optional(database).await?)
@@ -141,8 +163,8 @@ impl Change {
         )
         .await?;
         let insert = self.query(
-            "INSERT INTO auth_tokens (tenant, token_id, kind, digest, user_id, parent_id, client_name, created_at_ms, expires_at_ms)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
+            "INSERT INTO auth_tokens (tenant, token_id, kind, digest, user_id, parent_id, client_name, created_at_ms, expires_at_ms,
+             provider_subject, provider_session) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)",
         );
         let insert = insert
             .bind(&token.id)
@@ -152,33 +174,44 @@ impl Change {
             .bind(proof.bearer.as_ref().map(|(id, _)| id.clone()))
             .bind(&token.client)
             .bind(token.created_at_ms as i64)
-            .bind(token.expires_at_ms.map(|time| time as i64));
+            .bind(token.expires_at_ms.map(|time| time as i64))
+            .bind(proof.account.as_ref().map_or("", |account| &account.subject))
+            .bind(proof.account.as_ref().map_or("", |account| &account.session));
         self.run(insert).await.map(drop)
     }
 
     /// False if there is no such token.
     pub async fn end_token(&mut self, id: &str, action: &str) -> Result<bool> {
-        let delete = self.query(
-            "DELETE FROM auth_tokens WHERE tenant = $1 AND token_id = $2 RETURNING user_id, client_name",
-        );
-        let Some(row) = delete.bind(id).fetch_optional(self.database()).await? else { return Ok(false) };
-        let (user_id, client): (String, String) = (row.try_get("user_id")?, row.try_get("client_name")?);
-        self.record(audit::Kind::Revocation, action, &user_id, id).client = client;
-        Ok(true)
+        let delete = self.query("DELETE FROM auth_tokens WHERE tenant = $1 AND token_id = $2 RETURNING *");
+        let ended = delete.bind(id).fetch_all(self.database()).await?;
+        Ok(self.record_ended(&ended, action)? > 0)
     }
 
     /// Returns how many there were.
-    pub async fn end_tokens_of(&mut self, user_id: &str, bearer_too: bool) -> Result<u32> {
-        let select = self.query(
-            "SELECT token_id, kind FROM auth_tokens WHERE tenant = $1 AND user_id = $2 ORDER BY kind DESC",
-        );
-        let mut ended = 0;
-        for row in select.bind(user_id).fetch_all(self.database()).await? {
-            if bearer_too || row.try_get::<String, _>("kind")? != Kind::Bearer.as_str_name() {
-                ended +=
-                    u32::from(self.end_token(&row.try_get::<String, _>("token_id")?, "token_revoked").await?);
-            }
+    pub async fn end_tokens_of(&mut self, user_ids: &[&str], bearer_too: bool) -> Result<u32> {
+        const SIGN_INS: Values = Values {
+            before: "DELETE FROM auth_tokens WHERE kind <> 'KIND_BEARER' AND (tenant, user_id) IN (SELECT * FROM (",
+            columns: 2,
+            after: ") AS chosen) RETURNING *",
+        };
+        const ALL: Values = Values {
+            before: "DELETE FROM auth_tokens WHERE (tenant, user_id) IN (SELECT * FROM (",
+            ..SIGN_INS
+        };
+        // Sign-ins go first, since a bearer token would take its own along unrecorded.
+        let mut ended = self.run_over(&SIGN_INS, user_ids, |statement, id| statement.bind(*id)).await?;
+        if bearer_too {
+            ended.extend(self.run_over(&ALL, user_ids, |statement, id| statement.bind(*id)).await?);
         }
-        Ok(ended)
+        self.record_ended(&ended, "token_revoked")
+    }
+
+    /// Takes the rows of tokens that were deleted, and returns how many they are.
+    pub fn record_ended(&mut self, rows: &[AnyRow], action: &str) -> Result<u32> {
+        for row in rows {
+            let (user_id, id): (String, String) = (row.try_get("user_id")?, row.try_get("token_id")?);
+            self.record(audit::Kind::Revocation, action, &user_id, id).client = row.try_get("client_name")?;
+        }
+        Ok(rows.len() as u32)
     }
 }

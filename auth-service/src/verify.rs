@@ -82,7 +82,7 @@ impl Auth for Verifier {
             return Err(Status::failed_precondition("guests here sign in with the identity provider"));
         }
         let member = change.admit_named_guest(name, &invite_digest).await?;
-        let session = change.sign_browser_in(&Proof { member, bearer: None }).await?;
+        let session = change.sign_browser_in(&Proof::of(member)).await?;
         change.commit().await?;
         Ok(Response::new(session))
     }

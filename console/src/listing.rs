@@ -10,6 +10,8 @@ use crate::{admin::Admin, failure::Result};
 #[serde(default)]
 pub struct Cursor {
     pub after: String,
+    /// Narrows a list of members.
+    pub search: String,
 }
 
 pub struct Batch<T> {
@@ -20,16 +22,15 @@ pub struct Batch<T> {
 pub trait Listed: Sized {
     fn id(&self) -> &str;
 
-    /// The tenant's items that follow the one with this id.
-    async fn batch(admin: &Admin, after: String) -> Result<Batch<Self>>;
+    async fn batch(admin: &Admin, cursor: &Cursor) -> Result<Batch<Self>>;
 
     /// Looks only in this tenant's list, so another tenant's id is just as unknown as any.
-    async fn find(admin: &Admin, is_wanted: impl Fn(&Self) -> bool) -> Result<Option<Self>> {
+    async fn find(admin: &Admin, id: &str) -> Result<Option<Self>> {
         let mut after = Some(String::new());
-        while let Some(id) = after {
-            let batch = Self::batch(admin, id).await?;
+        while let Some(last) = after {
+            let batch = Self::batch(admin, &Cursor { after: last, search: id.into() }).await?;
             after = batch.next().map(Into::into);
-            if let Some(item) = batch.items.into_iter().find(&is_wanted) {
+            if let Some(item) = batch.items.into_iter().find(|item| item.id() == id) {
                 return Ok(Some(item));
             }
         }
@@ -42,14 +43,13 @@ impl<T: Listed> Batch<T> {
         self.items.last().filter(|_| self.more).map(T::id)
     }
 
-    pub fn pager(&self, admin: &Admin, cursor: &Cursor) -> Markup {
+    pub fn pager(&self, admin: &Admin, route: &str, cursor: &Cursor) -> Markup {
+        let link = |after| admin.link(route, &[("search", &cursor.search), ("after", after)]);
         html! {
             @if self.more || !cursor.after.is_empty() {
                 nav.pager aria-label="More of the list" {
-                    @if !cursor.after.is_empty() { a href=(admin.home()) { "Back to the start" } }
-                    @if let Some(id) = self.next() {
-                        a rel="next" href=(admin.link(admin.section.route(), &[("after", id)])) { "Next" }
-                    }
+                    @if !cursor.after.is_empty() { a href=(link("")) { "Back to the start" } }
+                    @if let Some(id) = self.next() { a rel="next" href=(link(id)) { "Next" } }
                 }
             }
         }

@@ -24,7 +24,9 @@ pub enum Notice {
     MemberAdded(String),
     MemberPromoted(String),
     MemberDemoted(String),
+    MemberChanged(String),
     MemberRemoved(String),
+    MemberRestored(String),
     TokenCreated { member: String, secret: String },
     TokenRevoked,
     LogIntact { records: u64, gaps: u64 },
@@ -58,6 +60,8 @@ impl Render for Notice {
                     Self::MemberAdded(member) => { (named(member)) " is now a member." }
                     Self::MemberPromoted(member) => { (named(member)) " is now an administrator." }
                     Self::MemberDemoted(member) => { (named(member)) " is no longer an administrator." }
+                    Self::MemberChanged(member) => { (named(member)) " was saved." }
+                    Self::MemberRestored(member) => { (named(member)) " is a member again." }
                     Self::MemberRemoved(member) => { (named(member)) " was removed." }
                     Self::TokenCreated { member, secret } => {
                         "Here is the token for " (named(member)) ". Copy it now: it will not be shown again."

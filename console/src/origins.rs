@@ -3,6 +3,7 @@
 use axum::{Form, extract::Query};
 use maud::{Markup, html};
 use serde::Deserialize;
+use tabwire_platform::origin::Allowed;
 use tabwire_proto::auth::{ChangeOriginsRequest, GetTenantRequest, tenants_client::TenantsClient};
 
 use crate::{
@@ -114,7 +115,10 @@ fn rows(admin: &Admin, Origins { fixed, removable }: &Origins) -> Markup {
         ul.rows {
             @for origin in removable {
                 li.row {
-                    p { (named(origin)) }
+                    div {
+                        p { (named(origin)) }
+                        @if let Err(rule) = origin.parse::<Allowed>() { p.details { "It lets no page in: " (rule) } }
+                    }
                     div.actions { a.danger href=(admin.link(REMOVE, &[("origin", origin)])) { "Remove" (unseen(origin)) } }
                 }
             }

@@ -7,15 +7,17 @@ use maud::{Markup, html};
 use serde::Deserialize;
 use tabwire_platform::grpc::Link;
 use tabwire_proto::auth::{
-    CreateTokenReply, CreateTokenRequest, ListTokensReply, ListTokensRequest, RevokeTokenRequest, Token,
-    revoke_token_request, token::Kind, tokens_client::TokensClient,
+    CreateTokenReply, CreateTokenRequest, ListTokensReply, ListTokensRequest, Member, RevokeTokenRequest,
+    Token, revoke_token_request, token::Kind, tokens_client::TokensClient,
 };
 
 use crate::{
     admin::Admin,
     failure::{Failure, Result},
     listing::{Batch, Cursor, Listed},
+    members,
     notice::Notice,
+    section::Section,
     view::{self, Confirmation, counted, field, moment, named, outsider_tag, panel, unseen},
 };
 
@@ -53,8 +55,8 @@ impl Listed for Token {
         &self.id
     }
 
-    async fn batch(admin: &Admin, after: String) -> Result<Batch<Self>> {
-        let request = ListTokensRequest { tenant: admin.tenant(), after };
+    async fn batch(admin: &Admin, cursor: &Cursor) -> Result<Batch<Self>> {
+        let request = ListTokensRequest { tenant: admin.tenant(), after: cursor.after.clone() };
         let ListTokensReply { tokens, more } = client(admin).list(request).await?.into_inner();
         Ok(Batch { items: tokens, more })
     }
@@ -66,7 +68,7 @@ pub async fn list(admin: Admin, Query(cursor): Query<Cursor>) -> Result {
 
 pub async fn create(admin: Admin, Form(draft): Form<Draft>) -> Result {
     match mint(&admin, &draft).await {
-        Ok(CreateTokenReply { token, secret }) => {
+        Ok(CreateTokenReply { token, secret, .. }) => {
             let member = holder(&token.unwrap_or_default()).into();
             Ok(admin.done(Notice::TokenCreated { member, secret }))
         }
@@ -75,7 +77,7 @@ pub async fn create(admin: Admin, Form(draft): Form<Draft>) -> Result {
 }
 
 pub async fn confirm_revocation(admin: Admin, Query(Target { id }): Query<Target>) -> Result {
-    let token = Token::find(&admin, |token| token.id == id).await?.ok_or_else(no_such_token)?;
+    let token = Token::find(&admin, &id).await?.ok_or_else(no_such_token)?;
     let holder = marked_holder(&token);
     let consequences = html! {
         p {
@@ -127,19 +129,22 @@ async fn mint(admin: &Admin, draft: &Draft) -> Result<CreateTokenReply> {
     let request = CreateTokenRequest {
         tenant: admin.tenant(),
         actor: admin.actor(),
-        user_name: draft.member.trim().into(),
+        user_name: draft.member.clone(),
+        by_id: true,
         lifetime_ms: Some(draft.days * DAY_MS),
     };
     Ok(client(admin).create(request).await?.into_inner())
 }
 
 async fn show(admin: &Admin, cursor: &Cursor, draft: &Draft, failure: Option<&Failure>) -> Result {
-    let tokens = Token::batch(admin, cursor.after.clone()).await?;
+    let tokens = Token::batch(admin, cursor).await?;
+    let members =
+        Member::batch(admin, &Cursor { search: cursor.search.clone(), ..Cursor::default() }).await?;
     let is_whole_list = !tokens.more && cursor.after.is_empty();
     let mut newest_first: Vec<_> = tokens.items.iter().collect();
     newest_first.sort_by_key(|token| Reverse(token.created_at_ms));
     let body = html! {
-        (panel("Create a bearer token", form(admin, draft)))
+        (panel("Create a bearer token", form(admin, draft, &members, cursor)))
         @for (kind, heading, if_none) in KINDS {
             @let of_kind: Vec<_> = newest_first.iter().filter(|token| token.kind() == kind).collect();
             @if !of_kind.is_empty() {
@@ -148,15 +153,24 @@ async fn show(admin: &Admin, cursor: &Cursor, draft: &Draft, failure: Option<&Fa
                 (panel(heading, html! { p.muted { (if_none) } }))
             }
         }
-        (tokens.pager(admin, cursor))
+        (tokens.pager(admin, Section::Tokens.route(), cursor))
     };
     Ok(view::page(admin, failure, "Whoever holds one of these acts as its member or guest.", body))
 }
 
-fn form(admin: &Admin, draft: &Draft) -> Markup {
+fn form(admin: &Admin, draft: &Draft, members: &Batch<Member>, cursor: &Cursor) -> Markup {
+    let mut choices: Vec<_> =
+        members.items.iter().map(|member| (members::label(member), &member.id)).collect();
+    choices.sort_by_cached_key(|(label, _)| label.to_lowercase());
     html! {
+        @if members.more || !cursor.search.is_empty() { (members::search_form(admin, Section::Tokens.route(), cursor)) }
         form.fields method="post" action=(admin.home()) autocomplete="off" {
-            (field("Member", html! { input name="member" value=(draft.member) required aria-describedby="hint"; }))
+            (field("Member", html! {
+                select name="member" required aria-describedby="hint" {
+                    option value="" { @if choices.is_empty() { "Nobody matches" } @else { "Choose one" } }
+                    @for (label, id) in choices { option value=(id) selected[*id == draft.member] { (label) } }
+                }
+            }))
             (field("Expires after", html! {
                 select name="days" {
                     @for days in LIFETIMES_IN_DAYS {
@@ -166,7 +180,10 @@ fn form(admin: &Admin, draft: &Draft) -> Markup {
             }))
             button.primary { "Create token" }
         }
-        p.hint #hint { "A member's name, email or id. Any other name adds a new member." }
+        p.hint #hint {
+            @if members.more { "The list shows only " (members.items.len()) " members, so search for any other. " }
+            "For a script or someone new, first " a href=(admin.site.path(Section::Members.route())) { "add a member" } "."
+        }
     }
 }
 
@@ -190,6 +207,7 @@ fn details(token: &Token) -> Markup {
     html! {
         p.details {
             code { (token.id) }
+            @if let Some(user) = &token.user { span { "User " bdi { (user.id) } } }
             span { "Created " (moment(token.created_at_ms)) }
             span { @if let Some(at_ms) = token.expires_at_ms { "Expires " (moment(at_ms)) } @else { "Never expires" } }
         }

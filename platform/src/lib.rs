@@ -1,5 +1,6 @@
 //! What every service needs. Nothing here knows about rooms, tools or tokens.
 
+pub mod app_uris;
 pub mod clock;
 pub mod grpc;
 pub mod http;

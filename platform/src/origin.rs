@@ -10,6 +10,22 @@ use url::{Host, Url};
 
 /// A scheme and a port around the longest name in DNS. An origin goes into each audit record of its page.
 const MAX_BYTES: usize = 300;
+/// What pages are served under: on the web, in browsers' extensions, and in the shells of apps.
+const PAGE_SCHEMES: [&str; 13] = [
+    "https",
+    "http",
+    "chrome-extension",
+    "moz-extension",
+    "safari-web-extension",
+    "isolated-app",
+    "app",
+    "capacitor",
+    "ionic",
+    "tauri",
+    "wails",
+    "vscode-file",
+    "vscode-webview",
+];
 
 /// A scheme, host and port, spelt as a browser's `Origin` header spells them.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,17 +36,35 @@ impl FromStr for Origin {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let is_bare = |url: &Url| {
-            url.host_str().is_some_and(|host| !host.is_empty() && !host.contains('*'))
+            url.host().is_some_and(is_host)
+                && url.port() != Some(0)
                 && matches!(url.path(), "" | "/")
                 && url.username().is_empty()
                 && url.as_str().len() <= MAX_BYTES
                 && url.password().or(url.query()).or(url.fragment()).is_none()
         };
-        let url = Url::parse(text).ok().filter(is_bare);
-        url.map(Arc::new)
-            .map(Self)
-            .ok_or_else(|| format!("{text:?} is not an origin; write it like https://app.example.com"))
+        let advice = match Url::parse(text).ok().filter(is_bare) {
+            Some(url) if PAGE_SCHEMES.contains(&url.scheme()) => return Ok(Self(Arc::new(url))),
+            Some(url) => format!("no page is served by {}:, so write it", url.scheme()),
+            None if text.contains(',') => "give one at a time, and write it".into(),
+            None => "write it".into(),
+        };
+        Err(format!("{text:?} is not an origin; {advice} like https://app.example.com"))
     }
+}
+
+/// A URL's host may hold commas, quotes and more that no name in DNS does.
+fn is_host(host: Host<&str>) -> bool {
+    let Host::Domain(name) = host else { return true };
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
+    let mut labels = name.strip_suffix('.').unwrap_or(name).split('.');
+    labels.all(|label| !label.is_empty() && label.bytes().all(is_allowed))
+}
+
+/// Whether the names below this one have one owner, by the Public Suffix List.
+fn is_one_site(name: &str) -> bool {
+    let name = name.trim_end_matches('.');
+    psl::domain_str(&format!("any.{name}")).is_some_and(|site| site.len() <= name.len())
 }
 
 impl Origin {
@@ -79,12 +113,14 @@ impl FromStr for Allowed {
             return Ok(Self::Loopback);
         }
         let Some((scheme, parent)) = text.split_once("://*.") else { return text.parse().map(Self::Exact) };
-        let is_a_site =
-            |parent: &Origin| parent.0.domain().is_some_and(|name| name.trim_matches('.').contains('.'));
-        let parent = format!("{scheme}://{parent}").parse().ok().filter(is_a_site);
-        parent
-            .map(Self::Below)
-            .ok_or_else(|| format!("{text:?} is not a pattern; write it like https://*.example.com"))
+        let parent = format!("{scheme}://{parent}").parse::<Origin>().ok();
+        match parent.as_ref().and_then(|parent| Some((parent, parent.0.domain()?))) {
+            Some((parent, name)) if is_one_site(name) => Ok(Self::Below(parent.clone())),
+            Some((_, name)) => Err(format!(
+                "{text:?} would let in anyone's site, since {name} is a public suffix; name your own, like {scheme}://*.example.{name}"
+            )),
+            None => Err(format!("{text:?} is not a pattern; write it like https://*.example.com")),
+        }
     }
 }
 
@@ -186,6 +222,43 @@ mod tests {
         }
         for bad in ["https://*.com", "https://*", "*", "https://a*.example.com", "https://*.*.example.com"] {
             assert!(bad.parse::<Allowed>().is_err(), "{bad}");
+        }
+    }
+
+    #[test]
+    fn refuses_what_no_page_can_have() {
+        for (bad, cause) in [
+            ("htps://a.example", "no page is served by htps:"),
+            ("wss://a.example", "no page is served by wss:"),
+            ("ftp://a.example", "no page is served by ftp:"),
+            ("https://a.example,b.example", "one at a time"),
+            ("https://a.example;b.example", "not an origin"),
+            ("https://\"a.example\"", "not an origin"),
+            ("https://.a.example", "not an origin"),
+            ("https://a..example", "not an origin"),
+            ("https://a.example:0", "not an origin"),
+            ("wss://*.a.example", "not a pattern"),
+            ("https://*.a.example,b.example", "not a pattern"),
+            ("https://*.co.uk", "public suffix"),
+            ("https://*.CO.uk.:8443", "public suffix"),
+            ("https://*.github.io", "public suffix"),
+            ("https://*.kawasaki.jp", "public suffix"),
+            ("https://*.公司.cn", "public suffix"),
+        ] {
+            let error = bad.parse::<Allowed>().unwrap_err();
+            assert!(error.contains(cause), "{error}");
+        }
+        for good in [
+            "https://*.example.co.uk",
+            "https://*.team.github.io",
+            "https://team.github.io",
+            "http://*.app.localhost:3000",
+            "https://bücher.example",
+            "http://my_host.:8080",
+            "chrome-extension://abcdefghijklmnop",
+            "tauri://localhost",
+        ] {
+            good.parse::<Allowed>().unwrap();
         }
     }
 

@@ -17,6 +17,7 @@ use serde::{Deserialize, Deserializer, de::Error as _};
 use tracing::level_filters::LevelFilter;
 
 use crate::{
+    app_uris::AppUris,
     network::Networks,
     origin::{Allowed, AllowedOrigins, Origin},
 };
@@ -78,6 +79,10 @@ pub struct Settings {
     #[serde(deserialize_with = "parsed_list")]
     pub outbound_private_cidr: Networks,
     pub outbound_ca_file: Option<PathBuf>,
+    #[serde(deserialize_with = "parsed_list")]
+    pub app_redirect_uris: AppUris,
+    #[serde(deserialize_with = "figment::util::bool_from_str_or_int")]
+    pub advertise_client_metadata: bool,
 
     #[serde(deserialize_with = "parsed_option")]
     pub public_url: Option<Origin>,
@@ -131,6 +136,8 @@ impl Default for Settings {
             trusted_proxy_cidr: Networks::default(),
             outbound_private_cidr: Networks::default(),
             outbound_ca_file: None,
+            app_redirect_uris: AppUris::default(),
+            advertise_client_metadata: true,
             public_url: None,
             database_url: None,
             redis_url: None,

@@ -98,6 +98,11 @@ impl auth::Member {
         self.source == Self::GUEST
     }
 
+    /// Their subject at the provider, as listed or else as it signed in. Empty if neither.
+    pub fn account(&self) -> &str {
+        if self.subject.is_empty() { &self.seen_subject } else { &self.subject }
+    }
+
     pub fn user(&self) -> link::User {
         link::User { id: self.id.clone(), name: self.name.clone(), guest: self.is_guest(), agent: false }
     }

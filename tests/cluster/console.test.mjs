@@ -293,21 +293,39 @@ describe('the console', () => {
     await visitor.goto(cluster.console);
     assert.match(visitor.url(), /\/oauth\/sign-in/);
     await visitor.close();
+
+    await visit('/members');
+    await submit('Add member', { Name: 'other', Email: 'member-4@example.net' });
+    await says('alert', /administrator removed/);
+    await press('Removed members');
+    await inspect('removed-members');
+    await press(`Restore ${name}`);
+    assert.equal(await page.getByRole('status').innerText(), `${name} is a member again.`);
   });
 
-  it('never changes a member by adding one', async () => {
-    await token('member-5@example.net');
+  it('never changes a member by adding one, and tells namesakes apart', async () => {
     await visit('/members');
-    for (const [Name, Email] of [
-      ['Member 1', 'other@example.net'],
-      ['other', cluster.admin.toUpperCase()],
-      ['', 'member-5@example.net'],
-    ]) {
-      await submit('Add member', { Name, Email });
-      assert.deepEqual(await page.getByRole('alert').allInnerTexts(), [
-        'A member already has this name, email or subject.',
-      ]);
+    // One is listed, and the provider let the other in.
+    for (const Email of [cluster.admin.toUpperCase(), 'member-3@example.com']) {
+      await submit('Add member', { Name: 'other', Email });
+      await says('alert', /has this email or subject already/);
     }
+    for (const Email of ['desk-1@example.net', 'desk-2@example.net'])
+      await submit('Add member', { Name: 'Desk', Email });
+    await submit('Search', { Find: 'desk' });
+    assert.equal(await page.getByRole('listitem').count(), 2);
+
+    await press('Edit Desk (desk-2@');
+    await submit('Save', { Email: 'desk-1@example.net' });
+    await says('alert', /has this email or subject already/);
+    await inspect('edit-member');
+    await submit('Save', { Email: 'desk-3@example.net' });
+    await says('status', /Desk was saved/);
+    await visit('/tokens');
+    assert.match(
+      (await page.getByRole('option', { name: /^Desk/ }).allInnerTexts()).join(' '),
+      /^Desk \(desk-1@example.net, desk\) Desk \(desk-3@example.net, desk-\w{6}\)$/,
+    );
   });
 
   it('reaches a member at the end of a long list', async () => {
@@ -322,6 +340,14 @@ describe('the console', () => {
     await last.click();
     await control('Remove this member', visitor).click();
     await visitor.getByText('member-309 was removed.').waitFor();
+
+    await visitor.goto(`${tenant.console}/tokens`);
+    await visitor.getByLabel('Find').fill('Member 308');
+    await Promise.all([visitor.waitForEvent('load'), control('Search', visitor).click()]);
+    await visitor.getByLabel('Member').selectOption('member-308');
+    await inspect('tokens-search', visitor);
+    await control('Create token', visitor).click();
+    await visitor.getByText('Here is the token for member-308').waitFor();
     await visitor.close();
   });
 
@@ -337,9 +363,13 @@ describe('the console', () => {
   });
 
   it('shows a new token once, and revokes it', async () => {
+    await cluster.print('member', 'add', 'script-1');
     await visit('/tokens');
+    const typo = { form: { member: 'scirpt-1' }, headers: { Origin: base } };
+    assert.equal((await page.request.post(`${cluster.console}/tokens`, typo)).status(), 404);
     await page.getByLabel('Expires after').selectOption('7 days');
-    await submit('Create token', { Member: 'script-1' });
+    await page.getByLabel('Member').selectOption('script-1');
+    await press('Create token');
     const secret = await copy('the token');
     assert.equal(await statusOf(cluster.mcp, secret), 200);
     const [created, expires] = await row('script-1').locator('time').allInnerTexts();

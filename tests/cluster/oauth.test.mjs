@@ -136,13 +136,68 @@ describe('the consent page', () => {
     await signInAtProvider(page, 'member-4@example.com');
     for (const [button, field] of [
       ['Deny', 'error'],
-      ['Allow as member-4', 'code'],
+      ['Allow and sign in', 'code'],
     ]) {
       await page.goto(client.authorizeUrl({ state: 's' }));
       await page.getByRole('button', { name: button }).click();
       await page.waitForURL(`${callback.url}?*`);
       assert.deepEqual(Object.keys(answerOf(page)), [field, 'state', 'iss']);
     }
+  });
+
+  const redeem = (client, page) =>
+    client.post('token', {
+      grant_type: 'authorization_code',
+      code: answerOf(page).code,
+      code_verifier: client.verifier,
+    });
+  const userOf = ({ access_token }) => JSON.parse(Buffer.from(access_token.split('.')[1], 'base64url')).sub;
+
+  it('is answered by whoever the provider says is there now, and lets them change account', async () => {
+    const client = await register(cluster.base);
+    const page = await visit(client.authorizeUrl(), { viewport: { width: 360, height: 700 } });
+    await signInAtProvider(page, 'first@example.com');
+    // The provider's session ends, and the relay's is still there.
+    await page.context().clearCookies({ name: /^_session/ });
+    await page.goto(client.authorizeUrl());
+    await signInAtProvider(page, 'second@example.com');
+    assert.equal(userOf(await redeem(client, page)), 'second.example.com');
+
+    const switchTo = async (email) => {
+      await page.getByLabel('Email').fill(email);
+      await page.getByRole('button', { name: 'Sign in' }).click();
+    };
+    await page.goto(client.authorizeUrl());
+    await page.getByRole('button', { name: 'Sign in as someone else' }).click();
+    await page.getByText('will ask who you are').waitFor();
+    await assertAccessible(page);
+    await page.getByRole('button', { name: 'Allow and sign in' }).first().click();
+    await switchTo('wrong@outside.test');
+    await page.getByText('is not a member').waitFor();
+    await assertAccessible(page);
+    await page.getByRole('button', { name: 'Sign in as someone else' }).click();
+    await switchTo('third@example.com');
+    await page.waitForURL(`${callback.url}?*`);
+    assert.equal(userOf(await redeem(client, page)), 'third.example.com');
+  });
+
+  it('gives a sign-in that ends when the provider drops its group, or signs the person out', async () => {
+    const tenant = await cluster.declare('daily', cluster.providerLine('groups = ["staff"]'));
+    const [client, pages, tokens] = [await register(tenant.base), [], []];
+    for (const name of ['stays', 'leaves']) {
+      pages.push(await visit(client.authorizeUrl()));
+      await signInAtProvider(pages.at(-1), `${name}+staff@example.com`);
+      tokens.push(await redeem(client, pages.at(-1)));
+    }
+    await signInAtProvider(await visit(cluster.console), 'leaves@example.com');
+    const earlier = 'vouched_at_ms = vouched_at_ms - 86400000';
+    await cluster.sql(`UPDATE auth_grants SET ${earlier} WHERE tenant = 'daily'`);
+    const [stays, leaves] = await Promise.all(tokens.map((it) => client.refresh(it.refresh_token)));
+    assert.deepEqual([stays.status, leaves.error], [200, 'invalid_grant']);
+
+    await pages[0].goto(`${cluster.announced.provider}/session/end`);
+    await pages[0].getByRole('button', { name: 'Sign out' }).click();
+    await untilStatus(tenant.mcp, stays.access_token, 401);
   });
 
   it('lets members in by list, verified domain or group, and nobody else', async () => {

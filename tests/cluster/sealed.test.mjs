@@ -261,7 +261,11 @@ describe("another tenant's token, code, page id and session id", () => {
       [404, (it) => post('/console/pages/end', { page: it.page })],
       [404, (it) => post('/console/pages/end', { page: it.page, user: 'twin' })],
       [404, (it) => post('/console/tokens/revoke', { id: it.tokenId })],
-      [404, (it) => post('/console/members/remove', { id: it.user })],
+      ...['remove', 'edit', 'removed'].map((path) => [
+        404,
+        (it) => post(`/console/members/${path}`, { id: it.user }),
+      ]),
+      [404, (it) => post('/console/tokens', { member: it.user })],
       [200, (it) => get(`/console/audit/export?user=${it.user}`)],
     ];
     for (const [expected, request] of cases) {
@@ -347,6 +351,8 @@ describe("another tenant's token, code, page id and session id", () => {
         (it) => ({ tenant, token: it.pageToken, audience: here.base }),
       ],
       'Members/Remove': ['console', (it) => ({ tenant, user: it.user })],
+      'Members/Edit': ['console', (it) => ({ tenant, user: it.user, name: 'Changed' })],
+      'Members/Restore': ['console', (it) => ({ tenant, userId: it.user })],
       'Tokens/Revoke': ['console', (it) => ({ tenant, tokenId: it.tokenId })],
       'Audit/List': search,
       'Audit/Export': search,

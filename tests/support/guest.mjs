@@ -58,8 +58,9 @@ export class HttpGuest {
   /** An official client, through registration and the consent page. */
   connectWithOAuth(revision = '2026-07-28') {
     return connectWithOAuth(this.mcp, { authProvider: memoryProvider(CALLBACK) }, revision, async (url) => {
-      assert.match((await this.#visit(url)).html, /You are a guest/);
-      return (await this.#visit(url, { choice: 'allow' })).url;
+      const { html } = await this.#visit(url);
+      assert.match(html, /You are a guest/);
+      return (await this.#visit(url, { choice: 'allow', user: /guest_\w+/.exec(html)[0] })).url;
     });
   }
 

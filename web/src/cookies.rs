@@ -21,11 +21,22 @@ fn full_name(site: &Site, name: &str) -> String {
     format!("{}tabwire.{}.{name}", if site.origin.is_https() { "__Host-" } else { "" }, site.name())
 }
 
+fn all(headers: &HeaderMap) -> impl Iterator<Item = Cookie<'_>> {
+    let lines = headers.get_all(header::COOKIE).into_iter();
+    lines.flat_map(|line| Cookie::split_parse(String::from_utf8_lossy(line.as_bytes()))).flatten()
+}
+
 pub fn read(site: &Site, headers: &HeaderMap, name: &str) -> Option<String> {
-    let (name, lines) = (full_name(site, name), headers.get_all(header::COOKIE));
-    let mut cookies =
-        lines.iter().flat_map(|line| Cookie::split_parse(String::from_utf8_lossy(line.as_bytes()))).flatten();
-    cookies.find(|cookie| cookie.name() == name).map(|cookie| cookie.value().to_owned())
+    let name = full_name(site, name);
+    all(headers).find(|cookie| cookie.name() == name).map(|cookie| cookie.value().to_owned())
+}
+
+/// The values of those whose names begin with `prefix`.
+pub fn read_all(site: &Site, headers: &HeaderMap, prefix: &str) -> impl Iterator<Item = String> {
+    let prefix = full_name(site, prefix);
+    all(headers)
+        .filter(move |cookie| cookie.name().starts_with(&prefix))
+        .map(|cookie| cookie.value().to_owned())
 }
 
 /// A life of zero removes it.

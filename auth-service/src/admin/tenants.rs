@@ -8,7 +8,8 @@ use tabwire_proto::{
     audit::Kind,
     auth::{
         ApplyReply, ApplyRequest, ChangeOriginsRequest, Done, GetTenantRequest, ListTenantsReply,
-        ListTenantsRequest, SetStateRequest, Tenant, TenantDetails, TenantState, apply_reply::Outcome,
+        ListTenantsRequest, SetStateRequest, Tenant, TenantDetails, TenantState,
+        apply_reply::{KeptOut, Outcome},
         tenants_server::Tenants,
     },
 };
@@ -18,7 +19,7 @@ use crate::{
     Core,
     change::Change,
     failure::{Failure, Result},
-    people::{self, source},
+    people::{self, Declaration, Entries, Entry, source},
     tenants::{self, KEPT},
 };
 
@@ -26,10 +27,11 @@ impl Core {
     async fn apply_one(
         &self,
         change: &mut Change,
-        mut declared: Tenant,
+        declared: Tenant,
+        entries: Entries,
         create_only: bool,
-    ) -> Result<Outcome> {
-        let (records, members) = (change.record_count(), std::mem::take(&mut declared.members));
+    ) -> Result<(Outcome, Declaration)> {
+        let records = change.record_count();
         let stored = self.find_tenant(change.database(), &declared.name.replace('\0', "")).await?;
         if stored.as_ref().is_some_and(|stored| stored.is_being_erased) {
             return Err(Status::failed_precondition(
@@ -50,23 +52,34 @@ impl Core {
             let action = if stored.is_none() { TENANT_CREATED } else { "tenant_changed" };
             change.record(Kind::Admin, action, "", changed_fields(&before, &tenant));
         }
-        let checked = members.into_iter().zip(1..).map(|(member, number)| {
-            let place = format!("member {number}");
-            Ok((place.clone(), people::check(member).map_err(|failure| failure.at(place))?))
-        });
-        change.declare_members(source::DECLARED, checked.collect::<Result<_>>()?).await?;
-        if tenant.provider != before.provider {
-            change.follow_provider(before.provider.as_ref(), tenant.provider.as_ref()).await?;
+        let [old_issuer, issuer] =
+            [&before, &tenant].map(|it| it.provider.as_ref().map_or("", |it| &it.issuer));
+        if issuer != old_issuer {
+            change.change_issuer(old_issuer, issuer).await?;
+        }
+        let members = change.declare_members(source::DECLARED, entries).await?;
+        if let Some(provider) = tenant.provider.as_ref().filter(|_| tenant.provider != before.provider) {
+            change.follow_rules(provider).await?;
         }
         if tenants::guests_issuer(&tenant) != tenants::guests_issuer(&before) {
             change.sign_guests_out().await?;
         }
-        Ok(match stored {
+        let outcome = match stored {
             None => Outcome::Created,
-            Some(_) if change.record_count() > records => Outcome::Changed,
+            Some(_) if change.record_count() > records || !members.is_written() => Outcome::Changed,
             Some(_) => Outcome::Unchanged,
-        })
+        };
+        Ok((outcome, members))
     }
+}
+
+fn take_members(tenant: &mut Tenant) -> Result<Entries> {
+    let entry = |(member, number)| {
+        let place = format!("member {number}");
+        let entry = Entry::new(member, source::DECLARED).map_err(|failure| failure.at(&place))?;
+        Ok((place, entry))
+    };
+    std::mem::take(&mut tenant.members).into_iter().zip(1..).map(entry).collect()
 }
 
 fn changed_fields(before: &Tenant, after: &Tenant) -> String {
@@ -87,6 +100,7 @@ async fn erase(change: &mut Change) -> Result<()> {
     for delete in [
         "DELETE FROM auth_people WHERE tenant = $1",
         "DELETE FROM auth_clients WHERE tenant = $1",
+        "DELETE FROM auth_logouts WHERE tenant = $1",
         "DELETE FROM auth_outbox WHERE tenant = $1",
     ] {
         change.run(change.query(delete)).await?;
@@ -105,21 +119,35 @@ async fn erase(change: &mut Change) -> Result<()> {
 impl Tenants for Core {
     async fn apply(self: Arc<Self>, request: Request<ApplyRequest>) -> tonic::Result<Response<ApplyReply>> {
         let ApplyRequest { tenants, actor, create_only } = request.into_inner();
-        let (mut change, mut names, mut outcomes) =
-            (self.begin_revision("", &actor).await?, HashSet::new(), Vec::new());
+        let in_tenant = |failure: Failure, name: &str| failure.at(format!("tenant {name:?}"));
+        let (mut names, mut checked) = (HashSet::new(), Vec::new());
         for mut tenant in tenants {
             tenant.name = tenant.name.trim().to_lowercase();
-            change.tenant.clone_from(&tenant.name);
-            let applied = if names.insert(tenant.name.clone()) {
-                self.apply_one(&mut change, tenant, create_only).await
-            } else {
-                Err(Failure::invalid("it is there twice"))
-            };
-            outcomes
-                .push(applied.map_err(|failure| failure.at(format!("tenant {:?}", change.tenant)))?.into());
+            if !names.insert(tenant.name.clone()) {
+                return Err(in_tenant(Failure::invalid("it is there twice"), &tenant.name).into());
+            }
+            checked.push((
+                take_members(&mut tenant).map_err(|failure| in_tenant(failure, &tenant.name))?,
+                tenant,
+            ));
         }
-        change.commit().await?;
-        Ok(Response::new(ApplyReply { outcomes }))
+        let mut change = self.begin_revision("", &actor).await?;
+        let (mut outcomes, mut kept_out, mut declarations) = (Vec::new(), Vec::new(), Vec::new());
+        for (entries, tenant) in checked {
+            change.tenant.clone_from(&tenant.name);
+            let applied = self.apply_one(&mut change, tenant, entries, create_only).await;
+            let (outcome, members) = applied.map_err(|failure| in_tenant(failure, &change.tenant))?;
+            outcomes.push(outcome.into());
+            kept_out.extend(
+                members
+                    .kept_out
+                    .iter()
+                    .map(|id| KeptOut { tenant: members.tenant.clone(), user_id: id.clone() }),
+            );
+            declarations.push(members);
+        }
+        self.finish_declaring(change, &actor, declarations).await?;
+        Ok(Response::new(ApplyReply { outcomes, kept_out }))
     }
 
     async fn list(
@@ -161,7 +189,11 @@ impl Tenants for Core {
         let ChangeOriginsRequest { tenant: name, actor, add, remove } = request.into_inner();
         let mut change = self.begin_revision(&name, &actor).await?;
         let tenants::Stored { mut tenant, state, .. } = self.tenant(change.database(), &name).await?;
-        for origin in tenants::origins(&remove)? {
+        for origin in remove {
+            // An entry that is no longer valid can still be removed.
+            let origin = tenants::origins(std::slice::from_ref(&origin))
+                .map(|spelt| spelt.concat())
+                .or_else(|failure| tenant.origins.contains(&origin).then_some(origin).ok_or(failure))?;
             if tenant.origins.extract_if(.., |listed| *listed == origin).count() == 0 {
                 return Err(Status::not_found(format!("{origin} is not one of this tenant's own origins")));
             }
@@ -173,7 +205,7 @@ impl Tenants for Core {
                 tenant.origins.push(origin);
             }
         }
-        tenant.origins = tenants::origins(&tenant.origins)?;
+        tenant.origins = tenants::in_order(tenant.origins)?;
         self.save_tenant(&mut change, &tenant, state).await?;
         change.commit().await?;
         Ok(Response::new(Done {}))

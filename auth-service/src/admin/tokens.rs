@@ -1,6 +1,6 @@
 //! The `Tokens` service.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use tabwire_platform::clock::now_ms;
 use tabwire_proto::{
@@ -14,6 +14,7 @@ use tonic::{Request, Response, Result, Status};
 
 use crate::{
     Core,
+    change::Change,
     chores::DAY_MS,
     people::{self, source},
     tokens::{self, Proof},
@@ -21,43 +22,48 @@ use crate::{
 
 const MAX_LIFETIME_MS: u64 = 3_660 * DAY_MS;
 
+async fn add_member(change: &mut Change, name: String) -> Result<Member> {
+    let member = people::check(Member { name, source: source::ADDED.into(), ..Member::default() })?;
+    // Whoever types an email means its owner.
+    let as_email = Member { email: member.name.to_lowercase(), ..member.clone() };
+    let roster = change.roster_around(&as_email).await?;
+    if let Some(removed) = roster.removed_as(&as_email, None) {
+        return Err(people::was_removed(&removed.member));
+    }
+    let id = roster.free_id(&member.id, &HashSet::new());
+    Ok(change.put_member(&roster, None, Member { id, ..member }).await?)
+}
+
 #[tonic::async_trait]
 impl Tokens for Core {
     async fn create(
         self: Arc<Self>,
         request: Request<CreateTokenRequest>,
     ) -> Result<Response<CreateTokenReply>> {
-        let CreateTokenRequest { tenant, user_name, actor, lifetime_ms } = request.into_inner();
+        let CreateTokenRequest { tenant, user_name, actor, lifetime_ms, by_id } = request.into_inner();
         if lifetime_ms.is_some_and(|lifetime| !(1..=MAX_LIFETIME_MS).contains(&lifetime)) {
             return Err(Status::invalid_argument("a token's lifetime is more than 0, and at most ten years"));
         }
         let mut change = self.administer(&tenant, &actor).await?;
-        let member = match change.find_member(&user_name).await? {
-            Some(member) => member,
-            None => {
-                let member = people::check(Member {
-                    name: user_name,
-                    source: source::ADDED.into(),
-                    ..Member::default()
-                })?;
-                if change.member(&member.id).await?.is_some() {
-                    return Err(Status::already_exists(format!(
-                        "someone else has the id {:?}; give that id, or another name",
-                        member.id
-                    )));
-                }
-                change.put_member(&member).await?;
-                member
-            }
+        let known = if by_id {
+            let member =
+                change.member(&user_name.replace('\0', " ")).await?.filter(|member| !member.is_guest());
+            Some(member.ok_or(Status::not_found("there is no such member"))?)
+        } else {
+            change.find_member(&user_name).await?
+        };
+        let (member, member_added) = match known {
+            Some(member) => (member, false),
+            None => (add_member(&mut change, user_name).await?, true),
         };
         let (token, secret) = (
             tokens::new_token(Kind::Bearer, &member, lifetime_ms.map(|life| now_ms() + life)),
             tokens::new_secret(),
         );
         change.record(audit::Kind::Grant, "token_created", &member.id, &token.id);
-        change.put_token(&token, &Proof { member, bearer: None }, &secret).await?;
+        change.put_token(&token, &Proof::of(member), &secret).await?;
         change.commit().await?;
-        Ok(Response::new(CreateTokenReply { token: Some(token), secret }))
+        Ok(Response::new(CreateTokenReply { token: Some(token), secret, member_added }))
     }
 
     async fn list(self: Arc<Self>, request: Request<ListTokensRequest>) -> Result<Response<ListTokensReply>> {
@@ -86,7 +92,7 @@ impl Tokens for Core {
             Target::UserName(user) => {
                 let member = change.known_member(&user).await?;
                 change.spare_owner(&member.id).await?;
-                change.end_tokens_of(&member.id, true).await?
+                change.end_tokens_of(&[&member.id], true).await?
             }
         };
         if revoked == 0 {

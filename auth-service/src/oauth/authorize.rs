@@ -15,9 +15,11 @@ use url::Url;
 
 use super::{
     Server, Shared,
-    clients::{MAX_URL_BYTES, document_url},
+    clients::MAX_URL_BYTES,
+    documents::{Step, document_url},
     names_own_resource,
-    sign_in::{self, Next, Submission},
+    pending::Next,
+    sign_in::{self, Submission},
 };
 use crate::{fetch, tokens::Proof};
 
@@ -59,15 +61,27 @@ impl Authorization {
         Redirect::to(&self.way_back(site, &[("error", "access_denied")])).into_response()
     }
 
-    fn destination(&self) -> &str {
-        self.redirect_uri.authority()
+    fn leads_to_an_app(&self) -> bool {
+        !self.redirect_uri.is_special()
     }
+
+    /// Under an app's own scheme, a host proves nothing.
+    pub fn destination(&self) -> &str {
+        if self.leads_to_an_app() { self.redirect_uri.as_str() } else { self.redirect_uri.authority() }
+    }
+}
+
+/// What is known of whoever is at the browser.
+struct Visitor {
+    /// Never someone whom the provider signed in: it is asked at each consent, since they may have left.
+    known: Option<Proof>,
+    is_switching: bool,
 }
 
 type Asked = Result<Query<Parameters>, QueryRejection>;
 
 impl Server {
-    async fn check(&self, site: &Site, asked: Asked) -> Result<Authorization> {
+    async fn check(&self, site: &Site, asked: Asked, step: Step) -> Result<Authorization> {
         let bad = |advice: &str| Problem::new(StatusCode::BAD_REQUEST, advice);
         let Query(mut given) = asked.map_err(|rejection| bad(&rejection.body_text()))?;
         if given.client_id.len().max(given.redirect_uri.len()) > MAX_URL_BYTES
@@ -77,7 +91,7 @@ impl Server {
                 "A client's id and its redirect URI may have 512 characters each, and its state 1,024.",
             ))?;
         }
-        let client = self.client(site.name(), &given.client_id).await.map_err(Problem::from)?;
+        let client = self.client(site.name(), &given.client_id, step).await.map_err(Problem::from)?;
         if let ("", [only]) = (&*given.redirect_uri, &*client.redirect_uris) {
             given.redirect_uri.clone_from(only);
         }
@@ -109,13 +123,20 @@ impl Server {
             .into())
     }
 
+    async fn visitor(&self, site: &Site, headers: &HeaderMap) -> Result<Visitor, Problem> {
+        let proof = self.session(site, headers).await?.map(|live| live.proof);
+        let known = proof.filter(|proof| !sign_in::came_by_provider(site, proof));
+        Ok(Visitor { known, is_switching: sign_in::is_switching(site, headers) })
+    }
+
     pub async fn allow(
         &self,
         site: &Site,
         authorization: &Authorization,
         proof: &Proof,
+        provider_token: Option<&str>,
     ) -> Result<Response, Problem> {
-        let code = self.issue_code(site, authorization, proof).await?;
+        let code = self.issue_code(site, authorization, proof, provider_token).await?;
         Ok(Redirect::to(&authorization.way_back(site, &[("code", &code)])).into_response())
     }
 
@@ -123,10 +144,11 @@ impl Server {
         &self,
         site: &Site,
         asking: &Authorization,
-        proof: Option<&Proof>,
+        Visitor { known, is_switching }: &Visitor,
         error: Option<&str>,
     ) -> Result<Response, Problem> {
         let has_provider = self.provider_of(site).await?.is_some();
+        let proof = known.as_ref();
         let body = html! {
             dl {
                 dt { "Client" } dd { bdi { (asking.client_name) } }
@@ -139,18 +161,21 @@ impl Server {
                 p { "It will act as you: it can ask to join browser tabs, and call the tools of those that let you in." }
             }
             p.note.warn {
-                @if fetch::is_loopback(&asking.redirect_uri) { "This is a program on your own computer, and any program there can use this name. " }
+                @if asking.leads_to_an_app() || fetch::is_loopback(&asking.redirect_uri) { "This is a program on your own computer, and any program there can use this name. " }
                 @else { "A client chooses its own name, so check where it returns to. " }
                 "Go on only if you started this yourself, just now."
             }
             form method="post" {
                 @if let Some(Proof { member, .. }) = proof {
+                    @if let Some(error) = error { p.note.bad role="alert" { (error) } }
+                    input type="hidden" name="user" value=(member.id);
                     button.primary name="choice" value="allow" { "Allow as " bdi { (member.name) } }
                 } @else {
+                    @if has_provider && *is_switching { p { "Your identity provider will ask who you are." } }
                     (sign_in::fields(has_provider, "Allow and sign in", error))
                 }
                 button name="choice" value="deny" formnovalidate { "Deny" }
-                @if proof.is_some() { button.quiet name="choice" value="switch" { "Sign in as someone else" } }
+                @if proof.is_some() || has_provider && !is_switching { button.quiet name="choice" value="switch" formnovalidate { "Sign in as someone else" } }
             }
             @if proof.is_none() { p.muted { "A guest? Open your invite's link in this browser first, then reload this page." } }
         };
@@ -160,9 +185,8 @@ impl Server {
 }
 
 pub async fn ask(State(server): Shared, site: Site, headers: HeaderMap, asked: Asked) -> Result<Response> {
-    let (authorization, proof) =
-        (server.check(&site, asked).await?, server.signed_in(&site, &headers).await?);
-    Ok(server.consent_page(&site, &authorization, proof.as_ref(), None).await?)
+    let authorization = server.check(&site, asked, Step::Asking).await?;
+    Ok(server.consent_page(&site, &authorization, &server.visitor(&site, &headers).await?, None).await?)
 }
 
 pub async fn decide(
@@ -172,15 +196,28 @@ pub async fn decide(
     asked: Asked,
     Form(form): Form<Submission>,
 ) -> Result<Response> {
-    let authorization = server.check(&site, asked).await?;
-    Ok(match (&*form.choice, server.signed_in(&site, &headers).await?) {
+    let authorization = server.check(&site, asked, Step::Deciding).await?;
+    let visitor = server.visitor(&site, &headers).await?;
+    Ok(match (&*form.choice, &visitor.known) {
         ("deny", _) => authorization.deny(&site),
-        ("allow", Some(proof)) => server.allow(&site, &authorization, &proof).await?,
-        ("provider", _) => server.send_to_provider(&site, Next::Allow(authorization)).await?,
+        ("allow", Some(proof)) if form.user.as_ref().is_some_and(|named| *named != proof.member.id) => {
+            let error = "Someone else has signed in since this page was shown, so nothing was allowed.";
+            server.consent_page(&site, &authorization, &visitor, Some(error)).await?
+        }
+        ("allow", Some(proof)) => server.allow(&site, &authorization, proof, None).await?,
+        ("provider", _) => server.send_to_provider(&site, &headers, Next::Allow(authorization)).await?,
         ("token", _) => match server.prove_by_token(&site, &form).await? {
-            Some(proof) => server.finish_sign_in(&site, Next::Allow(authorization), &proof).await?,
-            None => server.consent_page(&site, &authorization, None, Some(sign_in::BAD_TOKEN)).await?,
+            Some(proof) => server.finish_sign_in(&site, &Next::Allow(authorization), &proof, None).await?,
+            None => {
+                let visitor = Visitor { known: None, ..visitor };
+                server.consent_page(&site, &authorization, &visitor, Some(sign_in::BAD_TOKEN)).await?
+            }
         },
-        _ => server.consent_page(&site, &authorization, None, None).await?,
+        ("switch", _) => {
+            let visitor = Visitor { known: None, is_switching: true };
+            let page = server.consent_page(&site, &authorization, &visitor, None).await?;
+            (sign_in::set_switching(&site, true), page).into_response()
+        }
+        _ => server.consent_page(&site, &authorization, &visitor, None).await?,
     })
 }

@@ -3,6 +3,8 @@
 //! A refresh token is `family.part`. The family finds the sign-in, so that a part which is not the
 //! current one shows a copy in other hands, however old it is.
 
+use std::sync::Arc;
+
 use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
 use sha2::{Digest as _, Sha256};
 use sqlx::{Row as _, any::AnyRow};
@@ -18,17 +20,20 @@ use super::{
     Server,
     authorize::Authorization,
     error::{OAuthError, refuse},
+    recheck::DUE_AFTER_MS,
     resource,
 };
 use crate::{
     chores::DAY_MS,
     failure::Result,
+    people::source,
     tokens::{self, By, Live, Proof},
 };
 
 const CODE_LIFE_MS: u64 = 120_000;
 const IDLE_MS: u64 = 30 * DAY_MS;
 const LIFE_MS: u64 = 90 * DAY_MS;
+const DEFAULT_SIGN_IN_DAYS: u32 = 7;
 /// Refreshes that race within this time all get the same successor.
 const GRACE_MS: u64 = 30_000;
 
@@ -43,6 +48,9 @@ struct Grant {
     previous_digest: String,
     salt: String,
     refreshed_at_ms: u64,
+    /// The provider gave a refresh token, so it can be asked again.
+    can_recheck: bool,
+    vouched_at_ms: u64,
 }
 
 pub struct Granted {
@@ -62,6 +70,8 @@ fn grant(row: AnyRow) -> sqlx::Result<Grant> {
         previous_digest: row.try_get("previous_digest")?,
         salt: row.try_get("salt")?,
         refreshed_at_ms: number(&row, "refreshed_at_ms")?,
+        can_recheck: !row.try_get::<String, _>("provider_token")?.is_empty(),
+        vouched_at_ms: number(&row, "vouched_at_ms")?,
     })
 }
 
@@ -80,6 +90,7 @@ impl Server {
         site: &Site,
         authorization: &Authorization,
         proof: &Proof,
+        provider_token: Option<&str>,
     ) -> Result<String> {
         let Authorization { client_id, client_name, redirect_uri, challenge, .. } = authorization;
         let token = Token {
@@ -91,8 +102,8 @@ impl Server {
         change.put_token(&token, proof, &tokens::new_secret()).await?;
         let insert = change
             .query(
-                "INSERT INTO auth_grants (tenant, token_id, client_id, resource, redirect_uri, challenge, code_digest, ends_at_ms)
-                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
+                "INSERT INTO auth_grants (tenant, token_id, client_id, resource, redirect_uri, challenge, code_digest, ends_at_ms,
+                 provider_token, vouched_at_ms) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
             )
             .bind(&token.id)
             .bind(client_id)
@@ -100,7 +111,9 @@ impl Server {
             .bind(redirect_uri.as_str())
             .bind(challenge)
             .bind(hex_digest(&code))
-            .bind(proof.until(LIFE_MS) as i64);
+            .bind(proof.until(LIFE_MS) as i64)
+            .bind(provider_token.map(|it| self.core.seal_provider_token(site.name(), &token.id, it)).unwrap_or_default())
+            .bind(now_ms() as i64);
         change.run(insert).await?;
         change
             .run(
@@ -109,7 +122,7 @@ impl Server {
                     .bind(client_id),
             )
             .await?;
-        let detail = format!("{} returns to {}", token.id, redirect_uri.authority());
+        let detail = format!("{} returns to {}", token.id, authorization.destination());
         change.record(audit::Kind::Grant, "client_allowed", &proof.member.id, detail).client = token.client;
         change.commit().await?;
         Ok(code)
@@ -138,43 +151,65 @@ impl Server {
         {
             return refuse("invalid_grant", "The redirect_uri is not the one that the code was sent to.");
         }
-        match self.rotate(site, &live, &grant, "", &random::id("twr_", 52)).await? {
+        let trusted_until_ms = self.trusted_until_ms(site, &live, &grant).await?;
+        match self.rotate(site, &live, &grant, trusted_until_ms, "", &random::id("twr_", 52)).await? {
             Some(granted) => Ok(granted),
             None => {
-                self.end_grant(site, &live.token.id, "code_reused").await?;
+                self.end_grant(site.name(), &live.token.id, "code_reused").await?;
                 refuse("invalid_grant", "The code was used before, so its tokens are revoked.")
             }
         }
     }
 
     pub async fn refresh(
-        &self,
+        self: &Arc<Self>,
         site: &Site,
         client_id: &str,
         refresh_token: &str,
     ) -> Result<Granted, OAuthError> {
-        let presented = hex_digest(refresh_token);
+        let (presented, mut has_asked) = (hex_digest(refresh_token), false);
         loop {
             let Some((live, grant)) =
                 self.own_grant(site, client_id, By::Secret(family(refresh_token))).await?
             else {
                 return refuse("invalid_grant", "The refresh token is unknown, expired or revoked.");
             };
+            if grant.can_recheck && !has_asked && now_ms().abs_diff(grant.vouched_at_ms) > DUE_AFTER_MS {
+                self.clone().recheck(site.name().into(), grant.token_id).await;
+                has_asked = true;
+                continue;
+            }
+            let trusted_until_ms = self.trusted_until_ms(site, &live, &grant).await?;
+            if now_ms() >= trusted_until_ms {
+                return if grant.can_recheck {
+                    refuse(
+                        "temporarily_unavailable",
+                        "The identity provider has not confirmed this sign-in. Try again later.",
+                    )
+                } else {
+                    refuse("invalid_grant", "This sign-in has expired. Sign in again.")
+                };
+            }
             if presented == grant.previous_digest && now_ms() < grant.refreshed_at_ms + GRACE_MS {
                 return Ok(Granted {
-                    token: live.token,
+                    token: Token {
+                        expires_at_ms: live.token.expires_at_ms.min(Some(trusted_until_ms)),
+                        ..live.token
+                    },
                     refresh_token: successor(refresh_token, &grant.salt),
                 });
             }
             if presented != grant.refresh_digest {
-                self.end_grant(site, &live.token.id, "refresh_token_reused").await?;
+                self.end_grant(site.name(), &live.token.id, "refresh_token_reused").await?;
                 return refuse(
                     "invalid_grant",
                     "The refresh token was used before, so its sign-in has ended.",
                 );
             }
             // Whoever loses the race goes round once more, and finds the winner's successor.
-            if let Some(granted) = self.rotate(site, &live, &grant, &presented, refresh_token).await? {
+            if let Some(granted) =
+                self.rotate(site, &live, &grant, trusted_until_ms, &presented, refresh_token).await?
+            {
                 return Ok(granted);
             }
         }
@@ -182,7 +217,7 @@ impl Server {
 
     pub async fn revoke_grant(&self, site: &Site, client_id: &str, by: By<'_>) -> Result<()> {
         match self.own_grant(site, client_id, by).await? {
-            Some((live, _)) => self.end_grant(site, &live.token.id, "client_signed_out").await,
+            Some((live, _)) => self.end_grant(site.name(), &live.token.id, "client_signed_out").await,
             None => Ok(()),
         }
     }
@@ -200,18 +235,30 @@ impl Server {
             .map(|grant| (live, grant)))
     }
 
+    /// Only the provider knows whether someone still has the domain or the group that let them in.
+    async fn trusted_until_ms(&self, site: &Site, live: &Live, grant: &Grant) -> Result<u64> {
+        if live.proof.bearer.is_some() || live.proof.member.source != source::PROVIDER {
+            return Ok(u64::MAX);
+        }
+        let provider = self.core.tenant(&self.core.pool, site.name()).await?.tenant.provider;
+        let days = provider.and_then(|provider| provider.sign_in_days).unwrap_or(DEFAULT_SIGN_IN_DAYS);
+        Ok(grant.vouched_at_ms.max(live.token.created_at_ms) + u64::from(days) * DAY_MS)
+    }
+
     /// Replaces the refresh token whose digest is `current` by the successor of `seed`. `None` if it is not current.
     async fn rotate(
         &self,
         site: &Site,
         live: &Live,
         grant: &Grant,
+        trusted_until_ms: u64,
         current: &str,
         seed: &str,
     ) -> Result<Option<Granted>> {
         let (salt, mut change) = (random::id("", 26), self.core.begin(site.name()).await?);
-        let (refresh_token, expires_at_ms) =
-            (successor(seed, &salt), grant.ends_at_ms.min(now_ms() + IDLE_MS));
+        let (refresh_token, longest_ms) = (successor(seed, &salt), grant.ends_at_ms.min(now_ms() + IDLE_MS));
+        let usable_until_ms = longest_ms.min(trusted_until_ms);
+        let expires_at_ms = if grant.can_recheck { longest_ms } else { usable_until_ms };
         // The token's row comes first, as it does when a revocation deletes both.
         let extend = change.query(
             "UPDATE auth_tokens SET digest = $3, expires_at_ms = $4 WHERE tenant = $1 AND token_id = $2",
@@ -234,13 +281,13 @@ impl Server {
         }
         change.commit().await?;
         Ok(Some(Granted {
-            token: Token { expires_at_ms: Some(expires_at_ms), ..live.token.clone() },
+            token: Token { expires_at_ms: Some(usable_until_ms), ..live.token.clone() },
             refresh_token,
         }))
     }
 
-    async fn end_grant(&self, site: &Site, token_id: &str, action: &str) -> Result<()> {
-        let mut change = self.core.begin_revision(site.name(), "").await?;
+    pub async fn end_grant(&self, tenant: &str, token_id: &str, action: &str) -> Result<()> {
+        let mut change = self.core.begin_revision(tenant, "").await?;
         change.end_token(token_id, action).await?;
         change.commit().await
     }

@@ -6,12 +6,13 @@ use tabwire_tenancy::Site;
 
 use super::{clients::AUTH_METHODS, resource};
 
-pub fn routes() -> Router {
+pub fn routes(takes_documents: bool) -> Router {
+    let server = move |site| authorization_server(site, takes_documents);
     ["", "/t/{tenant}"].into_iter().fold(Router::new(), |routes, base| {
         routes
             .route(&format!("/.well-known/oauth-protected-resource{base}"), get(protected_resource))
             .route(&format!("/.well-known/oauth-protected-resource{base}/mcp"), get(protected_resource))
-            .route(&format!("/.well-known/oauth-authorization-server{base}"), get(authorization_server))
+            .route(&format!("/.well-known/oauth-authorization-server{base}"), get(server))
     })
 }
 
@@ -24,7 +25,7 @@ async fn protected_resource(site: Site) -> Json<Value> {
     }))
 }
 
-async fn authorization_server(site: Site) -> Json<Value> {
+async fn authorization_server(site: Site, takes_documents: bool) -> Json<Value> {
     Json(json!({
         "issuer": site.url(""),
         "authorization_endpoint": site.url("/oauth/authorize"),
@@ -37,7 +38,7 @@ async fn authorization_server(site: Site) -> Json<Value> {
         "code_challenge_methods_supported": ["S256"],
         "token_endpoint_auth_methods_supported": AUTH_METHODS,
         "revocation_endpoint_auth_methods_supported": AUTH_METHODS,
-        "client_id_metadata_document_supported": true,
+        "client_id_metadata_document_supported": takes_documents,
         "authorization_response_iss_parameter_supported": true,
     }))
 }

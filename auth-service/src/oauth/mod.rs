@@ -3,13 +3,18 @@
 pub mod access_token;
 mod authorize;
 mod clients;
+mod documents;
 mod error;
 mod grants;
+mod logout;
 mod metadata;
+mod pending;
 pub mod provider;
+mod recheck;
 mod register;
 mod sign_in;
 mod token;
+mod visit;
 
 use std::{net::IpAddr, sync::Arc};
 
@@ -46,6 +51,8 @@ pub fn routes(core: Arc<Core>, directory: &Arc<Directory>) -> anyhow::Result<Rou
     let (fetcher, rate) =
         (Fetcher::new(&core.settings)?, PerMinute::new(core.settings.max_sign_ins_per_address));
     let server = Arc::new(Server { core, fetcher, rate });
+    recheck::start(server.clone());
+    let metadata = metadata::routes(server.core.settings.advertise_client_metadata);
     let limit = |refuse: Refuse| middleware::from_fn_with_state((server.clone(), refuse), limit_rate);
     // These routes use no cookie, so a client that runs in any web page may call them.
     let cors = CorsLayer::new()
@@ -56,7 +63,7 @@ pub fn routes(core: Arc<Core>, directory: &Arc<Directory>) -> anyhow::Result<Rou
     let for_browsers = Router::new()
         .route("/oauth/authorize", get(authorize::ask).post(authorize::decide))
         .route("/oauth/sign-in", get(sign_in::ask).post(sign_in::submit))
-        .route("/oauth/callback", get(sign_in::callback))
+        .route("/oauth/callback", get(visit::callback))
         .route("/oauth/sign-out", post(sign_in::sign_out))
         .route_layer(limit(refuse_browser))
         .with_state(server.clone());
@@ -64,10 +71,11 @@ pub fn routes(core: Arc<Core>, directory: &Arc<Directory>) -> anyhow::Result<Rou
         .route("/oauth/register", post(register::register))
         .route("/oauth/token", post(token::exchange))
         .route("/oauth/revoke", post(token::revoke))
+        .route("/oauth/backchannel-logout", post(logout::log_out))
         .route_layer((cors.clone(), limit(refuse_client), DefaultBodyLimit::max(MAX_BODY_BYTES)))
         .with_state(server);
     let endpoints = directory.serve(tabwire_web::protect(for_browsers).merge(for_clients));
-    Ok(endpoints.merge(directory.resolve(metadata::routes().route_layer(cors))))
+    Ok(endpoints.merge(directory.resolve(metadata.route_layer(cors))))
 }
 
 async fn limit_rate(

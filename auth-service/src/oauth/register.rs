@@ -16,9 +16,6 @@ use super::{
     error::{OAuthError, refuse, uncached},
 };
 
-/// Of those that no member has allowed yet. One more pushes the oldest out, so a flood cannot close the door.
-const MAX_UNUSED: i64 = 1_000;
-
 pub async fn register(
     State(server): Shared,
     site: Site,
@@ -31,29 +28,18 @@ pub async fn register(
         .or_else(|error| refuse("invalid_client_metadata", format!("The body cannot be read: {error}.")))?;
     let wanted = metadata.token_endpoint_auth_method.as_deref().unwrap_or("client_secret_basic");
     let method = AUTH_METHODS.into_iter().find(|method| *method == wanted).unwrap_or("none");
-    let client = metadata.into_client();
+    let mut client = metadata.into_client(&server.core.settings.app_redirect_uris);
     if client.redirect_uris.is_empty() {
         return refuse(
             "invalid_redirect_uri",
-            "Give a redirect URI that is https, or http on loopback, with no fragment.",
+            "Give a redirect URI with no fragment that is https, http on loopback, or in TABWIRE_APP_REDIRECT_URIS.",
         );
     }
     let (id, secret) = (random::id("client_", 26), (method != "none").then(|| random::id("", 52)));
+    client.secret_digest = secret.as_deref().map(hex_digest).unwrap_or_default();
 
     let mut change = server.core.begin(site.name()).await?;
-    let make_room = change.query(
-        "DELETE FROM auth_clients WHERE tenant = $1 AND unused_since < (SELECT unused_since FROM auth_clients
-         WHERE tenant = $1 AND unused_since IS NOT NULL ORDER BY unused_since DESC LIMIT 1 OFFSET $2)",
-    );
-    change.run(make_room.bind(MAX_UNUSED)).await?;
-    let insert = change
-        .query("INSERT INTO auth_clients (tenant, client_id, name, redirect_uris, secret_digest, unused_since) VALUES ($1, $2, $3, $4, $5, $6)")
-        .bind(&id)
-        .bind(&client.name)
-        .bind(json!(client.redirect_uris).to_string())
-        .bind(secret.as_deref().map(hex_digest).unwrap_or_default())
-        .bind(now_ms() as i64);
-    change.run(insert).await?;
+    change.put_client(&id, &client).await?;
     change.commit().await?;
 
     let mut registered = json!({

@@ -15,7 +15,7 @@ use tabwire_tenancy::Site;
 use super::{
     Server, Shared,
     access_token::{self, Claims},
-    clients::document_url,
+    documents::document_url,
     error::{OAuthError, refuse, uncached},
     grants::{Granted, family},
     names_own_resource, resource,

@@ -7,9 +7,10 @@ use tabwire_proto::{DEFAULT_TENANT, auth::Member};
 use tokio::time::sleep;
 use tonic::Code;
 
-use super::{check, source};
+use super::{Entry, declared::Entries, source};
 use crate::{Core, failure::Failure};
 
+const ACTOR: &str = "(members file)";
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 const MAX_BYTES: u64 = 1 << 20;
 
@@ -54,13 +55,17 @@ fn read(file: &Path) -> Result<String> {
 
 async fn apply(core: &Arc<Core>, file: &Path, text: &str) -> Result<(), Failure> {
     let members = parse_all(file, text)?;
-    let mut change = core.begin_revision(DEFAULT_TENANT, "(members file)").await?;
-    change.declare_members(source::FILE, members).await?;
-    change.commit().await
+    let mut change = core.begin_revision(DEFAULT_TENANT, ACTOR).await?;
+    let declaration = change.declare_members(source::FILE, members).await?;
+    for id in &declaration.kept_out {
+        tracing::warn!(
+            "{id:?} is in the members file, and stays out until `tabwire member restore` undoes their removal"
+        );
+    }
+    core.finish_declaring(change, ACTOR, vec![declaration]).await
 }
 
-/// Each member comes with its place in the file.
-fn parse_all(file: &Path, text: &str) -> Result<Vec<(String, Member)>, Failure> {
+fn parse_all(file: &Path, text: &str) -> Result<Entries, Failure> {
     let mut members = Vec::new();
     // A lone CR ends a line too, or a first comment would swallow every member.
     let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
@@ -73,7 +78,7 @@ fn parse_all(file: &Path, text: &str) -> Result<Vec<(String, Member)>, Failure> 
     Ok(members)
 }
 
-fn parse(line: &str) -> Result<Member, Failure> {
+fn parse(line: &str) -> Result<Entry, Failure> {
     let line = line.split_once(" # ").map_or(line, |(entry, _comment)| entry);
     // A subject may end in base64's padding, or have colons of its own.
     let fields = line.split_once('=').map(|(subject, rest)| {
@@ -82,7 +87,9 @@ fn parse(line: &str) -> Result<Member, Failure> {
     });
     match fields {
         Some((subject, (id, name))) if !subject.trim().is_empty() && !id.trim().is_empty() => {
-            check(Member { subject: subject.into(), id: id.into(), name: name.into(), ..Member::default() })
+            let member =
+                Member { subject: subject.into(), id: id.into(), name: name.into(), ..Member::default() };
+            Entry::new(member, source::FILE)
         }
         _ => Err(Failure::invalid("write a member like subject=userId:Display Name")),
     }
@@ -96,7 +103,7 @@ mod tests {
     fn reads_each_kind_of_line_end() {
         for end in ["\n", "\r\n", "\r"] {
             let members = parse_all(Path::new("f"), &["# a note", "1=a", "2=b", ""].join(end)).unwrap();
-            let read: Vec<_> = members.iter().map(|(place, member)| (&**place, &*member.id)).collect();
+            let read: Vec<_> = members.iter().map(|(place, entry)| (&**place, &*entry.member.id)).collect();
             assert_eq!(read, [("f, line 2", "a"), ("f, line 3", "b")]);
         }
     }
@@ -108,7 +115,7 @@ mod tests {
             ("f:ab:c=m:A: b=c", ["f:ab:c", "m", "A: b=c"]),
             ("QUI===m", ["QUI==", "m", "m"]),
         ] {
-            let member = parse(line).unwrap();
+            let member = parse(line).unwrap().member;
             assert_eq!([member.subject, member.id, member.name], fields);
         }
         assert!(["member-1", "=m:M", "s=:M", "s=m:\u{202e}M"].iter().all(|line| parse(line).is_err()));

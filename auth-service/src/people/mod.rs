@@ -1,20 +1,25 @@
 //! A tenant's members and guests.
 
 mod admission;
+mod declared;
 mod guests;
 pub mod members_file;
 mod names;
-
-use std::collections::HashSet;
+mod roster;
 
 use sqlx::{Row as _, any::AnyRow};
-use tabwire_platform::{clock::now_ms, sql::number};
+use tabwire_platform::{
+    clock::now_ms,
+    sql::{Values, number},
+};
 use tabwire_proto::{audit::Kind, auth::Member};
 use tonic::Status;
 
 pub use self::{
-    admission::{Admission, Identity},
-    names::{check, is_plain_text, plain_name},
+    admission::{Admission, Identity, Refusal},
+    declared::{Declaration, Entries},
+    names::{check, is_plain_text, key, plain_name},
+    roster::{Entry, Person, Roster, Standing, taken_by, was_removed},
 };
 use crate::{change::Change, failure::Result};
 
@@ -34,7 +39,18 @@ pub fn member(row: AnyRow) -> sqlx::Result<Member> {
         subject: row.try_get("subject")?,
         admin: number(&row, "is_admin")? != 0,
         source: row.try_get("source")?,
+        seen_subject: row.try_get("seen_subject")?,
     })
+}
+
+/// Whether whoever signed in as `old` may be someone other than `new`.
+fn is_another_account(old: &Member, new: &Member) -> bool {
+    if new.subject.is_empty() {
+        !old.email.is_empty() && old.email != new.email
+            || !old.subject.is_empty() && old.source != source::PROVIDER
+    } else {
+        !old.account().is_empty() && old.account() != new.subject
+    }
 }
 
 impl Change {
@@ -47,24 +63,31 @@ impl Change {
     /// By id, email or name. A name that a provider passed on is the person's own choice, so it finds nobody.
     pub async fn find_member(&mut self, user: &str) -> Result<Option<Member>> {
         let user = user.trim().replace('\0', " ");
-        let select = self.query(
-            "SELECT * FROM auth_people WHERE tenant = $1 AND removed_at_ms IS NULL AND source <> 'guest'
-             AND (user_id = $2 OR email = $3 AND email <> '' OR source <> 'provider' AND $4 IN (user_id, name_key))",
-        );
-        let select = select.bind(&user).bind(user.to_lowercase()).bind(names::key(&user));
-        let mut found = select.try_map(member).fetch_all(self.database()).await?;
-        if found.iter().any(|member| member.id == user) {
-            found.retain(|member| member.id == user);
+        let (key, email) = (names::key(&user), user.to_lowercase());
+        let like = Member { id: key.clone(), name: user.clone(), email: email.clone(), ..Member::default() };
+        let roster = self.roster_around(&like).await?;
+        let holder_of_id = roster.with_id(&user).filter(|person| !person.member.is_guest());
+        if let Some(Person { member, standing: Standing::Member }) = holder_of_id {
+            return Ok(Some(member.clone()));
         }
-        if found.len() > 1 {
-            let ids: Vec<_> = found.iter().map(|member| &*member.id).collect();
-            return Err(Status::failed_precondition(format!(
-                "{user:?} could be any of {}; give the id",
-                ids.join(", ")
-            ))
-            .into());
+        let is_meant = |person: &&Person| {
+            let member = &person.member;
+            person.standing == Standing::Member
+                && !member.is_guest()
+                && (!email.is_empty() && member.email == email
+                    || person.is_listed() && (member.id == key || names::key(&member.name) == key))
+        };
+        let found: Vec<_> = roster.people.iter().filter(is_meant).map(|person| &person.member).collect();
+        match found[..] {
+            [] => Ok(None),
+            [only] if holder_of_id.is_some() && only.name != user && only.email != email => {
+                let advice =
+                    format!("{user:?} is no longer a member; if you mean {:?}, give that id", only.id);
+                Err(Status::failed_precondition(advice).into())
+            }
+            [only] => Ok(Some(only.clone())),
+            _ => Err(roster::ambiguous(&user, found.into_iter()).into()),
         }
-        Ok(found.pop())
     }
 
     /// For taking something away, so a guest's id counts too.
@@ -75,105 +98,131 @@ impl Change {
         Ok(self.find_member(user).await?.ok_or(Status::not_found("there is no such member"))?)
     }
 
-    /// Adds or changes someone whom [`check`] has passed.
-    pub async fn put_member(&mut self, new: &Member) -> Result<()> {
-        let before = self.member(&new.id).await?;
-        if before.as_ref() == Some(new) {
-            return Ok(());
+    /// Adds or changes one member, unless that would lift a removal or make two members of one person.
+    pub async fn put_member(&mut self, roster: &Roster, old: Option<&Person>, new: Member) -> Result<Member> {
+        let before = old.map(|old| &old.member);
+        let removed =
+            old.filter(|old| old.standing == Standing::Removed).or_else(|| roster.removed_as(&new, before));
+        if let Some(removed) = removed {
+            return Err(was_removed(&removed.member).into());
         }
-        if let Some(other) = self.namesake(new).await? {
-            let clash = format!(
-                "the member {:?} has this email or subject already; change that one by its id",
-                other.id
-            );
-            return Err(Status::already_exists(clash).into());
+        let current = old.filter(|old| old.standing == Standing::Member);
+        let is_gained = |other: &&Person| {
+            other.standing == Standing::Member
+                && other.member.id != new.id
+                && !current.is_some_and(|old| {
+                    roster.sharing_identity(&old.member).any(|it| it.member.id == other.member.id)
+                })
+        };
+        if let Some(other) = roster.sharing_identity(&new).find(is_gained) {
+            return Err(taken_by(&other.member).into());
         }
-        let differs = |old: &String, new: &String| !old.is_empty() && old != new;
-        if before
-            .as_ref()
-            .is_some_and(|old| differs(&old.email, &new.email) || differs(&old.subject, &new.subject))
-        {
-            // Whoever signed in under the old one may be someone else.
-            self.end_tokens_of(&new.id, false).await?;
-            self.run(
-                self.query("UPDATE auth_people SET seen_subject = '' WHERE tenant = $1 AND user_id = $2")
-                    .bind(&new.id),
-            )
-            .await?;
+        self.save_members(vec![(old.cloned(), new.clone())]).await?;
+        Ok(self.member(&new.id).await?.unwrap_or(new))
+    }
+
+    /// Writes and records those who differ from who they were.
+    async fn save_members(&mut self, changes: Vec<(Option<Person>, Member)>) -> Result<()> {
+        let (mut changed, mut unbound) = (Vec::new(), Vec::new());
+        for (old, new) in &changes {
+            let action = match old {
+                None => "member_added",
+                Some(old) if old.is_already(new) => continue,
+                Some(old) if old.standing == Standing::Member => "member_changed",
+                Some(_) => "member_restored",
+            };
+            if old.as_ref().is_some_and(|old| is_another_account(&old.member, new)) {
+                unbound.push(&*new.id);
+            }
+            self.record(Kind::Admin, action, &new.id, if new.admin { "administrator" } else { "" });
+            changed.push(new.clone());
         }
-        self.write_member(new).await?;
-        let action = if before.is_some() { "member_changed" } else { "member_added" };
-        self.record(Kind::Admin, action, &new.id, if new.admin { "administrator" } else { "" });
+        self.unbind(&unbound).await?;
+        self.write_members(&changed).await
+    }
+
+    /// Forgets which account signed in as these members, and ends their sign-ins.
+    pub async fn unbind(&mut self, ids: &[&str]) -> Result<()> {
+        const FORGET: Values = Values {
+            before: "UPDATE auth_people SET seen_subject = '', former_issuer = '' WHERE (tenant, user_id) IN (SELECT * FROM (",
+            columns: 2,
+            after: ") AS chosen)",
+        };
+        self.run_over(&FORGET, ids, |statement, id| statement.bind(*id)).await?;
+        self.end_tokens_of(ids, false).await.map(drop)
+    }
+
+    pub async fn remove_members(&mut self, ids: &[&str], standing: Standing) -> Result<()> {
+        const REMOVE: Values = Values {
+            before: "UPDATE auth_people SET removed_at_ms = gone.column3, is_blocked = gone.column4, is_admin = 0 FROM (",
+            columns: 4,
+            after: ") AS gone WHERE tenant = gone.column1 AND user_id = gone.column2",
+        };
+        let (now, is_blocked) = (now_ms() as i64, i64::from(standing == Standing::Removed));
+        self.run_over(&REMOVE, ids, |statement, id| statement.bind(*id).bind(now).bind(is_blocked)).await?;
+        self.end_tokens_of(ids, true).await?;
+        for id in ids {
+            self.record(Kind::Admin, "member_removed", id, "");
+        }
         Ok(())
     }
 
-    /// `block` keeps domains and groups from letting them in again.
-    pub async fn remove_member(&mut self, id: &str, block: bool) -> Result<()> {
-        let update = "UPDATE auth_people SET removed_at_ms = $3, is_blocked = $4, is_admin = 0 WHERE tenant = $1 AND user_id = $2";
-        self.run(self.query(update).bind(id).bind(now_ms() as i64).bind(i64::from(block))).await?;
-        self.end_tokens_of(id, true).await?;
-        self.record(Kind::Admin, "member_removed", id, "");
-        Ok(())
+    /// An administrator's removal. Someone whom a file listed under a new id after they had signed in by a domain
+    /// or a group is a member twice. They go as both, unless only the provider's one is named.
+    pub async fn block_member(&mut self, member: &Member) -> Result<()> {
+        let roster = self.roster_around(member).await?;
+        let twins = roster.sharing_identity(member).filter(|it| it.standing == Standing::Member);
+        let (listed, others): (Vec<_>, Vec<_>) = twins.partition(|twin| twin.is_listed());
+        if member.source == source::PROVIDER && !listed.is_empty() {
+            return self.remove_members(&[&member.id], Standing::Lapsed).await;
+        }
+        let mut ids: Vec<_> = others.iter().map(|twin| &*twin.member.id).chain([&*member.id]).collect();
+        ids.sort_unstable();
+        ids.dedup();
+        self.remove_members(&ids, Standing::Removed).await
     }
 
-    /// Someone who signed in by a domain or a group before they were listed is a member twice, and goes as both.
-    pub async fn block_member(&mut self, id: &str) -> Result<()> {
+    pub async fn restore_member(&mut self, id: &str) -> Result<Member> {
         let select = self.query(
-            "SELECT twin.user_id FROM auth_people AS twin JOIN auth_people AS person USING (tenant)
-             WHERE tenant = $1 AND person.user_id = $2 AND twin.user_id <> $2
-             AND twin.source = 'provider' AND twin.removed_at_ms IS NULL
-             AND (twin.user_id IN (person.subject, person.seen_subject) OR twin.email = person.email AND twin.email <> '')",
+            "SELECT * FROM auth_people WHERE tenant = $1 AND user_id = $2 AND is_blocked <> 0 AND source <> 'guest'",
         );
-        for twin in select.bind(id).fetch_all(self.database()).await? {
-            self.remove_member(&twin.try_get::<String, _>("user_id")?, true).await?;
+        let found = select.bind(id).try_map(member).fetch_optional(self.database()).await?;
+        let member = found.ok_or(Status::not_found("no member who was removed has this id"))?;
+        let roster = self.roster_around(&member).await?;
+        let others: Vec<_> = roster.sharing_identity(&member).collect();
+        for other in others {
+            if other.standing == Standing::Member && other.member.account() == member.account()
+                || other.is_listed()
+            {
+                return Err(taken_by(&other.member).into());
+            }
+            let lift = self.query("UPDATE auth_people SET is_blocked = 0 WHERE tenant = $1 AND user_id = $2");
+            self.run(lift.bind(&other.member.id)).await?;
         }
-        self.remove_member(id, true).await
+        self.save_members(vec![(roster.with_id(id).cloned(), member.clone())]).await?;
+        Ok(member)
     }
 
-    /// Makes `members` the only ones from `source`. An error comes with the member's position.
-    pub async fn declare_members(&mut self, source: &str, members: Vec<(String, Member)>) -> Result<()> {
-        let mut ids = HashSet::new();
-        if let Some((place, twin)) = members.iter().find(|(_, member)| !ids.insert(&member.id)) {
-            return Err(
-                crate::failure::Failure::invalid(format!("the id {:?} is there twice", twin.id)).at(place)
-            );
-        }
-        let select = self
-            .query("SELECT * FROM auth_people WHERE tenant = $1 AND source = $2 AND removed_at_ms IS NULL");
-        let before = select.bind(source).try_map(member).fetch_all(self.database()).await?;
-        for gone in before.iter().filter(|old| !ids.contains(&old.id)) {
-            self.remove_member(&gone.id, false).await?;
-        }
-        for (place, mut member) in members {
-            // The members file has no way to name administrators, so it does not unmake them.
-            member.admin |=
-                source == source::FILE && self.member(&member.id).await?.is_some_and(|old| old.admin);
-            self.put_member(&Member { source: source.into(), ..member })
-                .await
-                .map_err(|failure| failure.at(place))?;
-        }
-        Ok(())
-    }
-
-    /// Another member whom the provider would take for this one.
-    async fn namesake(&mut self, new: &Member) -> Result<Option<Member>> {
-        let select = self.query(
-            "SELECT * FROM auth_people WHERE tenant = $1 AND user_id <> $2 AND removed_at_ms IS NULL
-             AND source <> 'provider' AND (email = $3 AND email <> '' OR subject = $4 AND subject <> '')",
-        );
-        let select = select.bind(&new.id).bind(&new.email).bind(&new.subject);
-        Ok(select.try_map(member).fetch_optional(self.database()).await?)
-    }
-
-    pub async fn write_member(&mut self, member: &Member) -> Result<()> {
-        let upsert = self.query(
-            "INSERT INTO auth_people (tenant, user_id, name, name_key, email, subject, is_admin, source)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (tenant, user_id) DO UPDATE
-             SET name = $3, name_key = $4, email = $5, subject = $6, is_admin = $7, source = $8, removed_at_ms = NULL,
-                 is_blocked = 0, seen_subject = CASE WHEN auth_people.removed_at_ms IS NULL THEN auth_people.seen_subject ELSE '' END",
-        );
-        let Member { id, name, email, subject, admin, source } = member;
-        let upsert = upsert.bind(id).bind(name).bind(names::key(name)).bind(email).bind(subject);
-        self.run(upsert.bind(i64::from(*admin)).bind(source)).await.map(drop)
+    /// Whoever has such an id becomes a member again, so the caller must know that it is the same person.
+    pub async fn write_members(&mut self, members: &[Member]) -> Result<()> {
+        const UPSERT: Values = Values {
+            before: "INSERT INTO auth_people (tenant, user_id, name, name_key, email, subject, is_admin, source)",
+            columns: 8,
+            after: "ON CONFLICT (tenant, user_id) DO UPDATE SET name = excluded.name, name_key = excluded.name_key,
+                email = excluded.email, subject = excluded.subject, is_admin = excluded.is_admin, source = excluded.source,
+                is_renamed = CASE WHEN auth_people.name = excluded.name THEN auth_people.is_renamed ELSE 1 END,
+                removed_at_ms = NULL, is_blocked = 0",
+        };
+        self.run_over(
+            &UPSERT,
+            members,
+            |statement, Member { id, name, email, subject, admin, source, .. }| {
+                let statement =
+                    statement.bind(id).bind(name).bind(names::key(name)).bind(email).bind(subject);
+                statement.bind(i64::from(*admin)).bind(source)
+            },
+        )
+        .await
+        .map(drop)
     }
 }

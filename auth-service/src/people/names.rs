@@ -1,5 +1,6 @@
 //! What a member's fields may hold. The operator of a tab decides by a name, so none can hide anything.
 
+use tabwire_platform::random;
 use tabwire_proto::auth::Member;
 
 use super::guests::is_guest_id;
@@ -8,6 +9,7 @@ use crate::failure::{Failure, Result};
 const MAX_NAME_CHARS: usize = 64;
 /// OpenID's limit for a subject.
 const MAX_ID_BYTES: usize = 255;
+const ENDING_CHARS: usize = 6;
 
 /// Not a control, nor something that takes no room or turns the text round.
 fn is_visible(character: char) -> bool {
@@ -40,6 +42,11 @@ pub fn key(name: &str) -> String {
     one_line(name).replace(' ', "-").to_lowercase()
 }
 
+/// For when `id` is or was someone else's.
+pub fn another_id(id: &str) -> String {
+    random::id(&format!("{}-", &id[..id.floor_char_boundary(MAX_ID_BYTES - ENDING_CHARS - 1)]), ENDING_CHARS)
+}
+
 /// Tidies a member, and fills in the name and the id if they are missing.
 pub fn check(given: Member) -> Result<Member> {
     let (email, subject) = (given.email.trim().to_lowercase(), given.subject.trim().to_owned());
@@ -60,7 +67,7 @@ pub fn check(given: Member) -> Result<Member> {
     } else if !email.is_empty() && (!is_address || email.contains(' ')) {
         format!("{email:?} is not an email address")
     } else {
-        return Ok(Member { id, name, email, subject, ..given });
+        return Ok(Member { id, name, email, subject, seen_subject: String::new(), ..given });
     };
     Err(Failure::invalid(rule))
 }

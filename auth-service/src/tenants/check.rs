@@ -11,7 +11,9 @@ use tabwire_proto::{
 
 use crate::{
     failure::{Failure, Result},
-    fetch, page_token,
+    fetch,
+    oauth::provider,
+    page_token,
     people::is_plain_text,
 };
 
@@ -22,6 +24,7 @@ const MAX_TITLE_CHARS: usize = 100;
 const MAX_ORIGINS: usize = 200;
 const MAX_ORIGIN_CHARS: usize = 300;
 const MAX_PAGE_TOKEN_KEYS: usize = 8;
+const MAX_SIGN_IN_DAYS: u32 = 90;
 
 fn require(holds: bool, rule: impl Into<String>) -> Result<()> {
     if holds { Ok(()) } else { Err(Failure::invalid(rule)) }
@@ -91,7 +94,10 @@ pub fn origins(given: &[String]) -> Result<Vec<String>> {
     )?;
     let origins =
         given.iter().map(|origin| Ok(origin.parse::<Allowed>().map_err(Failure::invalid)?.to_string()));
-    let mut origins = origins.collect::<Result<Vec<_>>>()?;
+    in_order(origins.collect::<Result<_>>()?)
+}
+
+pub fn in_order(mut origins: Vec<String>) -> Result<Vec<String>> {
     origins.sort();
     origins.dedup();
     require(
@@ -132,6 +138,11 @@ fn check_provider(provider: &mut tenant::Provider, before: Option<&tenant::Provi
     require(
         provider.issuer.parse().is_ok_and(|url| fetch::is_protected(&url)),
         "`provider.issuer` is an https URL, such as https://accounts.example.com",
+    )?;
+    require(!provider::is_shared_issuer(&provider.issuer), provider::SHARED_ISSUER_ADVICE)?;
+    require(
+        provider.sign_in_days.is_none_or(|days| (1..=MAX_SIGN_IN_DAYS).contains(&days)),
+        format!("`provider.sign_in_days` is 1 to {MAX_SIGN_IN_DAYS}"),
     )?;
     require(!provider.client_id.trim().is_empty(), "`provider.client_id` is missing")?;
     if provider.client_secret == KEPT {

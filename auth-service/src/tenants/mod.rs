@@ -14,7 +14,7 @@ use tabwire_proto::{
 use tonic::Status;
 
 pub use self::{
-    check::{KEPT, check, origins},
+    check::{KEPT, check, in_order, origins},
     feed::{Feed, SPREAD_TIME},
 };
 use crate::{Core, change::Change, failure::Result};

@@ -7,7 +7,9 @@ use clap::Subcommand;
 use tabwire_platform::grpc::Link;
 use tabwire_proto::auth::{
     ApplyRequest, ChangeOriginsRequest, GetTenantRequest, ListTenantsRequest, SetStateRequest, Tenant,
-    TenantState, TenantView, apply_reply::Outcome, tenants_client::TenantsClient,
+    TenantState, TenantView,
+    apply_reply::{KeptOut, Outcome},
+    tenants_client::TenantsClient,
 };
 use tabwire_tenancy::tenant_path;
 
@@ -127,6 +129,11 @@ impl Tenants {
     async fn apply(&mut self, tenants: Vec<Tenant>, create_only: bool) -> Result<()> {
         let names = tenants.iter().map(|tenant| tenant_name(&tenant.name)).collect::<Result<Vec<_>>>()?;
         let applied = reply(self.0.apply(ApplyRequest { tenants, actor: ACTOR.into(), create_only }).await)?;
+        for KeptOut { tenant, user_id } in &applied.kept_out {
+            eprintln!(
+                "{tenant}: {user_id} was removed by an administrator, and stays out until `tabwire member restore`."
+            );
+        }
         names.iter().zip(applied.outcomes()).try_for_each(|(name, outcome)| match outcome {
             Outcome::Created => say(format!("{name}: created, at {}", tenant_path(name, "/mcp"))),
             Outcome::Changed => say(format!("{name}: changed")),

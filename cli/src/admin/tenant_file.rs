@@ -44,7 +44,10 @@ fn look_up(secret: &str, beside: &Path) -> Result<String> {
 }
 
 pub fn write(mut tenant: Tenant) -> Result<String> {
-    tenant.members.iter_mut().for_each(|member| member.source.clear());
+    for member in &mut tenant.members {
+        member.source.clear();
+        member.seen_subject.clear();
+    }
     let mut file = Value::try_from(File { tenant: vec![tenant] })?;
     drop_defaults(&mut file);
     Ok(toml::to_string(&file)?)

@@ -41,10 +41,16 @@ impl Command {
                 let lifetime_ms = (!expires.eq_ignore_ascii_case("never"))
                     .then(|| time::length_ms(&expires))
                     .transpose()?;
-                say(reply(
-                    tokens.create(CreateTokenRequest { tenant, user_name: user, actor, lifetime_ms }).await,
-                )?
-                .secret)
+                let request =
+                    CreateTokenRequest { tenant, user_name: user, actor, lifetime_ms, by_id: false };
+                let created = reply(tokens.create(request).await)?;
+                if let Some(user) =
+                    created.token.and_then(|token| token.user).filter(|_| created.member_added)
+                {
+                    // Standard output is the token alone.
+                    eprintln!("Added the new member {}, with the id {}.", user.name, user.id);
+                }
+                say(created.secret)
             }
             Self::List => {
                 let mut all: Vec<Token> = Vec::new();

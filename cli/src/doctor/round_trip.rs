@@ -76,10 +76,11 @@ async fn with_token(
         user_name: USER.into(),
         actor: ACTOR.into(),
         lifetime_ms: Some(TOKEN_LIFETIME_MS),
+        by_id: false,
     };
-    let created = reply(tokens.create(request).await).context("cannot make a token").mend(
-        "Check that the database takes writes, and that the member `tabwire doctor` was not removed.",
-    )?;
+    let created = reply(tokens.create(request).await)
+        .context("cannot make a token")
+        .mend("Check that the database takes writes.")?;
     let (token, base) =
         (created.token.unwrap_or_default(), format!("{}{}", relay.as_str(), tenant_path(tenant, "")));
     let settings =

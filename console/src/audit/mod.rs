@@ -28,7 +28,8 @@ pub async fn search(admin: Admin, Query(criteria): Query<Criteria>) -> Result {
     let found =
         async { newest(&admin, criteria.filter()?, criteria.before, RECORDS_PER_PAGE + 1).await }.await;
     // They are only suggestions, so the search goes on without them.
-    let members = Member::batch(&admin, String::new()).await.map(|batch| batch.items).unwrap_or_default();
+    let members =
+        Member::batch(&admin, &Default::default()).await.map(|batch| batch.items).unwrap_or_default();
     let body = html! {
         (panel("Search", form(&admin, &criteria, &members)))
         @if let Ok(entries) = &found { (results(&admin, &criteria, entries)) }

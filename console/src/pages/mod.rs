@@ -36,7 +36,8 @@ impl Listed for Room {
         self.page.as_ref().map_or("", |page| &page.id)
     }
 
-    async fn batch(admin: &Admin, after: String) -> Result<Batch<Self>> {
+    async fn batch(admin: &Admin, cursor: &Cursor) -> Result<Batch<Self>> {
+        let after = cursor.after.clone();
         let request = ListRoomsRequest { tenant: admin.tenant(), after };
         let listed = OversightClient::new(admin.services.rooms.any()).list_rooms(request).await?;
         let ListRoomsReply { rooms, more } = listed.into_inner();
@@ -45,7 +46,7 @@ impl Listed for Room {
 }
 
 pub async fn list(admin: Admin, Query(cursor): Query<Cursor>) -> Result {
-    let rooms = Room::batch(&admin, cursor.after.clone()).await?;
+    let rooms = Room::batch(&admin, &cursor).await?;
     let body = html! {
         @for room in &rooms.items { (card(&admin, room)) }
         @if rooms.items.is_empty() {
@@ -56,14 +57,14 @@ pub async fn list(admin: Admin, Query(cursor): Query<Cursor>) -> Result {
                 }))
             }
         }
-        (rooms.pager(&admin, &cursor))
+        (rooms.pager(&admin, admin.section.route(), &cursor))
     };
     let lead = "The tabs that are connected now, and those that are asleep and may come back.";
     Ok(view::page(&admin, None, lead, body))
 }
 
 pub async fn confirm_end(admin: Admin, Query(target): Query<Target>) -> Result {
-    let room = Room::find(&admin, |room| room.id() == target.page).await?;
+    let room = Room::find(&admin, &target.page).await?;
     let room = room.ok_or_else(|| Failure::not_found("There is no such page. It may have ended already."))?;
     let page = room.page.unwrap_or_default();
     let place = html! { (named(title(&page))) " at " bdi { (page.origin) } };

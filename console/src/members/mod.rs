@@ -1,11 +1,14 @@
 //! The tenant's members, and which of them are administrators.
 
+pub mod edit;
+pub mod removed;
+
 use axum::{Form, extract::Query};
 use maud::{Markup, html};
 use serde::Deserialize;
 use tabwire_platform::grpc::Link;
 use tabwire_proto::auth::{
-    ListMembersReply, ListMembersRequest, Member, PutMemberRequest, RemoveMemberRequest,
+    EditMemberRequest, ListMembersReply, ListMembersRequest, Member, PutMemberRequest, RemoveMemberRequest,
     members_client::MembersClient,
 };
 
@@ -42,10 +45,36 @@ impl Listed for Member {
         &self.id
     }
 
-    async fn batch(admin: &Admin, after: String) -> Result<Batch<Self>> {
-        let request = ListMembersRequest { tenant: admin.tenant(), after };
-        let ListMembersReply { members, more } = client(admin).list(request).await?.into_inner();
-        Ok(Batch { items: members, more })
+    async fn batch(admin: &Admin, cursor: &Cursor) -> Result<Batch<Self>> {
+        batch(admin, cursor, false).await
+    }
+}
+
+async fn batch(admin: &Admin, Cursor { after, search }: &Cursor, removed: bool) -> Result<Batch<Member>> {
+    let request =
+        ListMembersRequest { tenant: admin.tenant(), after: after.clone(), search: search.clone(), removed };
+    let ListMembersReply { members, more } = client(admin).list(request).await?.into_inner();
+    Ok(Batch { items: members, more })
+}
+
+/// A name, with what tells its bearer from a namesake.
+pub fn label(Member { id, name, email, .. }: &Member) -> String {
+    if email.is_empty() || email == name {
+        format!("{name} ({id})")
+    } else {
+        format!("{name} ({email}, {id})")
+    }
+}
+
+/// Narrows the members that `route` shows.
+pub fn search_form(admin: &Admin, route: &str, cursor: &Cursor) -> Markup {
+    html! {
+        form.fields role="search" action=(admin.site.path(route)) {
+            (field("Find", html! {
+                input type="search" name="search" value=(cursor.search) placeholder="Part of a name or an email, or an id";
+            }))
+            button { "Search" }
+        }
     }
 }
 
@@ -62,7 +91,9 @@ pub async fn add(admin: Admin, Form(draft): Form<Draft>) -> Result {
 
 pub async fn set_role(admin: Admin, Form(target): Form<Target>) -> Result {
     let id = someone_else(&admin, &target.id).await?.id;
-    let member = put(&admin, Member { id, admin: target.admin, ..Member::default() }).await?;
+    let member =
+        change(&admin, EditMemberRequest { user: id, admin: Some(target.admin), ..Default::default() })
+            .await?;
     let notice = if member.admin { Notice::MemberPromoted } else { Notice::MemberDemoted };
     Ok(admin.done(notice(member.name)))
 }
@@ -70,10 +101,8 @@ pub async fn set_role(admin: Admin, Form(target): Form<Target>) -> Result {
 pub async fn confirm_removal(admin: Admin, Query(target): Query<Target>) -> Result {
     let member = removable(&admin, &target.id).await?;
     let consequences = html! {
-        p { (named(&member.name)) " loses every token and attachment at once, and cannot sign in until someone adds them again." }
-        @if member.source == "declared" {
-            p.note.warn { "They are in the tenants file, so they come back when that file is next applied." }
-        }
+        p { (named(&member.name)) " loses every token and attachment at once, and cannot sign in until someone restores them." }
+        (details(&member))
     };
     let fields = &[("id", &*member.id)];
     Ok(Confirmation { action: "Remove this member", consequences, route: REMOVE, fields }.ask(&admin))
@@ -91,36 +120,30 @@ fn client(admin: &Admin) -> MembersClient<Link> {
     MembersClient::new(admin.services.auth.clone())
 }
 
-async fn put(admin: &Admin, member: Member) -> Result<Member> {
-    let request = PutMemberRequest { tenant: admin.tenant(), actor: admin.actor(), member: Some(member) };
+async fn change(admin: &Admin, request: EditMemberRequest) -> Result<Member> {
+    let request = EditMemberRequest { tenant: admin.tenant(), actor: admin.actor(), ..request };
+    Ok(client(admin).edit(request).await?.into_inner())
+}
+
+async fn create(admin: &Admin, draft: &Draft) -> Result<Member> {
+    let [name, email, subject] = [&draft.name, &draft.email, &draft.subject].map(String::clone);
+    let member = Some(Member { name, email, subject, admin: draft.admin, ..Member::default() });
+    let request =
+        PutMemberRequest { tenant: admin.tenant(), actor: admin.actor(), member, create_only: true };
     Ok(client(admin).put(request).await?.into_inner())
 }
 
-/// The service would change a member who exists, which adding one must never do.
-async fn create(admin: &Admin, draft: &Draft) -> Result<Member> {
-    let [name, email, subject] =
-        [&draft.name, &draft.email, &draft.subject].map(|text| text.trim().to_owned());
-    // As the service compares names, and makes an id of one.
-    let key = |text: &str| text.to_lowercase().split_whitespace().collect::<Vec<_>>().join("-");
-    let typed: Vec<_> = [key(&name), key(&email)].into_iter().filter(|key| !key.is_empty()).collect();
-    let is_taken = |known: &Member| {
-        [&known.id, &known.name, &known.email].into_iter().any(|field| typed.contains(&key(field)))
-            || (!subject.is_empty() && subject == known.subject)
-    };
-    if Member::find(admin, is_taken).await?.is_some() {
-        return Err(Failure::conflict("A member already has this name, email or subject."));
-    }
-    put(admin, Member { name, email, subject, admin: draft.admin, ..Member::default() }).await
+/// Takes only an id. The service would also take a name or an email, such as the administrator's own.
+async fn current(admin: &Admin, id: &str) -> Result<Member> {
+    let member = Member::find(admin, id).await?;
+    member.ok_or_else(|| Failure::not_found("There is no such member. They may have been removed already."))
 }
 
-/// Takes only the id of a current member. The service would also take the administrator's own name or
-/// email, and would add a member for an id that it does not know.
 async fn someone_else(admin: &Admin, id: &str) -> Result<Member> {
     if id == admin.member.id {
         return Err(Failure::conflict("You cannot remove or demote yourself. Ask another administrator."));
     }
-    let member = Member::find(admin, |member| member.id == id).await?;
-    member.ok_or_else(|| Failure::not_found("There is no such member. They may have been removed already."))
+    current(admin, id).await
 }
 
 async fn removable(admin: &Admin, id: &str) -> Result<Member> {
@@ -132,11 +155,17 @@ async fn removable(admin: &Admin, id: &str) -> Result<Member> {
 }
 
 async fn show(admin: &Admin, cursor: &Cursor, draft: &Draft, failure: Option<&Failure>) -> Result {
-    let members = Member::batch(admin, cursor.after.clone()).await?;
+    let (members, route) = (Member::batch(admin, cursor).await?, Section::Members.route());
+    let list = html! {
+        (search_form(admin, route, cursor))
+        @if members.items.is_empty() { p.muted { "Nobody matches." } }
+        @else { ul.rows { @for member in &members.items { (row(admin, member)) } } }
+    };
     let body = html! {
         (panel("Add a member", form(admin, draft)))
-        (panel("Current members", html! { ul.rows { @for member in &members.items { (row(admin, member)) } } }))
-        (members.pager(admin, cursor))
+        (panel("Current members", list))
+        (members.pager(admin, route, cursor))
+        p { a href=(admin.site.path(removed::ROUTE)) { "Removed members" } }
     };
     let lead = "Members can sign in and ask to pair with a page. Administrators can also use this console.";
     Ok(view::page(admin, failure, lead, body))
@@ -161,8 +190,24 @@ fn form(admin: &Admin, draft: &Draft) -> Markup {
     }
 }
 
+fn details(member: &Member) -> Markup {
+    html! {
+        p.details {
+            code { bdi { (member.id) } }
+            @if !member.email.is_empty() { bdi { (member.email) } }
+            @if !member.account().is_empty() { span { "Subject " bdi { (member.account()) } } }
+            @match member.source.as_str() {
+                "file" => span { "From the members file" },
+                "declared" => span { "From the tenants file, which sets their role" },
+                "provider" => span { "Let in by the identity provider" },
+                _ => {},
+            }
+        }
+    }
+}
+
 fn row(admin: &Admin, member: &Member) -> Markup {
-    let (is_self, whom) = (member.id == admin.member.id, unseen(&member.name));
+    let (is_self, whom) = (member.id == admin.member.id, unseen(&label(member)));
     html! {
         li.row {
             div {
@@ -171,20 +216,11 @@ fn row(admin: &Admin, member: &Member) -> Markup {
                     @if member.admin { " " span.tag.accent { "Administrator" } }
                     @if is_self { " " span.tag { "You" } }
                 }
-                p.details {
-                    code { bdi { (member.id) } }
-                    @if !member.email.is_empty() { bdi { (member.email) } }
-                    @if !member.subject.is_empty() { span { "Subject " bdi { (member.subject) } } }
-                    @match member.source.as_str() {
-                        "file" => span { "From the members file: remove them there" },
-                        "declared" => span { "From the tenants file: applying it undoes changes here" },
-                        "provider" => span { "Let in by the identity provider" },
-                        _ => {},
-                    }
-                }
+                (details(member))
             }
             div.actions {
                 a href=(admin.link(Section::Audit.route(), &[("user", &member.id)])) { "Activity" (whom) }
+                a href=(admin.link(edit::ROUTE, &[("id", &member.id)])) { "Edit" (whom) }
                 @if !is_self {
                     form method="post" action=(admin.site.path("/console/members/role")) {
                         input type="hidden" name="id" value=(member.id);
