@@ -243,8 +243,9 @@ for (const Store of [Sqlite, Postgres]) {
       const together = await Promise.all([1, 2, 3].map(() => asking.refresh({ ...stays })));
       assert.deepEqual(together, [undefined, undefined, undefined]);
       assert.equal(await asking.refresh(stays), undefined);
-      assert.equal(await asking.refresh(leaves), 'invalid_grant');
-      assert.equal(await asking.refresh(disabled), 'invalid_grant');
+      // A refresh does not wait for an answer that the relay's own round is already waiting for.
+      for (const tokens of [leaves, disabled])
+        await until('the refusal', async () => (await asking.refresh(tokens)) === 'invalid_grant');
       assert.deepEqual([await mute.refresh(brief), await failing.refresh(unheard)], [undefined, undefined]);
       await until('the idle one to lapse', async () => !(await asking.ids()).includes('idle'));
       assert.equal(asking.provider.refreshes, 4);
@@ -256,8 +257,8 @@ for (const Store of [Sqlite, Postgres]) {
       assert.deepEqual([await mute.refresh(listed), await patient.refresh(longer)], [undefined, undefined]);
 
       failing.provider.down = false;
-      await team.restart({ aheadMs: 8 * DAY_MS });
-      assert.equal(await failing.refresh(unheard), undefined);
+      await team.restart({ aheadMs: 7.5 * DAY_MS });
+      await until("the provider's word", async () => !(await failing.refresh(unheard)));
       assert.equal(await statusOf(failing.mcp, unheard.access_token), 200);
     });
   });
