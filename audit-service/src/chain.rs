@@ -16,7 +16,7 @@ pub struct Head {
 impl Head {
     /// The head once `record` is added. docs/audit.md states this format.
     pub fn after(&self, record: &Record) -> Self {
-        let seq = self.seq + 1;
+        let seq = self.seq.wrapping_add(1);
         let number = |number: u64| if number == 0 { String::new() } else { number.to_string() };
         let fields: [(&str, &str); 22] = [
             ("previous", &self.hash),

@@ -9,11 +9,7 @@ mod store;
 
 use std::{sync::Arc, time::Duration};
 
-use tabwire_platform::{
-    grpc::unavailable,
-    sql::{self, Pool},
-    vault::Vault,
-};
+use tabwire_platform::{grpc::unavailable, sql::Pool, vault::Vault};
 use tabwire_proto::audit::{
     AppendReply, AppendRequest, Checkpoint, CountCallsReply, CountCallsRequest, EraseReply, EraseRequest,
     ExportReply, ListReply, ListRequest, RetainReply, RetainRequest, SignRequest, VerifyReply, VerifyRequest,
@@ -23,11 +19,13 @@ use tabwire_proto::audit::{
 use tokio::{sync::Semaphore, time::sleep};
 use tonic::{Request, Response, Result, Status, service::Routes};
 
-use crate::{signer::Signer, store::Store};
+pub use crate::store::sealed_secrets;
+use crate::{
+    signer::Signer,
+    store::{READS_AT_ONCE, Store},
+};
 
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(300);
-/// Searches leave the other connections to appends, which every tenant's writes wait for.
-const READS_AT_ONCE: usize = 2;
 
 struct Log {
     store: Store,
@@ -35,18 +33,33 @@ struct Log {
     readers: Semaphore,
 }
 
+/// For a relay. It moves the signing key to the first secret key, and signs the logs from time to time.
 pub async fn start(pool: Pool, vault: &Vault) -> anyhow::Result<Routes> {
-    sql::migrate(&pool, "audit", sqlx::migrate!()).await?;
     // An alert sees a counter rise only if it has seen it at 0.
     metrics::counter!("tabwire_audit_faults_total").increment(0);
-    let store = Store(pool);
-    let signer = Signer::new(&store.signing_seed(vault).await?)?;
-    let log = Arc::new(Log { store, signer, readers: Semaphore::new(READS_AT_ONCE) });
+    let log = Log::open(pool, vault).await?;
+    log.store.reseal_key(vault).await?;
     tokio::spawn(log.clone().sign_regularly());
     Ok(Routes::new(AuditServer::from_arc(log)))
 }
 
+/// For a command, which leaves the key as a running relay can read it.
+pub async fn open(pool: Pool, vault: &Vault) -> anyhow::Result<Routes> {
+    Ok(Routes::new(AuditServer::from_arc(Log::open(pool, vault).await?)))
+}
+
+/// For a database whose secret key is lost.
+pub async fn reset(pool: Pool, vault: &Vault) -> anyhow::Result<()> {
+    Store::open(pool).await?.reset_key(vault).await
+}
+
 impl Log {
+    async fn open(pool: Pool, vault: &Vault) -> anyhow::Result<Arc<Self>> {
+        let store = Store::open(pool).await?;
+        let signer = store.signer(vault).await?;
+        Ok(Arc::new(Self { store, signer, readers: Semaphore::new(READS_AT_ONCE as usize) }))
+    }
+
     async fn read<T>(&self, query: impl Future<Output = T>) -> T {
         let _turn = self.readers.acquire().await;
         query.await
@@ -75,10 +88,10 @@ fn broken(tenant: &str, fault: Fault) -> Status {
 impl Audit for Log {
     async fn append(self: Arc<Self>, request: Request<AppendRequest>) -> Result<Response<AppendReply>> {
         let records = request.into_inner().records;
-        let count = records.len() as u64;
-        self.store.append(&records).await.map_err(unavailable)?;
-        metrics::counter!("tabwire_audit_records_total").increment(count);
-        Ok(Response::new(AppendReply {}))
+        let reply = self.store.append(&records).await.map_err(unavailable)?;
+        let count = records.len() - reply.erased.len() - reply.broken.len();
+        metrics::counter!("tabwire_audit_records_total").increment(count as u64);
+        Ok(Response::new(reply))
     }
 
     async fn list(self: Arc<Self>, request: Request<ListRequest>) -> Result<Response<ListReply>> {
@@ -118,8 +131,11 @@ impl Audit for Log {
     }
 
     async fn erase(self: Arc<Self>, request: Request<EraseRequest>) -> Result<Response<EraseReply>> {
-        let EraseRequest { tenant, deleted_at_ms } = request.into_inner();
-        self.store.erase(&tenant, deleted_at_ms).await.map_err(unavailable)?;
+        let EraseRequest { tenant, next_generation, .. } = request.into_inner();
+        if next_generation == 0 {
+            return Err(Status::invalid_argument("name the tenant's next generation"));
+        }
+        self.store.erase(&tenant, next_generation).await.map_err(unavailable)?;
         Ok(Response::new(EraseReply {}))
     }
 }

@@ -17,6 +17,7 @@ type Verdict<T> = std::result::Result<T, Fault>;
 
 impl Log {
     pub async fn check(&self, tenant: &str, saved: Option<Checkpoint>) -> Result<VerifyReply> {
+        let saved = saved.map(|saved| self.signer.adopt(saved));
         loop {
             let stored = self.store.checkpoints(tenant, false).await?;
             let floor = floor(&stored).cloned();
@@ -43,9 +44,7 @@ impl Log {
 
     /// Returns how many records it deleted.
     pub async fn trim(&self, tenant: &str, since_ms: u64) -> Result<Verdict<u64>> {
-        let (head, _) = self.store.end(tenant).await?;
-        let last_old =
-            self.store.first_since(tenant, since_ms).await?.map_or(head.seq, |seq| seq.saturating_sub(1));
+        let last_old = self.read(self.store.last_before(tenant, since_ms)).await?;
         let mut deleted = 0;
         loop {
             let stored = self.store.checkpoints(tenant, false).await?;

@@ -7,15 +7,19 @@ use tabwire_proto::audit::Checkpoint;
 
 use crate::chain::Head;
 
-pub struct Signer(Ed25519KeyPair);
+pub struct Signer {
+    key: Ed25519KeyPair,
+    /// The relay had another key before, and has lost it.
+    was_reset: bool,
+}
 
 impl Signer {
-    pub fn new(seed: &[u8]) -> Result<Self> {
-        Ok(Self(Ed25519KeyPair::from_seed_unchecked(seed)?))
+    pub fn new(seed: &[u8], was_reset: bool) -> Result<Self> {
+        Ok(Self { key: Ed25519KeyPair::from_seed_unchecked(seed)?, was_reset })
     }
 
     pub fn sign(&self, tenant: &str, Head { seq, hash }: Head, is_floor: bool) -> Checkpoint {
-        let public_key = hex::encode(self.0.public_key());
+        let public_key = hex::encode(self.key.public_key());
         let unsigned = Checkpoint {
             tenant: tenant.into(),
             seq,
@@ -25,15 +29,33 @@ impl Signer {
             public_key,
             signature: String::new(),
         };
-        Checkpoint { signature: hex::encode(self.0.sign(&message(&unsigned))), ..unsigned }
+        Checkpoint { signature: self.signature(&unsigned), ..unsigned }
+    }
+
+    pub fn signature(&self, checkpoint: &Checkpoint) -> String {
+        hex::encode(self.key.sign(&message(checkpoint)))
     }
 
     /// By this relay's key, whichever the checkpoint names.
     pub fn has_signed(&self, checkpoint: &Checkpoint) -> bool {
-        let key = UnparsedPublicKey::new(&ED25519, self.0.public_key());
-        hex::decode(&checkpoint.signature)
-            .is_ok_and(|signature| key.verify(&message(checkpoint), &signature).is_ok())
+        is_signed_by(self.key.public_key().as_ref(), checkpoint)
     }
+
+    /// For one that was kept outside the database. If it may be of the lost key, only it can say which that was.
+    pub fn adopt(&self, saved: Checkpoint) -> Checkpoint {
+        let is_whole = hex::decode(&saved.public_key).is_ok_and(|key| is_signed_by(&key, &saved));
+        if self.was_reset && is_whole {
+            Checkpoint { signature: self.signature(&saved), ..saved }
+        } else {
+            saved
+        }
+    }
+}
+
+fn is_signed_by(public_key: &[u8], checkpoint: &Checkpoint) -> bool {
+    let key = UnparsedPublicKey::new(&ED25519, public_key);
+    hex::decode(&checkpoint.signature)
+        .is_ok_and(|signature| key.verify(&message(checkpoint), &signature).is_ok())
 }
 
 fn message(Checkpoint { tenant, seq, hash, at_ms, is_floor, .. }: &Checkpoint) -> [u8; 32] {

@@ -6,8 +6,8 @@ use tabwire_platform::{
     vault::Vault,
 };
 use tabwire_proto::audit::{
-    AppendRequest, Checkpoint, EraseRequest, Filter, Kind, ListRequest, Record, RetainRequest, SignRequest,
-    VerifyReply, VerifyRequest, audit_client::AuditClient, verify_reply::fault,
+    AppendReply, AppendRequest, Checkpoint, EraseRequest, Filter, Kind, ListRequest, Record, RetainRequest,
+    SignRequest, VerifyReply, VerifyRequest, audit_client::AuditClient, verify_reply::fault,
 };
 use tabwire_testbed::Database;
 
@@ -18,14 +18,21 @@ struct Log {
 
 impl Log {
     async fn new(database: &Database) -> Self {
+        Self::under(database, &Vault::new(&"k".repeat(32)).unwrap()).await
+    }
+
+    async fn under(database: &Database, vault: &Vault) -> Self {
         let pool = sql::open(database.url(), database.folder()).await.unwrap();
-        let routes =
-            tabwire_audit_service::start(pool.clone(), &Vault::new(&"k".repeat(32)).unwrap()).await.unwrap();
+        let routes = tabwire_audit_service::start(pool.clone(), vault).await.unwrap();
         Self { client: AuditClient::new(grpc::in_process(routes)), pool }
     }
 
-    async fn append(&mut self, records: impl IntoIterator<Item = Record>) {
-        self.client.append(AppendRequest { records: records.into_iter().collect() }).await.unwrap();
+    async fn append(&mut self, records: impl IntoIterator<Item = Record>) -> AppendReply {
+        self.client
+            .append(AppendRequest { records: records.into_iter().collect() })
+            .await
+            .unwrap()
+            .into_inner()
     }
 
     async fn verify(&mut self, tenant: &str) -> VerifyReply {
@@ -140,6 +147,60 @@ tabwire_testbed::on_each_database! {
         assert_eq!(log.verify("a").await.fault.unwrap().seq, 3);
     }
 
+    async fn one_wrong_date_neither_stops_retention_nor_ends_a_new_record(database: &Database) {
+        let mut log = Log::new(database).await;
+        let dates = [1_001, u64::MAX >> 2, 1_002, 1, 2_000];
+        log.append((1..).zip(dates).map(|(number, at_ms)| Record { at_ms, ..outcome("a", number) })).await;
+        log.client.retain(RetainRequest { tenant: "a".into(), since_ms: 1_500 }).await.unwrap();
+        assert_eq!(log.find(Filter::default()).await, [4, 5]);
+        log.client.retain(RetainRequest { tenant: "a".into(), since_ms: 2_001 }).await.unwrap();
+        assert!(log.find(Filter::default()).await.is_empty());
+    }
+
+    async fn a_broken_log_refuses_its_own_records_and_no_others(database: &Database) {
+        let mut log = Log::new(database).await;
+        let round = |number| ["a", "b", "c", "d", "e", "b"].map(|tenant| outcome(tenant, number));
+        log.append(round(1).into_iter().chain(round(2))).await;
+        log.tamper("UPDATE audit_heads SET seq = seq - 1 WHERE tenant IN ('b', 'e')").await;
+        let mut reply = log.append(round(3)).await;
+        reply.broken.sort_unstable();
+        assert_eq!((reply.broken, reply.erased), (vec![1, 4, 5], vec![]));
+        for tenant in ["a", "c", "d"] {
+            let report = log.verify(tenant).await;
+            assert_eq!((report.intact, report.fault), (3, None));
+        }
+        assert!(log.verify("b").await.fault.is_some());
+
+        let with_nul = Record { client: "\0".into(), ..outcome("a", 4) };
+        assert!(!log.append([with_nul, outcome("c", 4)]).await.broken.contains(&1));
+        assert_eq!(log.verify("c").await.intact, 4);
+    }
+
+    async fn a_search_needs_none_of_the_connection_that_writes(database: &Database) {
+        let mut log = Log::new(database).await;
+        log.append([outcome("a", 1)]).await;
+        let _writer = log.pool.acquire().await.unwrap();
+        assert_eq!(log.find(Filter::default()).await, [1]);
+        assert_eq!(log.verify("a").await.intact, 1);
+    }
+
+    async fn a_new_key_in_place_of_a_lost_one_keeps_the_evidence(database: &Database) {
+        let mut log = Log::new(database).await;
+        log.append((1..=4).map(|number| outcome("a", number))).await;
+        log.client.retain(RetainRequest { tenant: "a".into(), since_ms: 1_002 }).await.unwrap();
+        let saved = log.sign().await.unwrap();
+
+        let vault = Vault::new(&"n".repeat(32)).unwrap();
+        tabwire_audit_service::reset(log.pool.clone(), &vault).await.unwrap();
+        let mut log = Log::under(database, &vault).await;
+        let report = log.verify("a").await;
+        assert_eq!((report.floor, report.intact, report.checkpoints, report.fault), (1, 4, 2, None));
+        assert_eq!(log.fault_given(&saved).await, None);
+        assert_eq!(log.fault_given(&Checkpoint { seq: 3, ..saved.clone() }).await, Some((fault::Kind::Forged, 3)));
+        log.tamper("DELETE FROM audit_records WHERE seq = 4; DELETE FROM audit_checkpoints WHERE seq = 4").await;
+        assert_eq!(log.fault_given(&saved).await, Some((fault::Kind::Missing, 4)));
+    }
+
     async fn filters_by_user_page_tool_and_time(database: &Database) {
         let mut log = Log::new(database).await;
         log.append([
@@ -159,18 +220,31 @@ tabwire_testbed::on_each_database! {
 
     async fn an_erased_log_takes_no_late_record_and_opens_again_with_its_tenant(database: &Database) {
         let mut log = Log::new(database).await;
-        let erase = EraseRequest { tenant: "a".into(), deleted_at_ms: 1_002 };
+        let erase = EraseRequest { tenant: "a".into(), next_generation: 1, ..EraseRequest::default() };
         log.append([outcome("a", 1), outcome("b", 1)]).await;
         // More than one step of the erasure takes.
         log.append((10..5_020).map(|number| outcome("a", number))).await;
         log.client.erase(erase.clone()).await.unwrap();
-        log.append([outcome("a", 2)]).await;
+        let late = Record { at_ms: u64::MAX >> 1, ..outcome("a", 2) };
+        assert_eq!(log.append([outcome("b", 1), late]).await.erased, [1]);
         assert_eq!((log.verify("a").await.intact, log.verify("b").await.intact), (0, 1));
 
-        log.append([Record { action: tabwire_proto::TENANT_CREATED.into(), ..outcome("a", 3) }]).await;
+        let next = Record { generation: 1, at_ms: 1, ..outcome("a", 3) };
+        assert_eq!(log.append([next, outcome("a", 4)]).await.erased, [1]);
         log.client.erase(erase).await.unwrap();
         let report = log.verify("a").await;
         assert_eq!((report.intact, report.fault), (1, None));
+    }
+
+    async fn a_log_that_the_first_release_shut_by_a_wrong_clock_takes_records_again(database: &Database) {
+        let (pool, mut first_release) = (sql::open(database.url(), database.folder()).await.unwrap(), sqlx::migrate!());
+        first_release.migrations.to_mut().truncate(1);
+        sql::migrate(&pool, "audit", first_release).await.unwrap();
+        sqlx::query("INSERT INTO audit_heads VALUES ('a', 0, '', 9000000000000, 1)").execute(&pool).await.unwrap();
+
+        let mut log = Log::new(database).await;
+        assert_eq!(log.append([outcome("a", 1)]).await, AppendReply::default());
+        assert_eq!(log.verify("a").await.intact, 1);
     }
 
     async fn replicas_that_start_and_append_at_once_make_one_chain(database: &Database) {

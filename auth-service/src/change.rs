@@ -45,9 +45,9 @@ impl Core {
     /// For what the other services must hear of. These take turns.
     pub async fn begin_revision(self: &Arc<Self>, tenant: &str, actor: &str) -> Result<Change> {
         let mut change = self.begin(tenant).await?;
-        // At least the time, so that it still rises for the other services after a failover that lost commits.
-        let raise = "UPDATE auth_revision SET revision = CASE WHEN revision < $1 THEN $1 ELSE revision + 1 END RETURNING revision";
-        let raise = sqlx::query_scalar(raise).bind(now_ms() as i64);
+        // By a random step, so that after a failover no change takes the number of one that was lost.
+        let raise = "UPDATE auth_revision SET revision = revision + $1 RETURNING revision";
+        let raise = sqlx::query_scalar(raise).bind(i64::from(rand::random::<u32>() >> 4) + 1);
         (change.revision, change.actor) = (Some(raise.fetch_one(change.database()).await?), actor.to_owned());
         Ok(change)
     }

@@ -27,8 +27,8 @@ pub fn start(core: Arc<Core>) {
     tokio::spawn(async move {
         loop {
             sleep(CATCH_UP_INTERVAL).await;
-            catching_up.deliver_records().await.ok();
-            catching_up.finish_deletions().await.ok();
+            sql::bounded(catching_up.deliver_records()).await.ok();
+            sql::bounded(catching_up.finish_deletions()).await.ok();
         }
     });
     tokio::spawn(async move {
@@ -44,7 +44,9 @@ pub fn start(core: Arc<Core>) {
 
 async fn sweep(core: &Arc<Core>, steady: SteadyClock) -> Result<()> {
     // Nothing brings back what is deleted, so every clock must agree that it is old.
-    let now = now_ms().min(steady.now_ms()).min(sql::now_ms(&core.pool).await?);
+    let mut clocks = [now_ms(), steady.now_ms(), sql::now_ms(&core.pool).await?];
+    clocks.sort_unstable();
+    let [now, _, latest] = clocks;
     sqlx::query("DELETE FROM auth_tokens WHERE expires_at_ms < $1")
         .bind(now as i64)
         .execute(&core.pool)
@@ -56,7 +58,7 @@ async fn sweep(core: &Arc<Core>, steady: SteadyClock) -> Result<()> {
     let idle_guests = "DELETE FROM auth_people WHERE source = 'guest' AND is_blocked = 0 AND NOT EXISTS (
         SELECT 1 FROM auth_tokens WHERE auth_tokens.tenant = auth_people.tenant AND auth_tokens.user_id = auth_people.user_id)";
     sqlx::query(idle_guests).execute(&core.pool).await?;
-    core.rotate_old_keys(now).await?;
+    core.rotate_old_keys(now, latest).await?;
     for stored in core.tenants_since(0).await?.iter().filter(|stored| stored.state != TenantState::Deleted) {
         let days = stored.tenant.audit_retention_days.unwrap_or(core.settings.audit_retention_days);
         let request = RetainRequest {

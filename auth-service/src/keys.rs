@@ -13,7 +13,8 @@ const WARM_UP_MS: u64 = 5_000;
 const USED_FOR_MS: u64 = 30 * DAY_MS;
 /// After its successor came. A session id lasts 90 days.
 const KEPT_FOR_MS: u64 = 91 * DAY_MS;
-const PLACE: &str = "auth_keys";
+const CLOCKS_DIFFER_MS: u64 = 60 * 60 * 1_000;
+pub const PLACE: &str = "auth_keys";
 
 /// Each purpose has its own keys, derived from the stored ones.
 #[derive(Clone, Copy, Debug)]
@@ -44,7 +45,12 @@ impl Core {
             self.add_key(&mut change, 0).await?;
             return Ok(change.commit().await?);
         }
-        for (id, sealed, _) in stored {
+        stored.iter().try_for_each(|(_, sealed, _)| self.vault.open(PLACE, sealed).map(drop))
+    }
+
+    /// Moves what an older secret key sealed to the first one.
+    pub async fn reseal_keys(&self) -> anyhow::Result<()> {
+        for (id, sealed, _) in self.stored_keys().await? {
             if let Some(resealed) = self.vault.reseal(PLACE, &sealed)? {
                 sqlx::query("UPDATE auth_keys SET sealed = $1 WHERE key_id = $2")
                     .bind(resealed)
@@ -57,16 +63,11 @@ impl Core {
     }
 
     pub async fn rotate_keys(self: &Arc<Self>, retire_old: bool) -> Result<()> {
-        let (mut change, now) = (self.begin_revision(RELAY_LOG, "").await?, now_ms());
-        self.add_key(&mut change, if retire_old { 0 } else { now + WARM_UP_MS }).await?;
-        let succeeded_before = if retire_old { i64::MAX } else { now.saturating_sub(KEPT_FOR_MS) as i64 };
-        let retire = "DELETE FROM auth_keys WHERE key_id < (SELECT MAX(key_id) FROM auth_keys WHERE active_at_ms < $1)";
-        change.run(sqlx::query(retire).bind(succeeded_before)).await?;
+        let mut change = self.begin_revision(RELAY_LOG, "").await?;
         if retire_old {
-            // The gateways must forget the access tokens that they have verified.
-            change
-                .run(sqlx::query("UPDATE auth_tenants SET revision = (SELECT revision FROM auth_revision)"))
-                .await?;
+            self.replace_keys(&mut change).await?;
+        } else {
+            self.add_key(&mut change, now_ms() + WARM_UP_MS).await?;
         }
         change.record(
             Kind::Admin,
@@ -77,9 +78,29 @@ impl Core {
         change.commit().await
     }
 
-    pub async fn rotate_old_keys(self: &Arc<Self>, now: u64) -> Result<()> {
-        let newest = self.stored_keys().await?.pop().map_or(0, |(_, _, active_at_ms)| active_at_ms as u64);
-        if now > newest + USED_FOR_MS { self.rotate_keys(false).await } else { Ok(()) }
+    pub async fn replace_keys(&self, change: &mut Change) -> Result<()> {
+        change.run(sqlx::query("DELETE FROM auth_keys")).await?;
+        // The gateways must forget the access tokens that they have verified.
+        change
+            .run(sqlx::query("UPDATE auth_tenants SET revision = (SELECT revision FROM auth_revision)"))
+            .await?;
+        self.add_key(change, 0).await
+    }
+
+    /// The present is between `earliest` and `latest`.
+    pub async fn rotate_old_keys(self: &Arc<Self>, earliest: u64, latest: u64) -> Result<()> {
+        let keys: Vec<_> = self.stored_keys().await?.into_iter().map(|(id, _, at)| (id, at as u64)).collect();
+        let newest = keys.last().map_or(0, |(_, active_at_ms)| *active_at_ms);
+        // A key that a fast clock dated would not be used, or replaced, until that day.
+        if earliest <= newest + USED_FOR_MS && newest <= latest + CLOCKS_DIFFER_MS {
+            return Ok(());
+        }
+        let mut change = self.begin_revision(RELAY_LOG, "").await?;
+        self.add_key(&mut change, now_ms() + WARM_UP_MS).await?;
+        let retire = sqlx::query("DELETE FROM auth_keys WHERE key_id < $1");
+        change.run(retire.bind(oldest_to_keep(&keys, earliest))).await?;
+        change.record(Kind::Admin, "keys_rotated", "", "");
+        change.commit().await
     }
 
     async fn add_key(&self, change: &mut Change, not_before_ms: u64) -> Result<()> {
@@ -93,5 +114,28 @@ impl Core {
         sqlx::query_as("SELECT key_id, sealed, active_at_ms FROM auth_keys ORDER BY key_id")
             .fetch_all(&self.pool)
             .await
+    }
+}
+
+/// `keys` are ids with their dates. One that is dated before its predecessor had a wrong clock, and retires none.
+fn oldest_to_keep(keys: &[(i64, u64)], now: u64) -> i64 {
+    let pairs = keys.iter().zip(keys.iter().skip(1));
+    let old = pairs.filter(|((_, before), (_, at))| before <= at && at + KEPT_FOR_MS < now);
+    old.map(|(_, (id, _))| *id).max().unwrap_or(0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_goes_long_after_its_successor_came_and_no_sooner_for_one_wrong_date() {
+        let kept = |days: &[u64]| {
+            let keys: Vec<_> = (1..).zip(days.iter().map(|day| day * DAY_MS)).collect();
+            oldest_to_keep(&keys, 1_000 * DAY_MS)
+        };
+        assert_eq!(kept(&[870, 900, 930, 960]), 2);
+        assert_eq!(kept(&[930, 960, 1]), 0);
+        assert_eq!(kept(&[5_000, 870, 900, 930]), 3);
     }
 }

@@ -12,6 +12,7 @@ mod outbox;
 mod owner;
 mod page_token;
 mod people;
+mod secrets;
 mod tenants;
 mod ticket;
 mod tokens;
@@ -22,6 +23,7 @@ use std::{path::Path, sync::Arc};
 use anyhow::Result;
 use axum::Router;
 pub use owner::read_token_file;
+pub use secrets::sealed_secrets;
 use tabwire_platform::{
     grpc::{Link, in_process},
     rate::PerMinute,
@@ -62,12 +64,29 @@ pub async fn check_provider(settings: &Settings, issuer: &str) -> Result<()> {
     oauth::provider::check(&fetch::Fetcher::new(settings)?, issuer).await
 }
 
+impl Core {
+    async fn open(settings: &Settings, pool: Pool, vault: Vault, audit: Link) -> Result<Arc<Self>> {
+        sql::migrate(&pool, "auth", sqlx::migrate!()).await?;
+        Ok(Arc::new(Self { settings: settings.clone(), pool, vault, audit }))
+    }
+}
+
 impl AuthService {
     pub async fn open(settings: &Settings, pool: Pool, vault: Vault, audit: Link) -> Result<Self> {
-        sql::migrate(&pool, "auth", sqlx::migrate!()).await?;
-        let core = Arc::new(Core { settings: settings.clone(), pool, vault, audit });
+        let core = Core::open(settings, pool, vault, audit).await?;
         core.prepare_keys().await?;
         Ok(Self(core))
+    }
+
+    /// For a database whose secret key is lost. Returns the tenants that lose their settings, and are suspended.
+    pub async fn reset(
+        settings: &Settings,
+        pool: Pool,
+        vault: Vault,
+        audit: Link,
+        actor: &str,
+    ) -> Result<Vec<String>> {
+        Core::open(settings, pool, vault, audit).await?.reset_secrets(actor).await
     }
 
     /// The administrators' methods alone, which need nothing running.
@@ -85,6 +104,7 @@ impl AuthService {
 
     pub async fn serve(self) -> Result<Serving> {
         let core = &self.0;
+        core.reseal_keys().await?;
         core.reseal_tenants().await?;
         core.reseal_provider_tokens().await?;
         members_file::follow(core.clone()).await?;

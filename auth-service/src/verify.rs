@@ -39,7 +39,7 @@ impl Auth for Verifier {
         self: Arc<Self>,
         _: Request<WatchTenantsRequest>,
     ) -> Result<Response<Self::WatchTenantsStream>> {
-        Ok(Response::new(self.feed.stream()))
+        Ok(Response::new(self.feed.stream().await?))
     }
 
     async fn verify_token(

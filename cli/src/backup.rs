@@ -1,13 +1,17 @@
 //! `tabwire backup` and `restore`. They use the standard streams, since the image has no other way in or out.
 
-use std::io::{self, IsTerminal as _, Write as _};
+use std::{
+    fs::File,
+    io::{self, IsTerminal as _, Write as _},
+};
 
 use anyhow::{Context as _, Result, ensure};
 use clap::Subcommand;
-use tabwire_platform::{settings::Settings, sql};
+use tabwire_platform::{settings::Settings, sql, vault};
 use tempfile::NamedTempFile;
+use tokio::task::spawn_blocking;
 
-use crate::home::Home;
+use crate::{drafts::Draft, home::Home, secret_key};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -39,16 +43,20 @@ async fn back_up(settings: &Settings) -> Result<()> {
     );
     ensure!(!io::stdout().is_terminal(), "send the copy to a file: tabwire backup > tabwire.db");
     let cannot_copy = || format!("cannot copy {}", database.display());
-    let copy = NamedTempFile::new_in(&settings.home).with_context(cannot_copy)?;
-    sql::copy_sqlite(&database, copy.path()).await.with_context(cannot_copy)?;
+    let draft = Draft::new(&settings.home).await.with_context(cannot_copy)?;
+    let copy = NamedTempFile::new_in(draft.folder()).with_context(cannot_copy)?.into_temp_path();
+    sql::copy_sqlite(&database, &copy).await.with_context(cannot_copy)?;
+    let opened = secret_key::check(settings, &mut sql::read_sqlite(&copy).await?).await;
+    // From here on the copy has no name, so nothing is left of it however this ends.
+    let mut file = File::open(&copy)?;
+    drop((copy, draft));
+    let sent =
+        spawn_blocking(move || io::copy(&mut file, &mut io::stdout()).and_then(|_| io::stdout().flush()));
     // Not an `io::Error`, or a reader that left half-way would pass for success.
-    let sent = io::copy(&mut copy.reopen()?, &mut io::stdout()).and_then(|_| io::stdout().flush());
-    sent.map_err(|error| anyhow::anyhow!("the copy is not whole: {error}"))?;
+    sent.await?.map_err(|error| anyhow::anyhow!("the copy is not whole: {error}"))?;
+    opened.context("the copy is whole, but this command has no key that opens it")?;
     if settings.secret_key.is_none() {
-        eprintln!(
-            "Also keep {}. The copy cannot be read without it.",
-            settings.home.join("secret-key").display()
-        );
+        eprintln!("Also keep {}. The copy cannot be read without it.", vault::key_file(settings).display());
     }
     Ok(())
 }
@@ -60,11 +68,13 @@ async fn restore(settings: &Settings) -> Result<()> {
     for file in [database.clone(), database.with_extension("db-wal")] {
         ensure!(!file.exists(), "{} is in the way. Restore into a new data folder", file.display());
     }
-    let mut draft = NamedTempFile::new_in(&settings.home)?;
-    io::copy(&mut io::stdin(), &mut draft)?;
-    sql::check_sqlite(draft.path()).await.context("that is not a whole backup of a relay")?;
-    draft.as_file().sync_all()?;
-    draft.persist_noclobber(&database)?;
+    let draft = Draft::new(&settings.home).await?;
+    let copy = NamedTempFile::new_in(draft.folder())?;
+    let mut file = copy.reopen()?;
+    spawn_blocking(move || io::copy(&mut io::stdin(), &mut file)).await??;
+    sql::check_sqlite(copy.path()).await.context("that is not a whole backup of a relay")?;
+    copy.as_file().sync_all()?;
+    copy.persist_noclobber(&database)?;
     eprintln!("Restored {}. Start the relay with the secret key that it had.", database.display());
     Ok(())
 }

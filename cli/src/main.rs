@@ -6,10 +6,12 @@ mod check;
 mod client;
 mod completions;
 mod doctor;
+mod drafts;
 mod home;
 mod lesson;
 mod relay;
 mod rig;
+mod secret_key;
 
 use std::{io, net::IpAddr, num::NonZeroUsize, path::PathBuf, process::ExitCode};
 
@@ -141,7 +143,8 @@ fn run(Cli { command, dev, home, config }: Cli) -> Result<ExitCode> {
             block_on(None, command.run(&settings(Mode::Local)?)).map(|()| ExitCode::SUCCESS)
         }
         Command::Backup(command) => {
-            block_on(None, command.run(&settings(Mode::Local)?)).map(|()| ExitCode::SUCCESS)
+            block_on(None, rig::until_interrupted(command.run(&settings(Mode::Local)?)))
+                .map(|()| ExitCode::SUCCESS)
         }
         Command::Doctor(flags) => block_on(None, doctor::run(flags, load)),
         Command::Completions { shell } => completions::print::<Cli>(shell).map(|()| ExitCode::SUCCESS),

@@ -1,6 +1,10 @@
 //! Encrypts the secrets that a service must read back, under the operator's key.
 
-use std::{fs, io::Write as _, path::Path};
+use std::{
+    fs,
+    io::Write as _,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context as _, Result, ensure};
 use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
@@ -12,7 +16,17 @@ use chacha20poly1305::{
 use crate::{digest, random, settings::Settings};
 
 const MIN_KEY_CHARS: usize = 32;
-const KEY_FILE: &str = "secret-key";
+
+/// Where the key is, unless it is in the settings.
+pub fn key_file(settings: &Settings) -> PathBuf {
+    settings.home.join("secret-key")
+}
+
+/// A secret as a database holds it.
+pub struct Sealed {
+    pub place: String,
+    pub text: String,
+}
 
 /// The first key seals, and all of them open.
 #[derive(Clone)]
@@ -35,13 +49,24 @@ impl Vault {
         if let Some(keys) = &settings.secret_key {
             return Self::new(keys).context("bad setting TABWIRE_SECRET_KEY");
         }
-        let file = settings.home.join(KEY_FILE);
+        let file = key_file(settings);
         if !file.exists() {
-            ensure!(may_create, "set TABWIRE_SECRET_KEY: it encrypts the secrets in the database");
+            ensure!(
+                may_create,
+                "set TABWIRE_SECRET_KEY to the key that encrypts the database's secrets. There is none in {}",
+                file.display()
+            );
             create_private(&file, &random::id("", 52))?;
         }
         let keys = fs::read_to_string(&file).map_err(anyhow::Error::from);
         keys.and_then(|keys| Self::new(&keys)).with_context(|| format!("cannot read {}", file.display()))
+    }
+
+    /// Seals with whichever of its keys opens `secret`, so that whoever can read that can read what this one writes.
+    pub fn sealing_like(mut self, secret: &Sealed) -> Self {
+        let used = self.0.iter().position(|key| open_with(key, &secret.place, &secret.text).is_some());
+        self.0.swap(0, used.unwrap_or(0));
+        self
     }
 
     /// `place` names where it is kept, so that it cannot be moved to another.
@@ -53,7 +78,8 @@ impl Vault {
 
     pub fn open(&self, place: &str, sealed: &str) -> Result<Vec<u8>> {
         self.0.iter().find_map(|key| open_with(key, place, sealed)).context(
-            "the database was encrypted under another key. Restore TABWIRE_SECRET_KEY, or the data folder's `secret-key`",
+            "the database was encrypted under another key. Restore TABWIRE_SECRET_KEY, or the data folder's `secret-key`. \
+             If that key is lost, see `tabwire keys reset`",
         )
     }
 
@@ -99,6 +125,8 @@ mod tests {
         let moved = both.reseal("here", &sealed).unwrap().unwrap();
         assert_eq!(vault(&new).open("here", &moved).unwrap(), b"secret");
         assert_eq!(both.reseal("here", &moved).unwrap(), None);
+        let like_the_old = both.sealing_like(&Sealed { place: "here".into(), text: sealed });
+        assert!(vault(&old).open("there", &like_the_old.seal("there", b"more")).is_ok());
         assert!(Vault::new("short").is_err() && Vault::new(" ").is_err());
     }
 }

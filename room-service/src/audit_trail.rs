@@ -1,7 +1,7 @@
 //! Carries records to the audit service. Whatever gathers during one commit shares the next.
 
 use std::{
-    collections::{BTreeSet, VecDeque},
+    collections::{BTreeMap, VecDeque},
     sync::Arc,
     time::Duration,
 };
@@ -9,7 +9,7 @@ use std::{
 use parking_lot::Mutex;
 use prost::Message as _;
 use tabwire_platform::{clock::now_ms, grpc::Link, random, trace};
-use tabwire_proto::audit::{AppendRequest, Kind, Record, audit_client::AuditClient};
+use tabwire_proto::audit::{AppendReply, AppendRequest, Kind, Record, audit_client::AuditClient};
 use tokio::{
     sync::{Notify, oneshot},
     time::{Instant, sleep, timeout, timeout_at},
@@ -29,6 +29,10 @@ const RETRY_DELAY: Duration = Duration::from_millis(200);
 /// A gap that `replica` may have left. All who notice it within a minute of the clock write the same record.
 pub fn gap_at(tenant: &str, replica: &str, cause: &str) -> Record {
     gap(tenant, format!("gap_{replica}_{}", now_ms() / 60_000), cause)
+}
+
+fn own_gap(tenant: &str, generation: u64, cause: &str) -> Record {
+    Record { generation, ..gap(tenant, random::id("gap_", 20), cause) }
 }
 
 fn gap(tenant: &str, id: String, cause: &str) -> Record {
@@ -52,8 +56,10 @@ pub struct AuditTrail {
 #[derive(Default)]
 struct Buffer {
     waiting: VecDeque<Item>,
-    /// Tenants that lost a record because the buffer was full.
-    overflowed: BTreeSet<String>,
+    /// Tenants that lost a record because the buffer was full, each with its generation.
+    overflowed: BTreeMap<String, u64>,
+    /// For each tenant whose log has refused records, the gap that goes before its next one.
+    refused: BTreeMap<String, Record>,
 }
 
 /// A record to append, someone to tell when all up to here is committed, or both.
@@ -94,7 +100,7 @@ impl AuditTrail {
         if buffer.waiting.len() < MAX_WAITING {
             buffer.waiting.push_back(item);
         } else {
-            buffer.overflowed.extend(item.record.map(|record| record.tenant));
+            buffer.overflowed.extend(item.record.map(|record| (record.tenant, record.generation)));
         }
         self.any_waiting.notify_one();
     }
@@ -109,14 +115,27 @@ impl AuditTrail {
             let records = batch.iter().filter_map(|item| item.record.clone()).collect();
             let request =
                 trace::request(AppendRequest { records }, batch.iter().map(|item| &item.traceparent));
-            if let Ok(Ok(_)) = timeout(APPEND_TIMEOUT, client.append(request)).await {
-                for (committed, _) in batch.into_iter().filter_map(|item| item.committed) {
-                    committed.send(()).ok();
-                }
+            if let Ok(Ok(reply)) = timeout(APPEND_TIMEOUT, client.append(request)).await {
+                self.acknowledge(batch, reply.into_inner());
             } else {
                 tracing::warn!("cannot append to the audit log, so writes are refused; trying again");
                 self.put_back(batch);
                 sleep(RETRY_DELAY).await;
+            }
+        }
+    }
+
+    /// Whoever waits for a record that the log has refused is told that it failed.
+    fn acknowledge(&self, batch: Vec<Item>, AppendReply { erased, broken }: AppendReply) {
+        let mut positions = 0..;
+        for Item { record, committed, .. } in batch {
+            match record.and_then(|record| Some((positions.next()?, record))) {
+                Some((position, _)) if erased.contains(&position) => {}
+                Some((position, Record { tenant, generation, .. })) if broken.contains(&position) => {
+                    let gap = own_gap(&tenant, generation, "log_broken");
+                    self.buffer.lock().refused.insert(tenant, gap);
+                }
+                _ => drop(committed.map(|(committed, _)| committed.send(()))),
             }
         }
     }
@@ -127,16 +146,18 @@ impl AuditTrail {
     }
 
     fn take_batch(&self) -> Option<Vec<Item>> {
-        let Buffer { waiting, overflowed } = &mut *self.buffer.lock();
+        let Buffer { waiting, overflowed, refused } = &mut *self.buffer.lock();
         let (mut batch, mut bytes) = (Vec::new(), 0);
         while let Some(item) = waiting.pop_front_if(|_| batch.len() < MAX_BATCH && bytes < MAX_BATCH_BYTES) {
             bytes += item.record.as_ref().map_or(0, Record::encoded_len);
+            let gap = item.record.as_ref().and_then(|record| refused.remove(&record.tenant));
+            batch.extend(gap.map(|gap| Item { record: Some(gap), ..Item::default() }));
             batch.push(item);
         }
         if waiting.len() < MAX_WAITING / 2 {
             let gaps = std::mem::take(overflowed)
                 .into_iter()
-                .map(|tenant| gap(&tenant, random::id("gap_", 20), "buffer_full"));
+                .map(|(tenant, generation)| own_gap(&tenant, generation, "buffer_full"));
             waiting.extend(gaps.map(|gap| Item { record: Some(gap), ..Item::default() }));
         }
         if !waiting.is_empty() {
@@ -172,6 +193,19 @@ mod tests {
         let ids: Vec<_> =
             trail.take_batch().unwrap().into_iter().map(|item| item.record.unwrap().id).collect();
         assert_eq!(ids, ["outcome", "late intent"]);
+    }
+
+    #[tokio::test]
+    async fn a_refused_record_is_not_acknowledged_and_a_broken_log_gets_a_gap() {
+        let trail = AuditTrail::default();
+        let commit = |tenant| trail.commit(Some(gap(tenant, "intent".into(), "")), "");
+        let receipts = [trail.commit(None, ""), commit("deleted"), commit("fine"), commit("broken")];
+        trail.acknowledge(trail.take_batch().unwrap(), AppendReply { erased: vec![0], broken: vec![2] });
+        assert_eq!(futures::future::join_all(receipts).await, [true, false, true, false]);
+
+        let _receipts = ["deleted", "broken"].map(commit);
+        let next = trail.take_batch().unwrap().into_iter().map(|item| item.record.unwrap().cause);
+        assert_eq!(next.collect::<Vec<_>>(), ["", "log_broken", ""]);
     }
 
     #[test]

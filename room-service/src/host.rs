@@ -27,6 +27,8 @@ const COMMIT_WAIT: Duration = Duration::from_secs(5);
 pub struct Host {
     pub key: RoomKey,
     pub epoch: Epoch,
+    /// Its tenant's, when the room was opened.
+    pub generation: u64,
     /// So that setting the system's clock neither stalls the room nor ends its seats.
     clock: SteadyClock,
     replica: Arc<Replica>,
@@ -57,6 +59,7 @@ impl Host {
         replica: Arc<Replica>,
         key: RoomKey,
         epoch: Epoch,
+        generation: u64,
         make_room: impl FnOnce(RoomKey, Millis) -> Room,
         written: Option<Written>,
     ) -> Arc<Self> {
@@ -74,6 +77,7 @@ impl Host {
         Arc::new(Self {
             key,
             epoch,
+            generation,
             clock,
             replica,
             state: Mutex::new(state),
@@ -225,6 +229,7 @@ impl Host {
         }
         state.room.advance(self.clock.now_ms());
         let result = event(state);
+        state.room.set_tenant_revision(self.replica.fresh_revision(&self.key.tenant));
         for effect in state.room.take_effects() {
             self.perform(effect, state);
         }
@@ -242,7 +247,11 @@ impl Host {
         let traceparent = |call_id: &str| {
             state.callers.get(call_id).map(|caller| caller.span.traceparent()).unwrap_or_default()
         };
-        let dated = |record: Record| Record { at_ms: self.clock.to_system(record.at_ms), ..record };
+        let dated = |record: Record| Record {
+            at_ms: self.clock.to_system(record.at_ms),
+            generation: self.generation,
+            ..record
+        };
         match effect {
             Effect::Send(frame) => {
                 let parent = if let relay_frame::Kind::Call(call) = &frame {
@@ -325,7 +334,7 @@ impl Host {
     async fn commit(self: Arc<Self>, mut stored: Stored, before: Option<Written>) {
         // The next owner starts from the system's clock.
         stored.redate(|time| self.clock.to_system(time));
-        let commit = self.replica.store.commit(&self.key, self.epoch, stored, before).await;
+        let commit = self.replica.store.commit(&self.key, self.epoch, self.generation, stored, before).await;
         let succeeded = commit.is_ok();
         match commit {
             Ok(Some(written)) => {

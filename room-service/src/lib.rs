@@ -63,6 +63,7 @@ impl RoomService {
     ) -> Result<Self> {
         let replica = Replica::new(settings, Store::open(pool, id).await?, presence, directory, audit);
         tokio::spawn(replica.clone().follow_tenants());
+        tokio::spawn(replica.clone().follow_freshness());
         tokio::spawn(replica.clone().follow_clock());
         let fleet = Fleet::new(replica.clone());
         if company == Company::Alone {
@@ -92,11 +93,7 @@ impl RoomService {
             }
             host.wait_for(LAST_COMMIT_WAIT, |room| room.is_all_stored().then_some(())).await.ok();
             if company == Company::Fleet && host.release() {
-                replica.audit.note(audit_trail::gap_at(
-                    &host.key.tenant,
-                    &replica.store.replica,
-                    "handed_over",
-                ));
+                replica.note(audit_trail::gap_at(&host.key.tenant, &replica.store.replica, "handed_over"));
             }
         };
         futures::future::join_all(replica.hosts().into_iter().map(release)).await;

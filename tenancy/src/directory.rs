@@ -1,4 +1,4 @@
-//! The copy, and the stream that keeps it current.
+//! The copy of the tenants, and how old it is.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -8,19 +8,13 @@ use std::{
 
 use parking_lot::RwLock;
 use tabwire_platform::{grpc::Link, origin::AllowedOrigins};
-use tabwire_proto::auth::{
-    TenantChanges, TenantState, TenantView, WatchTenantsRequest, auth_client::AuthClient,
-};
-use tokio::{
-    sync::watch,
-    time::{Instant, sleep, timeout},
-};
+use tabwire_proto::auth::{TenantChanges, TenantState, TenantView};
+use tokio::{sync::watch, time::Instant};
 
-/// Past this without a heartbeat, a revocation may have been missed.
+use crate::stream::listen;
+
+/// Past this without a heartbeat, not even a read is let in.
 const MAX_SILENCE: Duration = Duration::from_secs(10);
-/// A stream that is silent for this long is opened again, perhaps to another replica.
-const STREAM_SILENCE: Duration = Duration::from_secs(3);
-const REOPEN_DELAY: Duration = Duration::from_millis(100);
 
 pub struct Tenant {
     pub view: TenantView,
@@ -45,6 +39,8 @@ impl Tenant {
 pub struct Directory {
     tenants: RwLock<HashMap<String, Arc<Tenant>>>,
     heard_at: RwLock<Instant>,
+    /// Every change that was committed before this is in the copy.
+    as_of: RwLock<Instant>,
     changed: watch::Sender<()>,
     keys_revision: watch::Sender<u64>,
 }
@@ -54,6 +50,7 @@ impl Default for Directory {
         Self {
             tenants: RwLock::default(),
             heard_at: RwLock::new(Instant::now()),
+            as_of: RwLock::new(Instant::now()),
             changed: watch::Sender::default(),
             keys_revision: watch::Sender::default(),
         }
@@ -65,7 +62,7 @@ impl Directory {
     pub async fn follow(auth: Link) -> Arc<Self> {
         let directory = Arc::new(Self::default());
         let mut keys = directory.keys_revision();
-        tokio::spawn(directory.clone().listen(AuthClient::new(auth)));
+        tokio::spawn(listen(directory.clone(), auth));
         keys.changed().await.ok();
         directory
     }
@@ -75,9 +72,14 @@ impl Directory {
         self.tenants.read().get(name).cloned()
     }
 
-    /// False while the auth service has been out of reach for too long.
+    /// False while the auth service has been out of reach for too long. It stays true while only the database is.
     pub fn is_current(&self) -> bool {
         self.heard_at.read().elapsed() <= MAX_SILENCE
+    }
+
+    /// A change that was committed within this time may be missing.
+    pub fn age(&self) -> Duration {
+        self.as_of.read().elapsed()
     }
 
     /// Marked when any tenant changes.
@@ -89,38 +91,32 @@ impl Directory {
         self.keys_revision.subscribe()
     }
 
-    pub fn hear(&self, changes: TenantChanges) {
-        for view in changes.tenants {
-            // After a change of replica, the new one may be a moment behind.
-            if self
-                .get(&view.name)
-                .is_none_or(|known| known.view.revision <= view.revision && known.view != view)
-            {
-                let origins = AllowedOrigins(view.origins.iter().flat_map(|origin| origin.parse()).collect());
-                let removed_users = view.removed_users.iter().cloned().collect();
-                self.tenants
-                    .write()
-                    .insert(view.name.clone(), Arc::new(Tenant { view, origins, removed_users }));
-                self.changed.send_replace(());
-            }
-        }
+    /// The last word counts, even at a lower revision: a failover may have lost the higher one.
+    pub fn hear(&self, changes: TenantChanges, as_of: Instant) {
+        changes.tenants.into_iter().for_each(|view| self.put(view));
         if !changes.more {
             *self.heard_at.write() = Instant::now();
-            self.keys_revision.send_if_modified(|known| {
-                std::mem::replace(known, changes.keys_revision.max(*known)) != *known
-            });
+            *self.as_of.write() = as_of;
+            self.keys_revision
+                .send_if_modified(|known| std::mem::replace(known, changes.keys_revision) != *known);
         }
     }
 
-    async fn listen(self: Arc<Self>, mut auth: AuthClient<Link>) {
-        loop {
-            if let Ok(stream) = auth.watch_tenants(WatchTenantsRequest {}).await {
-                let mut stream = stream.into_inner();
-                while let Ok(Ok(Some(changes))) = timeout(STREAM_SILENCE, stream.message()).await {
-                    self.hear(changes);
-                }
-            }
-            sleep(REOPEN_DELAY).await;
+    /// Any other tenant was made by a commit that has been lost.
+    pub(crate) fn keep_only(&self, listed: &HashSet<String>) {
+        let lost: Vec<_> =
+            self.tenants.read().keys().filter(|name| !listed.contains(*name)).cloned().collect();
+        for name in lost {
+            self.put(TenantView { name, state: TenantState::Deleted.into(), ..TenantView::default() });
+        }
+    }
+
+    fn put(&self, view: TenantView) {
+        if self.get(&view.name).is_none_or(|known| known.view != view) {
+            let origins = AllowedOrigins(view.origins.iter().flat_map(|origin| origin.parse()).collect());
+            let removed_users = view.removed_users.iter().cloned().collect();
+            self.tenants.write().insert(view.name.clone(), Arc::new(Tenant { view, origins, removed_users }));
+            self.changed.send_replace(());
         }
     }
 }

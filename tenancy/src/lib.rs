@@ -2,6 +2,7 @@
 
 mod directory;
 mod site;
+mod stream;
 
 pub use self::{
     directory::{Directory, Tenant},

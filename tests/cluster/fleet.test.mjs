@@ -87,11 +87,14 @@ describe('a fleet', () => {
     const clients = await Promise.all(replicasOf('gateway-mcp').map((gateway) => through(gateway, token)));
     await cluster.print('token', 'revoke', '--user', 'leaver');
     for (const client of clients)
-      await until('a refusal', () =>
-        client.pages().then(
-          () => false,
-          () => true,
-        ),
+      await until(
+        'a refusal',
+        () =>
+          client.pages().then(
+            () => false,
+            () => true,
+          ),
+        1_000,
       );
   });
 

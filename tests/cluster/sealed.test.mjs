@@ -399,7 +399,7 @@ describe("another tenant's token, code, page id and session id", () => {
       'Audit/Append': ['room-service', { records: [{ tenant, id: 'late', pageId: foreign.page }] }],
       'Audit/Retain': ['auth-service', { tenant, sinceMs: Date.now() }],
       'Tenants/SetState': ['admin', { tenant, state: 'TENANT_STATE_DELETED' }],
-      'Audit/Erase': ['auth-service', { tenant, deletedAtMs: Date.now() }],
+      'Audit/Erase': ['auth-service', { tenant, nextGeneration: 1 }],
     };
     const before = await cluster.audit('--tenant', 'there');
     for (const [name, [service, fields]] of Object.entries(changes))

@@ -23,6 +23,9 @@ const [WORKS, REFUSED] = [
   [200, 200],
   [401, 401],
 ];
+/** A revocation reaches each gateway within a second. */
+const refusedInTime = (token) =>
+  until('the refusal', async () => (await statuses(token)).every((status) => status === 401), 1_000);
 const decode = (part) => JSON.parse(Buffer.from(part, 'base64url'));
 const encode = (value) => Buffer.from(JSON.stringify(value)).toString('base64url');
 const lastAction = async () => (await cluster.audit()).at(-1).action;
@@ -78,9 +81,7 @@ describe('an access token', () => {
       const tokens = await client.signIn(own);
       assert.deepEqual(await statuses(tokens.access_token), WORKS);
       await revoke(tokens);
-      await until('the refusal', async () =>
-        (await statuses(tokens.access_token)).every((status) => status === 401),
-      );
+      await refusedInTime(tokens.access_token);
       assert.equal((await client.refresh(tokens.refresh_token)).error, 'invalid_grant');
     }
   });
@@ -102,9 +103,7 @@ describe('an access token', () => {
     assert.deepEqual(await withSession.pages(), []);
 
     await cluster.print('keys', 'rotate', '--retire-old');
-    await until('the refusal', async () =>
-      (await statuses(latest.access_token)).every((status) => status === 401),
-    );
+    await refusedInTime(latest.access_token);
     assert.deepEqual(await statuses((await client.refresh(latest.refresh_token)).access_token), WORKS);
   });
 });
@@ -134,7 +133,7 @@ describe('a code', () => {
     const fields = await client.code(bearer);
     const { access_token } = await client.post('token', fields);
     assert.equal((await client.post('token', fields)).error, 'invalid_grant');
-    await until('the refusal', async () => (await statuses(access_token)).every((status) => status === 401));
+    await refusedInTime(access_token);
     assert.equal(await lastAction(), 'code_reused');
   });
 
@@ -195,9 +194,7 @@ describe('a refresh token', () => {
     await cluster.sql('UPDATE auth_grants SET refreshed_at_ms = refreshed_at_ms - 31000');
     assert.equal((await client.refresh(refresh_token)).error, 'invalid_grant');
     assert.equal((await client.refresh(refreshed[0].refresh_token)).error, 'invalid_grant');
-    await until('the refusal', async () =>
-      (await statuses(refreshed[0].access_token)).every((status) => status === 401),
-    );
+    await refusedInTime(refreshed[0].access_token);
     assert.equal(await lastAction(), 'refresh_token_reused');
   });
 

@@ -3,8 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 const TIMEOUT_MS = 30_000;
 
 /** Asks until the answer is truthy, and returns it. */
-export async function until(what, ask) {
-  const deadline = Date.now() + TIMEOUT_MS;
+export async function until(what, ask, timeoutMs = TIMEOUT_MS) {
+  const deadline = Date.now() + timeoutMs;
   for (;;) {
     const answer = await ask();
     if (answer) return answer;

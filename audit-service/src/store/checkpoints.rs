@@ -1,53 +1,25 @@
-//! Keeping checkpoints, and the key that signs them.
+//! Keeping checkpoints.
 
 use sqlx::{Result, Row as _, any::AnyRow};
-use tabwire_platform::{sql::number, vault::Vault};
+use tabwire_platform::sql::number;
 use tabwire_proto::audit::Checkpoint;
 
 use super::{Store, append::lock};
 
-const KEY_PLACE: &str = "audit_keys";
-
 impl Store {
-    /// Makes the key if there is none. Of replicas that race to, one wins.
-    pub async fn signing_seed(&self, vault: &Vault) -> anyhow::Result<Vec<u8>> {
-        let sealed: String = sqlx::query_scalar(
-            "INSERT INTO audit_keys (key_id, sealed) VALUES (1, $1)
-             ON CONFLICT (key_id) DO UPDATE SET key_id = 1 RETURNING sealed",
-        )
-        .bind(vault.seal(KEY_PLACE, &rand::random::<[u8; 32]>()))
-        .fetch_one(&self.0)
-        .await?;
-        if let Some(resealed) = vault.reseal(KEY_PLACE, &sealed)? {
-            sqlx::query("UPDATE audit_keys SET sealed = $1").bind(resealed).execute(&self.0).await?;
-        }
-        vault.open(KEY_PLACE, &sealed)
-    }
-
     /// Oldest first, without the public key.
     pub async fn checkpoints(&self, tenant: &str, only_the_last: bool) -> Result<Vec<Checkpoint>> {
-        let checkpoint = |row: AnyRow| {
-            Ok(Checkpoint {
-                tenant: row.try_get("tenant")?,
-                seq: number(&row, "seq")?,
-                hash: row.try_get("hash")?,
-                at_ms: number(&row, "at_ms")?,
-                is_floor: number(&row, "is_floor")? != 0,
-                signature: row.try_get("signature")?,
-                public_key: String::new(),
-            })
-        };
         let select =
             sqlx::query("SELECT * FROM audit_checkpoints WHERE tenant = $1 ORDER BY seq DESC LIMIT $2");
         let select = select.bind(tenant).bind(if only_the_last { 1 } else { i64::MAX });
-        Ok(select.try_map(checkpoint).fetch_all(&self.0).await?.into_iter().rev().collect())
+        Ok(select.try_map(checkpoint).fetch_all(&self.reader).await?.into_iter().rev().collect())
     }
 
     /// A floor takes the place of the records up to it, and of their checkpoints. Returns how many records went.
     pub async fn keep(&self, checkpoint: &Checkpoint) -> Result<u64> {
         let Checkpoint { tenant, seq, hash, at_ms, is_floor, signature, .. } = checkpoint;
         let up_to = |sql| sqlx::query(sql).bind(tenant).bind(*seq as i64);
-        let mut transaction = self.0.begin().await?;
+        let mut transaction = self.writer.begin().await?;
         lock(&mut transaction, vec![tenant]).await?;
         // The log may have been erased, or cut further, since it was walked.
         let signed =
@@ -82,7 +54,19 @@ impl Store {
             "SELECT tenant FROM audit_heads AS head
              WHERE seq > COALESCE((SELECT MAX(seq) FROM audit_checkpoints WHERE tenant = head.tenant), 0)",
         )
-        .fetch_all(&self.0)
+        .fetch_all(&self.reader)
         .await
     }
+}
+
+pub fn checkpoint(row: AnyRow) -> Result<Checkpoint> {
+    Ok(Checkpoint {
+        tenant: row.try_get("tenant")?,
+        seq: number(&row, "seq")?,
+        hash: row.try_get("hash")?,
+        at_ms: number(&row, "at_ms")?,
+        is_floor: number(&row, "is_floor")? != 0,
+        signature: row.try_get("signature")?,
+        public_key: String::new(),
+    })
 }

@@ -5,7 +5,10 @@ use sqlx::{
     any::{AnyArguments, AnyRow},
     query::Query,
 };
-use tabwire_platform::sql::number;
+use tabwire_platform::{
+    clock::now_ms,
+    sql::{self, number},
+};
 use tabwire_proto::audit::{CountCallsRequest, Entry, Kind, ListRequest, Record, count_calls_reply::Period};
 
 use super::Store;
@@ -13,6 +16,7 @@ use crate::chain::Head;
 
 const PAGE_SIZE: u32 = 1_000;
 const MAX_PERIODS: u32 = 400;
+const DAY_MS: u64 = 24 * 60 * 60 * 1_000;
 
 macro_rules! select_entries {
     ($range_and_order:literal) => {
@@ -34,7 +38,7 @@ impl Store {
                     COALESCE((SELECT MAX(seq) FROM audit_records WHERE tenant = $1), 0)",
         )
         .bind(tenant)
-        .fetch_one(&self.0)
+        .fetch_one(&self.reader)
         .await?;
         Ok((Head { seq: seq as u64, hash }, last as u64))
     }
@@ -59,7 +63,7 @@ impl Store {
             .bind(or_no_end(filter.until_ms))
             .bind(i64::from(if request.limit == 0 { PAGE_SIZE } else { request.limit.min(PAGE_SIZE) }))
             .try_map(entry)
-            .fetch_all(&self.0)
+            .fetch_all(&self.reader)
             .await
     }
 
@@ -74,7 +78,7 @@ impl Store {
         .bind(signed(period_ms))
         .bind(signed(period_ms.saturating_mul(count.into()).saturating_add(request.since_ms)))
         .bind(Kind::Outcome.as_str_name())
-        .fetch_all(&self.0)
+        .fetch_all(&self.reader)
         .await?;
         let mut periods = vec![Period::default(); count as usize];
         for (index, all, answered) in rows {
@@ -83,13 +87,20 @@ impl Store {
         Ok(periods)
     }
 
-    /// The number of the first record that is not older than `since_ms`.
-    pub async fn first_since(&self, tenant: &str, since_ms: u64) -> Result<Option<u64>> {
+    /// The number up to which the records are older than `since_ms`, or 0.
+    ///
+    /// A wrong date neither keeps nor ends any: one in the future is passed over, and one that is earlier than a
+    /// record before it goes only with a later one.
+    pub async fn last_before(&self, tenant: &str, since_ms: u64) -> Result<u64> {
+        let future_ms = now_ms().max(sql::now_ms(&self.reader).await?).max(since_ms).saturating_add(DAY_MS);
         let select = sqlx::query_scalar(
-            "SELECT seq FROM audit_records WHERE tenant = $1 AND at_ms >= $2 ORDER BY seq LIMIT 1",
+            "SELECT seq FROM audit_records WHERE tenant = $1 AND at_ms < $2 AND seq < COALESCE(
+                 (SELECT seq FROM audit_records WHERE tenant = $1 AND at_ms >= $2 AND at_ms < $3 ORDER BY seq LIMIT 1), $4
+             ) ORDER BY at_ms DESC, seq DESC LIMIT 1",
         );
-        let seq: Option<i64> = select.bind(tenant).bind(signed(since_ms)).fetch_optional(&self.0).await?;
-        Ok(seq.map(|seq| seq as u64))
+        let select = select.bind(tenant).bind(signed(since_ms)).bind(signed(future_ms)).bind(i64::MAX);
+        let seq: Option<i64> = select.fetch_optional(&self.reader).await?;
+        Ok(seq.unwrap_or(0) as u64)
     }
 }
 
@@ -119,6 +130,7 @@ fn entry(row: AnyRow) -> Result<Entry> {
         proposal: row.try_get("proposal")?,
         session_record: row.try_get("session_record")?,
         image: row.try_get("image")?,
+        generation: 0,
     };
     Ok(Entry { seq: number(&row, "seq")?, record: Some(record), hash: row.try_get("hash")? })
 }

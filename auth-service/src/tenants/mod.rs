@@ -24,8 +24,22 @@ pub struct Stored {
     pub tenant: Tenant,
     pub state: TenantState,
     pub revision: u64,
+    pub generation: u64,
     /// It is deleted, and its audit log is not erased yet.
     pub is_being_erased: bool,
+}
+
+impl Stored {
+    /// What is not encrypted.
+    pub fn without_settings(row: &AnyRow) -> sqlx::Result<Self> {
+        Ok(Self {
+            tenant: Tenant { name: row.try_get("tenant")?, ..Tenant::default() },
+            state: TenantState::from_str_name(&row.try_get::<String, _>("state")?).unwrap_or_default(),
+            revision: number(row, "revision")?,
+            generation: number(row, "generation")?,
+            is_being_erased: row.try_get::<Option<i64>, _>("deleted_at_ms")?.is_some(),
+        })
+    }
 }
 
 /// Who vouches for the tenant's guests. `None` if they only give a name.
@@ -33,7 +47,7 @@ pub fn guests_issuer(tenant: &Tenant) -> Option<&str> {
     tenant.provider.as_ref().filter(|_| tenant.guests == "provider").map(|provider| &*provider.issuer)
 }
 
-fn place(tenant: &str) -> String {
+pub fn place(tenant: &str) -> String {
     format!("auth_tenants {tenant}")
 }
 
@@ -84,30 +98,35 @@ impl Core {
         Ok(())
     }
 
-    /// Erases the audit logs of deleted tenants.
+    /// Erases the audit logs of deleted tenants. Only then can the next generation be made.
     pub async fn finish_deletions(&self) -> Result<()> {
         let select =
-            sqlx::query_as("SELECT tenant, deleted_at_ms FROM auth_tenants WHERE deleted_at_ms IS NOT NULL");
+            sqlx::query_as("SELECT tenant, generation + 1 FROM auth_tenants WHERE deleted_at_ms IS NOT NULL");
         let rows: Vec<(String, i64)> = select.fetch_all(&self.pool).await?;
-        for (tenant, deleted_at_ms) in rows {
-            let request = EraseRequest { tenant: tenant.clone(), deleted_at_ms: deleted_at_ms as u64 };
-            AuditClient::new(self.audit.clone()).erase(request).await?;
-            let done = sqlx::query(
-                "UPDATE auth_tenants SET deleted_at_ms = NULL WHERE tenant = $1 AND deleted_at_ms = $2",
-            );
-            done.bind(tenant).bind(deleted_at_ms).execute(&self.pool).await?;
+        for (tenant, next) in rows {
+            let request = EraseRequest {
+                tenant: tenant.clone(),
+                next_generation: next as u64,
+                ..EraseRequest::default()
+            };
+            // One that fails is tried again later, and holds up no other.
+            if AuditClient::new(self.audit.clone()).erase(request).await.is_ok() {
+                let done = sqlx::query(
+                    "UPDATE auth_tenants SET deleted_at_ms = NULL, generation = $2 WHERE tenant = $1 AND generation < $2",
+                );
+                done.bind(tenant).bind(next).execute(&self.pool).await?;
+            }
         }
         Ok(())
     }
 
     fn read_tenant(&self, row: &AnyRow) -> Result<Stored> {
-        let (name, sealed): (String, String) = (row.try_get("tenant")?, row.try_get("sealed")?);
+        let (stored, sealed) = (Stored::without_settings(row)?, row.try_get::<String, _>("sealed")?);
+        let name = stored.tenant.name;
         let bytes = if sealed.is_empty() { Vec::new() } else { self.vault.open(&place(&name), &sealed)? };
         Ok(Stored {
             tenant: Tenant { name, ..Tenant::decode(&*bytes).map_err(anyhow::Error::new)? },
-            state: TenantState::from_str_name(&row.try_get::<String, _>("state")?).unwrap_or_default(),
-            revision: number(row, "revision")?,
-            is_being_erased: row.try_get::<Option<i64>, _>("deleted_at_ms")?.is_some(),
+            ..stored
         })
     }
 }

@@ -16,7 +16,6 @@ use tabwire_platform::{
     grpc::{Link, in_process},
     settings::Settings,
     sql,
-    vault::Vault,
 };
 use tabwire_proto::{
     DEFAULT_TENANT,
@@ -24,10 +23,10 @@ use tabwire_proto::{
 };
 use tonic::{Response, Status};
 
-use crate::home::Home;
+use crate::{home::Home, secret_key};
 
 /// Who the audit log says made a change from here.
-const ACTOR: &str = "(operator)";
+pub const ACTOR: &str = "(operator)";
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -40,7 +39,7 @@ pub enum Command {
     Token(For<token::Command>),
     /// Read and check the audit log
     Audit(For<audit::Command>),
-    /// Manage the keys that sign access tokens and seal session ids
+    /// Manage the keys that sign access tokens and seal session ids, and go on after a lost secret key
     #[command(subcommand)]
     Keys(Keys),
 }
@@ -62,6 +61,12 @@ pub enum Keys {
         #[arg(long)]
         retire_old: bool,
     },
+    /// Put a database whose secret key is lost under a new one. Without --yes, it only says what that costs
+    Reset {
+        /// Give up what the lost key encrypted
+        #[arg(long)]
+        yes: bool,
+    },
 }
 
 pub struct Services {
@@ -78,14 +83,15 @@ impl Command {
             "there is no data folder at {}; name it with --home",
             settings.home.display()
         );
-        let services = Services::start(settings).await?;
+        let services = Services::start(settings);
         match self {
-            Self::Tenant(command) => command.run(services.auth).await,
-            Self::Member(For { command, tenant }) => command.run(services.auth, tenant).await,
-            Self::Token(For { command, tenant }) => command.run(services.auth, tenant).await,
-            Self::Audit(For { command, tenant }) => command.run(services, tenant).await,
+            Self::Tenant(command) => command.run(services.await?.auth).await,
+            Self::Member(For { command, tenant }) => command.run(services.await?.auth, tenant).await,
+            Self::Token(For { command, tenant }) => command.run(services.await?.auth, tenant).await,
+            Self::Audit(For { command, tenant }) => command.run(services.await?, tenant).await,
+            Self::Keys(Keys::Reset { yes }) => secret_key::reset(settings, yes).await,
             Self::Keys(Keys::Rotate { retire_old }) => {
-                reply(KeysClient::new(services.auth).rotate(RotateKeysRequest { retire_old }).await)?;
+                reply(KeysClient::new(services.await?.auth).rotate(RotateKeysRequest { retire_old }).await)?;
                 say("There is a new key.")
             }
         }
@@ -94,13 +100,12 @@ impl Command {
 
 impl Services {
     pub async fn start(settings: &Settings) -> Result<Self> {
-        let is_sqlite = settings.database_url.is_none();
-        if is_sqlite {
+        if settings.database_url.is_none() {
             Home(&settings.home).create()?;
         }
         let pool = sql::open(settings.database_url.as_deref(), &settings.home).await?;
-        let vault = Vault::load(settings, is_sqlite)?;
-        let audit = in_process(tabwire_audit_service::start(pool.clone(), &vault).await?);
+        let vault = secret_key::for_command(settings, &pool).await?;
+        let audit = in_process(tabwire_audit_service::open(pool.clone(), &vault).await?);
         let auth = AuthService::open(settings, pool, vault, audit.clone()).await?;
         Ok(Self { auth: in_process(auth.administration()), audit })
     }

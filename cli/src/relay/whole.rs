@@ -13,9 +13,10 @@ use tabwire_platform::{
     random,
     settings::Settings,
     sql::Pool,
-    vault::Vault,
 };
 use tabwire_room_service::{Company, RoomService};
+
+use crate::{drafts, secret_key};
 
 /// For the last answers to reach their clients.
 const LAST_ANSWERS: Duration = Duration::from_secs(1);
@@ -36,7 +37,8 @@ impl Whole {
         presence: Arc<dyn Presence>,
         owner_token_file: Option<&Path>,
     ) -> Result<Self> {
-        let vault = Vault::load(settings, true)?;
+        drafts::clear_away(&settings.home).await;
+        let vault = secret_key::for_relay(settings, &pool).await?;
         let audit = in_process(tabwire_audit_service::start(pool.clone(), &vault).await?);
         let auth = AuthService::open(settings, pool.clone(), vault, audit.clone()).await?;
         if let Some(file) = owner_token_file {

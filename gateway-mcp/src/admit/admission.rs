@@ -85,11 +85,11 @@ impl Gateway {
         Ok(Arc::new(Admitted { site: site.clone(), entrance, token, user, session, traceparent }))
     }
 
-    /// Whether a request that is still open would be admitted now.
-    pub async fn readmit(&self, admitted: &Admitted) -> Result<(), Rejection> {
+    /// Whether a request that is still open would be admitted now, and at which revision of its tenant.
+    pub async fn readmit(&self, admitted: &Admitted) -> Result<u64, Rejection> {
         let tenant = self.tokens.directory.get(admitted.site.name()).filter(|tenant| tenant.is_active());
         let site = Site { tenant: tenant.ok_or(Rejection::Invalid)?, ..admitted.site.clone() };
-        self.verify(&site, admitted.entrance, &admitted.token, "").await.map(drop)
+        self.verify(&site, admitted.entrance, &admitted.token, "").await.map(|_| site.tenant.view.revision)
     }
 
     async fn verify(

@@ -2,6 +2,7 @@
 
 pub mod admission;
 pub mod agents;
+pub mod open_call;
 pub mod quota;
 pub mod session;
 pub mod tokens;

@@ -1,4 +1,4 @@
-//! Verifies a token once, and trusts that until it expires or its tenant's revision moves on.
+//! Verifies a token once, and trusts that until it expires or its tenant's revision changes.
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -56,7 +56,7 @@ impl Tokens {
             return Err(Rejection::Unavailable);
         }
         let key = digest([site.origin.as_str(), site.name(), token]);
-        let is_fresh = |cached: &&VerifyTokenReply| cached.revision >= site.tenant.view.revision;
+        let is_fresh = |cached: &&VerifyTokenReply| cached.revision == site.tenant.view.revision;
         if let Some(cached) = self.verified.read().get(&key).filter(is_fresh) {
             let is_live = cached.expires_at_ms.is_none_or(|end| now_ms() < end);
             return cached.user.clone().filter(|_| is_live).ok_or(Rejection::Invalid);
@@ -97,7 +97,8 @@ impl Tokens {
         if verified.len() >= MAX_CACHED {
             verified.clear();
         }
-        verified.insert(key, reply.clone());
+        // The database's own revision may be ahead of the copy's, or behind it after a failover.
+        verified.insert(key, VerifyTokenReply { revision: site.tenant.view.revision, ..reply.clone() });
         reply.user.ok_or(Rejection::Invalid)
     }
 }
@@ -116,7 +117,8 @@ mod tests {
         let hear = |revision| {
             let tenants =
                 ["a", "b"].map(|name| TenantView { name: name.into(), revision, ..TenantView::default() });
-            directory.hear(TenantChanges { tenants: tenants.into(), ..TenantChanges::default() });
+            let changes = TenantChanges { tenants: tenants.into(), ..TenantChanges::default() };
+            directory.hear(changes, tokio::time::Instant::now());
         };
         let cached = |token, expires_at_ms| {
             let reply = VerifyTokenReply { user: Some(User::default()), revision: 1, expires_at_ms };
@@ -141,7 +143,9 @@ mod tests {
         assert_eq!(verify("a", "live").await, Err(Rejection::Unavailable));
         hear(1);
         assert_eq!(verify("a", "live").await, Ok(()));
-        hear(2);
-        assert_eq!(verify("a", "live").await, Err(Rejection::Unavailable));
+        for other_revision in [2, 0] {
+            hear(other_revision);
+            assert_eq!(verify("a", "live").await, Err(Rejection::Unavailable));
+        }
     }
 }

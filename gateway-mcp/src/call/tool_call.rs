@@ -18,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     Gateway,
-    admit::admission::Entrance,
+    admit::{admission::Entrance, open_call::OpenCall, quota::Budget},
     call::{
         arguments::{self, Pairing},
         confirm::{self, Confirmation},
@@ -93,12 +93,19 @@ pub async fn serve(
     };
 
     let mut span = Span::entry("tools/call", context.meta.get_traceparent().unwrap_or(&admitted.traceparent));
+    let budget = match name {
+        "get_page_state" | "wait_for_page_state" => Budget::StateReads,
+        _ => Budget::Calls,
+    };
+    let spent = gateway.quotas.spend(&admitted.site.tenant, &admitted.user, budget);
+    let in_rate = spent.as_ref().map(drop).map_err(Refusal::clone);
     let result = tokio::select! {
         biased;
-        result = call.run(name, given, Confirmation::of_retry(&request), &mut span) => result,
+        result = call.run(name, in_rate, given, Confirmation::of_retry(&request), &mut span) => result,
         never = call.progress.report() => match never {},
         never = pass_on => match never {},
     };
+    let result = if let Ok(spent) = spent { spent.on(result) } else { result };
     let outcome = match &result {
         Ok(CallToolResponse::Complete(result)) if result.is_error == Some(true) => "tool_error",
         Ok(CallToolResponse::InputRequired(_)) => "input_required",
@@ -136,16 +143,12 @@ impl ToolCall<'_> {
     async fn run(
         &self,
         name: &str,
+        in_rate: Result<(), Refusal>,
         given: JsonObject,
         consent: Option<Confirmation>,
         span: &mut Span,
     ) -> Result<CallToolResponse, Failure> {
         let admitted = &self.exchange.admitted;
-        let (quotas, tenant) = (&self.gateway.quotas, &admitted.site.tenant);
-        let in_rate = match name {
-            "get_page_state" | "wait_for_page_state" => quotas.spend_on_state(tenant, &admitted.user.id),
-            _ => quotas.spend(tenant, &admitted.user.id),
-        };
         if in_rate.is_ok() && admitted.entrance == Entrance::Agents {
             self.progress.set(wording::AWAITING_OPERATOR);
             let seat = self.gateway.agents.seat(&self.caller, &admitted.token, PAIR_WAIT);
@@ -245,7 +248,9 @@ impl ToolCall<'_> {
             consent.attach_to(&mut request);
         }
 
-        let (mut reply, mut origin) = rooms.call(&mut request, self.cancelled(), &self.progress).await;
+        let open_call = OpenCall { gateway: self.gateway, admitted: &self.exchange.admitted };
+        let (mut reply, mut origin) =
+            rooms.call(&mut request, open_call, self.cancelled(), &self.progress).await;
         if let Reply::Question(question) = reply {
             if self.is_sessionless {
                 return Ok(confirm::input_required(question, &origin, &request)?.into());
@@ -259,7 +264,7 @@ impl ToolCall<'_> {
             (request.id, request.repeat) = (new_call_id(), false);
             span.set("tabwire.call_id", &request.id);
             consent.attach_to(&mut request);
-            (reply, origin) = Box::pin(rooms.call(&mut request, cancelled, &self.progress)).await;
+            (reply, origin) = Box::pin(rooms.call(&mut request, open_call, cancelled, &self.progress)).await;
         }
         match reply {
             Reply::Outcome(Outcome::Output(output)) => {

@@ -21,6 +21,7 @@ use tabwire_web::{card, sign_out_form, signed_in};
 
 use crate::{
     Gateway,
+    admit::quota::Budget,
     join::joining::{self, LONG_POLL, plain},
     text::wording,
 };
@@ -67,8 +68,9 @@ async fn ask(
     let visit = Visit::new(&gateway, site, &headers, &fields.code).await?;
     let caller = visit.caller();
     let found = async {
-        gateway.quotas.spend(&visit.site.tenant, caller.user_id())?;
-        gateway.rooms.find_code(&caller, &visit.code).await
+        let user = caller.user.clone().unwrap_or_default();
+        let spent = gateway.quotas.spend(&visit.site.tenant, &user, Budget::Calls)?;
+        spent.on(gateway.rooms.find_code(&caller, &visit.code).await)
     };
     Ok(match found.await {
         Ok(page_id) => visit.outcome(

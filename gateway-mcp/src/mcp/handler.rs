@@ -17,6 +17,7 @@ use tabwire_proto::room::Caller;
 
 use crate::{
     Gateway,
+    admit::quota::{Budget, Spent},
     admit::{admission::Admitted, session::Session},
     call::{confirm, tool_call},
     http::exchange::{Context, caller, client, exchange},
@@ -64,7 +65,7 @@ impl ServerHandler for Handler {
         if self.0.has_first_class_tools(admitted) {
             // Some clients list only once, so over a limit the fixed tools still come.
             let list = match self.spend(&context) {
-                Ok((_, caller)) => Box::pin(self.0.list_first_class(&caller, LIST_PATIENCE)).await,
+                Ok((_, caller, _)) => Box::pin(self.0.list_first_class(&caller, LIST_PATIENCE)).await,
                 Err(_) => List::default(),
             };
             GivenList::of(&self.0, admitted, &caller(admitted, &context)).note(&list.tools);
@@ -106,21 +107,22 @@ impl ServerHandler for Handler {
         let read = async {
             let page_id = resources::page_of(&request.uri)?;
             let admitted = &exchange(&context)?.admitted;
-            self.0
-                .quotas
-                .spend_on_state(&admitted.site.tenant, &admitted.user.id)
-                .map_err(resources::error)?;
-            let view = self.0.rooms.read_state(&caller(admitted, &context), page_id).await;
+            let spent = self.0.quotas.spend(&admitted.site.tenant, &admitted.user, Budget::StateReads);
+            let spent = spent.map_err(resources::error)?;
+            let view = spent.on(self.0.rooms.read_state(&caller(admitted, &context), page_id).await);
             Ok(resources::state(page_id, &view.map_err(resources::error)?).into())
         };
         Box::pin(read).await.map_err(|error| resources::about(&request.uri, error))
     }
 
     async fn subscribe(&self, request: SubscribeRequestParams, context: Context) -> Result<(), ErrorData> {
-        let (page_id, (admitted, caller)) = (resources::page_of(&request.uri)?, self.spend(&context)?);
-        let subscriptions = self.0.subscriptions(admitted)?;
-        Box::pin(self.0.rooms.check_seat(&caller, page_id)).await.map_err(resources::error)?;
-        subscriptions.add(page_id).await
+        let (page_id, (admitted, caller, spent)) = (resources::page_of(&request.uri)?, self.spend(&context)?);
+        let subscribed = async {
+            let subscriptions = self.0.subscriptions(admitted)?;
+            self.0.rooms.check_seat(&caller, page_id).await.map_err(resources::error)?;
+            subscriptions.add(page_id).await
+        };
+        spent.on(Box::pin(subscribed).await)
     }
 
     async fn unsubscribe(
@@ -138,7 +140,7 @@ impl ServerHandler for Handler {
     async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
         let (context, accepted, sink) =
             (subscription.request_context(), subscription.accepted(), subscription.sink());
-        let (exchange, (_, caller)) = (exchange(context)?, self.spend(context)?);
+        let (exchange, (_, caller, spent)) = (exchange(context)?, self.spend(context)?);
         let uris = accepted.resource_subscriptions.iter().flatten();
         let pages = uris.filter_map(|uri| Some(resources::page_of(uri).ok()?.to_owned())).collect();
         let notices = Box::pin(notices::of_listener(
@@ -149,7 +151,7 @@ impl ServerHandler for Handler {
             pages,
         ))
         .await;
-        let notices = notices.map_err(|full| ErrorData::invalid_request(full.to_string(), None))?;
+        let notices = spent.on(notices).map_err(|full| ErrorData::invalid_request(full.to_string(), None))?;
         let mut notices = Box::pin(notices.take_until(subscription.cancelled()));
         while let Some(notice) = notices.next().await {
             let sent = match notice {
@@ -166,9 +168,9 @@ impl ServerHandler for Handler {
 
 impl Handler {
     /// Counts a request that will reach a room.
-    fn spend<'a>(&self, context: &'a Context) -> Result<(&'a Admitted, Caller), ErrorData> {
+    fn spend<'a>(&'a self, context: &'a Context) -> Result<(&'a Admitted, Caller, Spent<'a>), ErrorData> {
         let admitted = &exchange(context)?.admitted;
-        self.0.quotas.spend(&admitted.site.tenant, &admitted.user.id).map_err(resources::error)?;
-        Ok((admitted, caller(admitted, context)))
+        let spent = self.0.quotas.spend(&admitted.site.tenant, &admitted.user, Budget::Calls);
+        Ok((admitted, caller(admitted, context), spent.map_err(resources::error)?))
     }
 }

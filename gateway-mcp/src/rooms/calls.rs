@@ -8,7 +8,7 @@ use tabwire_proto::{
     link::{Reason, answer::Outcome},
     room::{
         CallCommand, CallReply, CallRequest, CancelRequest, Elsewhere, Progress as Phase, Question,
-        call_command, call_reply, rooms_client::RoomsClient,
+        Reverified, call_command, call_reply, rooms_client::RoomsClient,
     },
 };
 use tabwire_rules::DEFAULT_TIMEOUT_MS;
@@ -17,6 +17,7 @@ use tokio_util::sync::CancellationToken;
 use tonic::{Response, Result, Streaming};
 
 use crate::{
+    admit::open_call::OpenCall,
     call::progress::Progress,
     rooms::{PATIENCE, Rooms},
     text::wording,
@@ -50,10 +51,12 @@ impl Rooms {
     pub async fn call(
         &self,
         request: &mut CallRequest,
+        open_call: OpenCall<'_>,
         cancelled: &CancellationToken,
         progress: &Progress<'_>,
     ) -> (Reply, String) {
         let tenant = request.caller.as_ref().map(|caller| caller.tenant.clone()).unwrap_or_default();
+        request.verified_at = Some(open_call.verified_at());
         let (started, mut search) = (Instant::now(), self.search(&tenant, &request.page_id));
         loop {
             // One that may have run is worth its whole deadline, since only the tab can say how it ended.
@@ -66,7 +69,19 @@ impl Rooms {
                 search.missed(Elsewhere::default());
                 continue;
             }
-            let reply = match cancelled.run_until_cancelled(last_reply(&mut lane, progress)).await {
+            let report = |verified_at| {
+                let (tenant, page_id, call_id) =
+                    (tenant.clone(), request.page_id.clone(), request.id.clone());
+                let news =
+                    call_command::Kind::Reverified(Reverified { tenant, page_id, call_id, verified_at });
+                wire.send(CallCommand { lane: 0, kind: Some(news) });
+            };
+            let reply = tokio::select! {
+                biased;
+                reply = cancelled.run_until_cancelled(last_reply(&mut lane, progress)) => reply,
+                never = open_call.reverify(report) => match never {},
+            };
+            let reply = match reply {
                 Some(reply) => reply,
                 None => cancel(&mut lane, &tenant, request, progress).await,
             };

@@ -1,7 +1,7 @@
 //! Rate limits that hold across replicas. Each replica keeps every key's allowance, and tells the
 //! others what it has spent. So a check waits for nothing, and a burst can pass a limit for a moment.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{collections::HashMap, mem::take, sync::Arc, time::Duration};
 
 use futures::StreamExt as _;
 use parking_lot::Mutex;
@@ -25,12 +25,16 @@ struct Ledger {
     rested_at: HashMap<String, Instant>,
     /// How much of a minute's allowance each key has used here since the last report.
     unreported: HashMap<String, Duration>,
+    /// And how much it has been given back.
+    refunded: HashMap<String, Duration>,
 }
 
 #[derive(Deserialize, Serialize)]
 struct Report {
     replica: u64,
     spent: HashMap<String, Duration>,
+    #[serde(default)]
+    refunded: HashMap<String, Duration>,
 }
 
 impl SharedRate {
@@ -55,42 +59,67 @@ impl SharedRate {
 
     /// Whether `key` has room for one more event under `limit` a minute. A limit of 0 is off.
     pub fn peek(&self, key: &str, limit: u32) -> Result<(), OverLimit> {
-        self.0.lock().peek(key, limit)
+        self.0.lock().peek(key, limit, MINUTE)
+    }
+
+    /// The same, if half of the allowance is kept for others.
+    pub fn peek_at_half(&self, key: &str, limit: u32) -> Result<(), OverLimit> {
+        self.0.lock().peek(key, limit, MINUTE / 2)
     }
 
     /// Counts one event, if there is room for it.
     pub fn check(&self, key: &str, limit: u32) -> Result<(), OverLimit> {
         let Some(cost) = MINUTE.checked_div(limit) else { return Ok(()) };
         let mut ledger = self.0.lock();
-        ledger.peek(key, limit)?;
+        ledger.peek(key, limit, MINUTE)?;
         ledger.spend(key, cost);
         *ledger.unreported.entry(key.to_owned()).or_default() += cost;
         Ok(())
     }
 
+    /// Takes back one event that was counted.
+    pub fn refund(&self, key: &str, limit: u32) {
+        let Some(cost) = MINUTE.checked_div(limit) else { return };
+        let mut ledger = self.0.lock();
+        ledger.give_back(key, cost);
+        match ledger.unreported.get_mut(key).filter(|unreported| **unreported >= cost) {
+            Some(unreported) => *unreported -= cost,
+            None => *ledger.refunded.entry(key.to_owned()).or_default() += cost,
+        }
+    }
+
     fn report(&self, replica: u64) -> Option<String> {
-        let spent = Some(std::mem::take(&mut self.0.lock().unreported)).filter(|spent| !spent.is_empty())?;
-        serde_json::to_string(&Report { replica, spent }).ok()
+        let Ledger { unreported, refunded, .. } = &mut *self.0.lock();
+        let report = Report { replica, spent: take(unreported), refunded: take(refunded) };
+        serde_json::to_string(&Some(report).filter(|it| it.spent.len() + it.refunded.len() > 0)?).ok()
     }
 
     fn hear(&self, report: &str, own_replica: u64) {
-        if let Ok(Report { replica, spent }) = serde_json::from_str(report)
+        if let Ok(Report { replica, spent, refunded }) = serde_json::from_str(report)
             && replica != own_replica
         {
             let mut ledger = self.0.lock();
+            refunded.iter().for_each(|(key, cost)| ledger.give_back(key, MINUTE.min(*cost)));
             spent.iter().for_each(|(key, cost)| ledger.spend(key, MINUTE.min(*cost)));
         }
     }
 }
 
 impl Ledger {
-    fn peek(&self, key: &str, limit: u32) -> Result<(), OverLimit> {
+    /// `share` is how much of a minute's allowance may be in use.
+    fn peek(&self, key: &str, limit: u32, share: Duration) -> Result<(), OverLimit> {
         let (Some(cost), Some(rested_at)) = (MINUTE.checked_div(limit), self.rested_at.get(key)) else {
             return Ok(());
         };
-        match (rested_at.duration_since(Instant::now()) + cost).saturating_sub(MINUTE) {
+        match (rested_at.duration_since(Instant::now()) + cost).saturating_sub(share.max(cost)) {
             Duration::ZERO => Ok(()),
             wait => Err(OverLimit { limit, retry_after_ms: wait.as_millis() as u32 }),
+        }
+    }
+
+    fn give_back(&mut self, key: &str, cost: Duration) {
+        if let Some(rested_at) = self.rested_at.get_mut(key) {
+            *rested_at -= cost.min(rested_at.duration_since(Instant::now()));
         }
     }
 
@@ -111,6 +140,20 @@ mod tests {
 
     use super::*;
     use crate::presence::MemoryPresence;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_refund_reaches_the_other_replicas_before_or_after_they_heard_of_the_event() {
+        let presence = Arc::new(MemoryPresence::default());
+        let [a, b] = [(); 2].map(|()| SharedRate::start(presence.clone(), "rates"));
+        assert!((0..4).all(|_| a.check("key", 4).is_ok()));
+        a.refund("key", 4);
+        sleep(REPORT_INTERVAL * 2).await;
+        assert!(b.peek("key", 4).is_ok() && b.peek_at_half("key", 4).is_err());
+        (0..2).for_each(|_| a.refund("key", 4));
+        sleep(REPORT_INTERVAL * 2).await;
+        assert!(b.peek_at_half("key", 4).is_ok());
+        assert_eq!((0..4).filter(|_| b.check("key", 4).is_ok()).count(), 3);
+    }
 
     #[tokio::test(start_paused = true)]
     async fn replicas_share_one_allowance() {

@@ -25,6 +25,8 @@ pub type Pool = sqlx::AnyPool;
 const MAX_POSTGRES_CONNECTIONS: u32 = 8;
 /// Long enough for a database that is only busy, and has a connection to open.
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(5);
+/// A connection that takes longer to answer is replaced. New ones cost a busy server more, so this is not shorter.
+const PING_TIMEOUT: Duration = Duration::from_secs(2);
 const LONGEST_WORK: Duration = Duration::from_secs(60);
 /// SQLITE_CORRUPT and SQLITE_NOTADB.
 const SQLITE_DAMAGE_CODES: [&str; 2] = ["11", "26"];
@@ -82,6 +84,13 @@ pub async fn copy_sqlite(from: &Path, to: &Path) -> Result<()> {
     let to = to.to_str().context("its path is not UTF-8")?;
     sqlx::query("VACUUM INTO $1").bind(to).execute(&mut connection).await?;
     Ok(connection.close().await?)
+}
+
+/// Opens a SQLite file that nothing else has open, and changes nothing in it.
+pub async fn read_sqlite(file: &Path) -> Result<AnyConnection> {
+    driver::install();
+    let options = SqliteConnectOptions::new().filename(file).read_only(true).immutable(true);
+    Ok(AnyConnection::connect(options.to_url_lossy().as_str()).await?)
 }
 
 /// Fails unless the file is a whole SQLite database of a relay.
@@ -151,11 +160,15 @@ fn open_postgres(url: &str) -> Result<Pool> {
         })
         // In place of the ping, which a server that has been demoted still answers.
         .test_before_acquire(false)
-        .before_acquire(|connection, _| {
-            Box::pin(async move { check_writable(connection).await.map(|()| true) })
-        })
+        .before_acquire(|connection, _| Box::pin(answers(check_writable(connection))))
+        .after_release(|connection, _| Box::pin(answers(connection.ping())))
         .connect_lazy(url)
         .context(hint)
+}
+
+/// The pool sets its checks no time limit, so connections that have gone silent would fill it for good.
+async fn answers(check: impl Future<Output = sqlx::Result<()>>) -> sqlx::Result<bool> {
+    within(PING_TIMEOUT, check).await.map(|()| true)
 }
 
 /// After a failover, the database's address may lead to a standby for a while. No connection to one is kept.
@@ -170,10 +183,34 @@ async fn check_writable(connection: &mut AnyConnection) -> sqlx::Result<()> {
     }
 }
 
+/// More connections to the same database, for reads that must neither wait for its other work nor hold that up.
+pub fn readers(pool: &Pool, connections: u32) -> Pool {
+    pool.options().clone().max_connections(connections).connect_lazy_with((*pool.connect_options()).clone())
+}
+
+pub fn is_sqlite(pool: &Pool) -> bool {
+    pool.connect_options().database_url.scheme() == "sqlite"
+}
+
 /// For work that a loop waits for. If a server vanishes after it has taken a query, nothing else ends the wait.
 pub async fn bounded<T, E: From<sqlx::Error>>(work: impl Future<Output = Result<T, E>>) -> Result<T, E> {
+    within(LONGEST_WORK, work).await
+}
+
+pub async fn within<T, E: From<sqlx::Error>>(
+    limit: Duration,
+    work: impl Future<Output = Result<T, E>>,
+) -> Result<T, E> {
     let given_up = |_| Err(sqlx::Error::Io(ErrorKind::TimedOut.into()).into());
-    tokio::time::timeout(LONGEST_WORK, work).await.unwrap_or_else(given_up)
+    tokio::time::timeout(limit, work).await.unwrap_or_else(given_up)
+}
+
+pub async fn has_table(connection: &mut AnyConnection, table: &str) -> sqlx::Result<bool> {
+    let select = match connection.backend_name() {
+        "SQLite" => "SELECT 1 FROM sqlite_schema WHERE name = $1",
+        _ => "SELECT 1 WHERE to_regclass($1) IS NOT NULL",
+    };
+    Ok(sqlx::query(select).bind(table).fetch_optional(connection).await?.is_some())
 }
 
 /// By the clock of the database's own machine.

@@ -50,6 +50,11 @@ impl CallStream {
                     host.apply(|room| room.cancel(&cancel.call_id)).ok();
                 }
             }
+            Some(Kind::Reverified(news)) => {
+                if let Some(host) = self.replica.at_hand(&RoomKey::new(&news.tenant, &news.page_id)) {
+                    host.apply(|room| room.reverified(&news.call_id, news.verified_at)).ok();
+                }
+            }
             Some(Kind::Watch(request)) => self.watch(request, lane),
             None => {}
         }
@@ -104,7 +109,7 @@ impl CallStream {
 
     fn turn_away(&self, request: CallRequest, refusal: Refusal, reply_to: ReplyTo) {
         let answer = Answer::refused(request.id.clone(), refusal);
-        self.replica.audit.note(audit::turned_away(request, &answer, now_ms()));
+        self.replica.note(audit::turned_away(request, &answer, now_ms()));
         reply_to.answer(answer, String::new());
     }
 }

@@ -19,7 +19,8 @@ use crate::{
 
 pub enum Destination {
     Resume(Arc<Host>),
-    Open(RoomKey),
+    /// With its tenant's generation.
+    Open(RoomKey, u64),
     Refuse(CloseCode, String),
 }
 
@@ -61,7 +62,7 @@ impl Replica {
                     format!("the tenant is at its quota of pages, which is {quota}"),
                 )
             }
-            _ => Destination::Open(key),
+            _ => Destination::Open(key, tenant.view.generation),
         })
     }
 
@@ -71,10 +72,10 @@ impl Replica {
             Ok(None)
         };
         let (opener, hello) = (opener(&opened), opened.hello.unwrap_or_default());
-        let key = match destination {
+        let (key, generation) = match destination {
             Destination::Refuse(code, reason) => return refuse(code, reason),
             Destination::Resume(host) => return host.link(socket, hello, Some(&opener)).map(|()| Some(host)),
-            Destination::Open(key) => key,
+            Destination::Open(key, generation) => (key, generation),
         };
         if self.room_count() >= self.max_rooms {
             return refuse(
@@ -83,7 +84,7 @@ impl Replica {
             );
         }
         let room = |key, now| Room::new(key, opener, self.limits, rand::make_rng(), now);
-        let host = Host::new(self.clone(), key, 1, room, None);
+        let host = Host::new(self.clone(), key, 1, generation, room, None);
         if opened.user.is_none() && !self.unclaimed.admit(&host, opened.address) {
             let limit = self.unclaimed.limit;
             return refuse(

@@ -105,9 +105,10 @@ async fn bury(replica: &Replica, dead: &str) -> Result<()> {
     let mut tenants = replica.store.tenants_of(dead).await?;
     tenants.push(DEFAULT_TENANT.to_owned());
     for tenant in tenants {
-        let gap = audit_trail::gap_at(&tenant, dead, "unclean_stop");
-        ensure!(replica.audit.commit(Some(gap), "").await, "cannot append to the audit log");
+        replica.note(audit_trail::gap_at(&tenant, dead, "unclean_stop"));
     }
+    // A log that refuses its record must not keep the other tenants' rooms from a new owner.
+    ensure!(replica.audit.commit(None, "").await, "cannot append to the audit log");
     Ok(replica.store.sign_out(dead).await?)
 }
 

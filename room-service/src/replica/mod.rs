@@ -14,7 +14,7 @@ use std::{
 
 use parking_lot::RwLock;
 use tabwire_platform::{clock::Jumps, grpc::Link, presence::Presence, settings::Settings};
-use tabwire_proto::room::Elsewhere;
+use tabwire_proto::{audit::Record, auth::TenantState, room::Elsewhere};
 use tabwire_tenancy::Directory;
 use tokio::{sync::Mutex, time::timeout};
 use tokio_util::sync::CancellationToken;
@@ -99,6 +99,15 @@ impl Replica {
         }
     }
 
+    /// Appends a record that no room has made.
+    pub fn note(&self, record: Record) {
+        match self.directory.get(&record.tenant) {
+            Some(tenant) if tenant.view.state() == TenantState::Deleted => {}
+            Some(tenant) => self.audit.note(Record { generation: tenant.view.generation, ..record }),
+            None => self.audit.note(record),
+        }
+    }
+
     pub fn room_count(&self) -> usize {
         self.rooms.read().len()
     }
@@ -152,13 +161,20 @@ impl Replica {
         let (epoch, stored) =
             self.store.take_over(key, &owner).await.map_err(unknown)?.ok_or_else(Elsewhere::default)?;
         if is_anothers {
-            self.audit.note(audit_trail::gap_at(&key.tenant, &owner.replica, "unclean_takeover"));
+            self.note(audit_trail::gap_at(&key.tenant, &owner.replica, "unclean_takeover"));
         }
         let from = if is_anothers { "unreachable" } else { "nobody" };
         metrics::counter!("tabwire_room_takeovers_total", "from" => from).increment(1);
         let written = store::as_written(&stored);
         let room = |key, now| Room::restore(key, stored, self.limits, rand::make_rng(), now);
-        Ok(Some(self.start(self.keep(Host::new(self.clone(), key.clone(), epoch, room, Some(written)))?)))
+        Ok(Some(self.start(self.keep(Host::new(
+            self.clone(),
+            key.clone(),
+            epoch,
+            owner.generation,
+            room,
+            Some(written),
+        ))?)))
     }
 
     pub fn keep(&self, host: Arc<Host>) -> Result<Arc<Host>, Elsewhere> {

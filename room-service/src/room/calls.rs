@@ -164,7 +164,12 @@ impl Room {
     }
 
     /// Answers the callers at once. A write at the tab keeps its place until the tab is done with it.
-    fn abandon(&mut self, reason: Reason, reason_mid_write: Reason, which: impl Fn(&Call) -> bool) {
+    pub(super) fn abandon(
+        &mut self,
+        reason: Reason,
+        reason_mid_write: Reason,
+        which: impl Fn(&Call) -> bool,
+    ) {
         for call in self.queue.iter_mut().filter(|call| which(call) && !call.abandoned) {
             if call.is_at_the_tab() {
                 self.effects.push(cancel_frame(call, false));

@@ -18,6 +18,7 @@ mod proposals;
 mod questions;
 mod queue;
 mod revisions;
+mod revocations;
 mod roster;
 mod schema;
 mod state;
@@ -114,6 +115,7 @@ pub struct Room {
     title: String,
     asked_policy: Policy,
     ceiling: Ceiling,
+    tenant_revision: Option<u64>,
     /// What the page asked for, under the ceiling.
     policy: Policy,
     grants: Box<[Grant]>,
@@ -186,6 +188,7 @@ impl Room {
             title: stored.title,
             asked_policy: Policy::default(),
             ceiling: Ceiling::default(),
+            tenant_revision: Some(0),
             policy: Policy::default(),
             grants: Box::default(),
             paused: false,
@@ -325,6 +328,7 @@ impl Room {
         self.acknowledge_proposals();
         // Before the calls, which the tab checks against these, and again for what the calls then change.
         self.send_notices();
+        self.hold_writes();
         self.move_calls();
         self.send_notices();
         self.store_or_finish();

@@ -47,6 +47,8 @@ pub struct Call {
     pub never_ran: Option<bool>,
     /// It does not leave before this is stored.
     pub needs: Revision,
+    /// Set while a revocation may have been missed. It does not leave, and is refused at this time.
+    pub held_until: Option<Millis>,
     /// The proposal that it made, or runs for.
     pub proposal_id: String,
     /// It shares the watchers' budget.
@@ -76,6 +78,7 @@ impl Call {
             refused: None,
             never_ran: None,
             needs: 0,
+            held_until: None,
             proposal_id: String::new(),
             watching: false,
             prompts: false,
@@ -179,13 +182,16 @@ impl Queue {
         let mut watchers = self.0.iter().filter(|call| call.watching && call.is_at_the_tab()).count();
         self.0.iter_mut().filter(move |call| {
             let blocked = call.write && std::mem::replace(&mut behind_a_write, true);
-            let is_ready = call.stage == Stage::Ready && !blocked && call.needs <= committed;
+            let is_ready = call.stage == Stage::Ready
+                && !blocked
+                && call.needs <= committed
+                && call.held_until.is_none();
             watchers += usize::from(is_ready && call.watching);
             is_ready && (!call.watching || watchers <= MAX_WATCHERS_RUNNING)
         })
     }
 
     pub fn next_deadline(&self) -> Option<Millis> {
-        self.0.iter().map(|call| call.deadline).min()
+        self.0.iter().flat_map(|call| call.held_until.into_iter().chain([call.deadline])).min()
     }
 }

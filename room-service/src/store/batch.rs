@@ -15,7 +15,7 @@ const WRITERS: usize = 4;
 const MAX_BATCH: usize = 64;
 
 pub enum Change {
-    Commit(Box<Stored>, Option<Written>),
+    Commit { room: Box<Stored>, generation: u64, before: Option<Written> },
     TakeOver { from: String },
     Delete,
 }
@@ -95,11 +95,17 @@ impl Writer {
             (self.pool.begin().await?, Vec::new(), BTreeSet::new());
         for Job { key, epoch, change, .. } in batch {
             let done = match change {
-                Change::Commit(room, before) => {
-                    rooms::write(&mut transaction, &self.replica, key, *epoch, room, before.as_ref())
-                        .await?
-                        .map(Done::Written)
-                }
+                Change::Commit { room, generation, before } => rooms::write(
+                    &mut transaction,
+                    &self.replica,
+                    key,
+                    *epoch,
+                    *generation,
+                    room,
+                    before.as_ref(),
+                )
+                .await?
+                .map(Done::Written),
                 Change::TakeOver { from } => {
                     let taken = ownership::take(&mut transaction, &self.replica, key, *epoch).await?;
                     losers.extend(taken.is_some().then_some(from));

@@ -78,13 +78,13 @@ mod tests {
             let ([old, new], key) = (replicas(database, ["old", "new"]).await, RoomKey::random("tenant"));
             let mut first = stored();
             (first.attachments[0].last_used, first.requests[0].id) = (1, "gone".into());
-            let written = old.commit(&key, 1, first, None).await.unwrap().unwrap();
-            assert!(old.commit(&key, 1, stored(), Some(written)).await.unwrap().is_some());
+            let written = old.commit(&key, 1, 0, first, None).await.unwrap().unwrap();
+            assert!(old.commit(&key, 1, 0, stored(), Some(written)).await.unwrap().is_some());
             assert!(new.invite("tenant", "d").await.unwrap().is_some() && new.invite("other", "d").await.unwrap().is_none());
 
             let owner = new.owner_of(&key).await.unwrap().unwrap();
             assert_eq!(new.take_over(&key, &owner).await.unwrap(), Some((2, stored())));
-            assert_eq!(old.commit(&key, 1, Stored::default(), None).await.unwrap(), None);
+            assert_eq!(old.commit(&key, 1, 0, Stored::default(), None).await.unwrap(), None);
             assert_eq!((old.replicas().await.unwrap()["old"], old.own_rooms().await.unwrap().len()), (1, 0));
             old.delete(&key, 1).await.unwrap();
             assert_eq!(new.pages_of("tenant", "a").await.unwrap()[0].id, key.page_id);
@@ -94,14 +94,14 @@ mod tests {
 
             new.delete(&key, 2).await.unwrap();
             assert!(new.pages_of("tenant", "a").await.unwrap().is_empty());
-            assert_eq!(old.commit(&key, 2, stored(), None).await.unwrap(), None, "a room that ended stays so");
+            assert_eq!(old.commit(&key, 2, 0, stored(), None).await.unwrap(), None, "a room that ended stays so");
         }
 
         async fn a_room_that_the_database_refuses_costs_no_other_its_commit(database: &Database) {
             let [store] = replicas(database, ["only"]).await;
             sqlx::query("CREATE UNIQUE INDEX one_of_a_title ON room_rooms (title)").execute(&store.pool).await.unwrap();
             let keys: Vec<_> = (0..100).map(|_| RoomKey::random("tenant")).collect();
-            let commit = |(index, key)| store.commit(key, 1, Stored { title: usize::max(index, 1).to_string(), ..stored() }, None);
+            let commit = |(index, key)| store.commit(key, 1, 0, Stored { title: usize::max(index, 1).to_string(), ..stored() }, None);
             let commits = futures::future::join_all(keys.iter().enumerate().map(commit)).await;
             assert_eq!(commits.iter().filter(|commit| commit.is_err()).count(), 1);
             assert_eq!(store.own_rooms().await.unwrap().len(), 99);
@@ -110,7 +110,7 @@ mod tests {
         async fn of_two_that_take_an_orphan_at_once_one_wins(database: &Database) {
             let [old, a, b] = replicas(database, ["old", "a", "b"]).await;
             let key = RoomKey::random("tenant");
-            old.commit(&key, 1, stored(), None).await.unwrap();
+            old.commit(&key, 1, 0, stored(), None).await.unwrap();
             assert!(a.orphans().await.unwrap().is_empty());
             a.sign_out("old").await.unwrap();
             assert_eq!(a.orphans().await.unwrap(), std::slice::from_ref(&key));

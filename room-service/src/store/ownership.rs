@@ -17,6 +17,8 @@ const ORPHANS_AT_ONCE: i64 = 200;
 pub struct Owner {
     pub replica: String,
     pub epoch: Epoch,
+    /// Of the room's tenant.
+    pub generation: u64,
     pub is_signed_in: bool,
     /// The room's, so that only its own page can move it.
     pub secret_digest: String,
@@ -28,11 +30,12 @@ impl Store {
             Ok(Owner {
                 replica: row.try_get("owner")?,
                 epoch: number(&row, "epoch")?,
+                generation: number(&row, "generation")?,
                 is_signed_in: row.try_get::<Option<String>, _>("replica")?.is_some(),
                 secret_digest: row.try_get("secret_digest")?,
             })
         };
-        let select = "SELECT owner, epoch, replica, secret_digest FROM room_rooms
+        let select = "SELECT owner, epoch, generation, replica, secret_digest FROM room_rooms
                       LEFT JOIN room_replicas ON replica = owner WHERE tenant = $1 AND page_id = $2";
         about(key, select).try_map(owner).fetch_optional(&self.pool).await
     }

@@ -27,10 +27,14 @@ impl Store {
         &self,
         key: &RoomKey,
         epoch: Epoch,
+        generation: u64,
         room: Stored,
         before: Option<Written>,
     ) -> anyhow::Result<Option<Written>> {
-        let done = self.batches.make(key, epoch, Change::Commit(Box::new(room), before)).await?;
+        let done = self
+            .batches
+            .make(key, epoch, Change::Commit { room: Box::new(room), generation, before })
+            .await?;
         Ok(if let Done::Written(written) = done { Some(written) } else { None })
     }
 
@@ -44,14 +48,15 @@ pub async fn write(
     owner: &str,
     key: &RoomKey,
     epoch: Epoch,
+    generation: u64,
     room: &Stored,
     before: Option<&Written>,
 ) -> Result<Option<Written>> {
     // Only a room's first owner makes its row.
     let upsert = "INSERT INTO room_rooms (tenant, page_id, owner, epoch, origin, secret_digest, visit_number,
                                           visit_id, title, tool_count, asleep_since, gone_since, page_user,
-                                          visited_at, is_claimed)
-                  SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15
+                                          visited_at, is_claimed, generation)
+                  SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16
                   WHERE $4 = 1 OR EXISTS (SELECT 1 FROM room_rooms WHERE tenant = $1 AND page_id = $2)
                   ON CONFLICT (tenant, page_id) DO UPDATE
                   SET visit_number = $7, visit_id = $8, title = $9, tool_count = $10, asleep_since = $11,
@@ -71,6 +76,7 @@ pub async fn write(
         .bind(&room.user_id)
         .bind(room.visited_at as i64)
         .bind(i64::from(room.is_claimed()))
+        .bind(generation as i64)
         .execute(&mut *connection)
         .await?;
     if written.rows_affected() == 0 {

@@ -14,6 +14,12 @@ const NOT_RUN = [
   ['README.md', 'cargo xtask test', 'It is the test command itself', 'deploy/release/install'],
   ['docs/any-site.md', 'The page went to', 'A sample of output', 'relay/tab-life'],
   ['docs/architecture.md', 'MCP client ─HTTP', 'A diagram'],
+  [
+    'docs/audit.md',
+    'UPDATE audit_heads',
+    'It needs a broken log, on which that test runs it',
+    'relay/isolation',
+  ],
   ['docs/check.md', 'tabwire check dist', 'Each line starts a browser of its own', 'relay/check'],
   ['docs/compatibility.md', 'keep.mjs release', 'It writes a new release into the checkout'],
   ['docs/hosting.md', 'cargo xtask cluster', 'It starts a whole fleet', 'cluster/fleet'],

@@ -28,6 +28,7 @@ use self::{
 };
 use crate::{
     Gateway,
+    admit::quota::Budget,
     admit::tokens::Failures,
     join::{
         joining::{LONG_POLL, caller, plain},
@@ -198,11 +199,12 @@ impl Visit<'_> {
     }
 
     async fn redeem(&self, member: &Member, secret: &str, invite: &Invite) -> Result {
-        self.gateway.quotas.spend(&self.site.tenant, &member.id).map_err(refused)?;
+        let spent =
+            self.gateway.quotas.spend(&self.site.tenant, &member.user(), Budget::Calls).map_err(refused)?;
         let wait = if invite.role() == Role::Driver { Duration::ZERO } else { WATCHER_WAIT };
         let seat =
             self.gateway.rooms.redeem_invite(&caller(self.site, member), &invite.page_id, secret, wait).await;
-        self.lead_on(&invite.page_id, seat)
+        self.lead_on(&invite.page_id, spent.on(seat))
     }
 
     /// To an address that can be reloaded.

@@ -1,0 +1,82 @@
+//! The secret key, as it stands to one database.
+
+use anyhow::{Result, ensure};
+use sqlx::AnyConnection;
+use tabwire_auth_service::AuthService;
+use tabwire_platform::{
+    grpc::in_process,
+    settings::Settings,
+    sql::{self, Pool},
+    vault::{self, Sealed, Vault},
+};
+
+use crate::{
+    admin::{ACTOR, say},
+    home::Home,
+};
+
+const COSTS: &str = "\
+This gives up what the lost secret key encrypted:
+- Each tenant's settings: its title, origins, provider, ceiling, quota, page token keys and retention.
+  A tenant that had any is suspended until you apply them again and resume it.
+- The keys of access tokens and MCP sessions. Clients refresh by themselves.
+- The key that signs the audit log's checkpoints. They are signed again as they stand, so only a checkpoint
+  that you saved elsewhere can show that a log was rewritten before now.
+Members, their tokens and the audit log are kept.";
+
+async fn sealed_secrets(database: &mut AnyConnection) -> Result<Vec<Sealed>> {
+    let mut secrets = tabwire_auth_service::sealed_secrets(database).await?;
+    secrets.extend(tabwire_audit_service::sealed_secrets(database).await?);
+    Ok(secrets)
+}
+
+/// A key is made only for a database that has none.
+pub async fn for_relay(settings: &Settings, pool: &Pool) -> Result<Vault> {
+    let secrets = sealed_secrets(&mut *pool.acquire().await?).await?;
+    Vault::load(settings, secrets.is_empty())
+}
+
+/// It encrypts under the key that the database is under, since a running relay may have no other.
+pub async fn for_command(settings: &Settings, pool: &Pool) -> Result<Vault> {
+    let secrets = sealed_secrets(&mut *pool.acquire().await?).await?;
+    let vault = Vault::load(settings, secrets.is_empty() && settings.database_url.is_none())?;
+    Ok(secrets.first().into_iter().fold(vault, Vault::sealing_like))
+}
+
+/// Fails unless the key opens every secret.
+pub async fn check(settings: &Settings, database: &mut AnyConnection) -> Result<()> {
+    let (vault, secrets) = (Vault::load(settings, false)?, sealed_secrets(database).await?);
+    secrets.iter().try_for_each(|secret| vault.open(&secret.place, &secret.text).map(drop))
+}
+
+/// `tabwire keys reset`.
+pub async fn reset(settings: &Settings, is_confirmed: bool) -> Result<()> {
+    let (url, home) = (settings.database_url.as_deref(), &settings.home);
+    ensure!(
+        sql::is_in_use(url, home).await?,
+        "no relay has used this database; name it with --home or TABWIRE_DATABASE_URL"
+    );
+    let _lock = url.is_none().then(|| Home(home).lock()).transpose()?;
+    let pool = sql::open(url, home).await?;
+    let secrets = sealed_secrets(&mut *pool.acquire().await?).await?;
+    let is_all_open =
+        |vault: Vault| secrets.iter().all(|secret| vault.open(&secret.place, &secret.text).is_ok());
+    ensure!(
+        !Vault::load(settings, false).is_ok_and(is_all_open),
+        "this secret key opens the database, so there is nothing to reset"
+    );
+    ensure!(is_confirmed, "{COSTS}\n\nTo go on, stop every replica, copy the database, and add --yes");
+
+    let vault = Vault::load(settings, url.is_none())?;
+    tabwire_audit_service::reset(pool.clone(), &vault).await?;
+    let audit = in_process(tabwire_audit_service::open(pool.clone(), &vault).await?);
+    let suspended = AuthService::reset(settings, pool, vault, audit, ACTOR).await?;
+    let place = match settings.secret_key {
+        Some(_) => "TABWIRE_SECRET_KEY".to_owned(),
+        None => vault::key_file(settings).display().to_string(),
+    };
+    say(format!("The database is now under the key in {place}. Back both up."))?;
+    suspended.iter().try_for_each(|name| {
+        say(format!("{name}: suspended. Apply its settings again, then run `tabwire tenant resume {name}`."))
+    })
+}
