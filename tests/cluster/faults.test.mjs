@@ -3,6 +3,7 @@
 import assert from 'node:assert/strict';
 import { after, before, describe, it } from 'node:test';
 import { Cluster, replicasOf } from '../support/cluster.mjs';
+import { DatabaseTap } from '../support/database-tap.mjs';
 import { Tabs } from '../support/tabs.mjs';
 import { violations } from './faults/checker.mjs';
 import { FAULTS, ROLLING_RESTART } from './faults/faults.mjs';
@@ -47,14 +48,20 @@ function summary(name, runs) {
 
 describe(`a cluster under load (seed ${SEED})`, () => {
   const random = seeded(SEED);
-  const world = { taps: {}, pick: (list) => list[Math.floor(random() * list.length)] };
+  const world = { taps: {}, databaseTaps: {}, pick: (list) => list[Math.floor(random() * list.length)] };
   const runs = new Map();
   let [browser, passed] = [undefined, 0];
 
   before(async () => {
     const cluster = (world.cluster = await Cluster.start());
     const tapBoth = async (service) => {
-      for (const replica of replicasOf(service)) world.taps[replica] = await Tap.before(cluster, replica);
+      for (const replica of replicasOf(service)) {
+        const { url } = (world.databaseTaps[replica] = await DatabaseTap.before(
+          cluster.setting(replica, 'database_url'),
+        ));
+        await cluster.changeSetting(replica, 'database_url', url);
+        world.taps[replica] = await Tap.before(cluster, replica);
+      }
     };
     await Promise.all(['room-service', 'auth-service', 'audit-service'].map(tapBoth));
     browser = await Tabs.start();
@@ -66,7 +73,7 @@ describe(`a cluster under load (seed ${SEED})`, () => {
     await browser?.stop();
     const keep = passed < COUNT + 2;
     await world.cluster?.stop({ keep });
-    Object.values(world.taps).forEach((tap) => tap.mend());
+    [world.taps, world.databaseTaps].flatMap(Object.values).forEach((tap) => tap.mend());
     if (keep) console.log(`The cluster's logs are in ${world.cluster?.folder}`);
   });
 
@@ -77,7 +84,9 @@ describe(`a cluster under load (seed ${SEED})`, () => {
       await load.withVisitor(() => ((since = performance.now()), inject(world)));
       await load.recovery();
 
-      const calls = load.calls.filter(({ user, answeredAt }) => user !== 'visitor' && answeredAt > since);
+      const calls = load.calls.filter(
+        ({ user, answeredAt }) => user.startsWith('member') && answeredAt > since,
+      );
       const failed = calls.filter((call) => !call.result);
       runs.set(name, [
         ...(runs.get(name) ?? []),

@@ -57,6 +57,13 @@ export class Cluster {
     return appendFile(join(this.folder, `${replica}.toml`), `${key} = ${JSON.stringify(value)}\n`);
   }
 
+  /** The same, for one that it has. */
+  changeSetting(replica, key, value) {
+    const line = new RegExp(`^${key} = .*$`, 'm');
+    const changed = this.read(`${replica}.toml`).replace(line, () => `${key} = ${JSON.stringify(value)}`);
+    return writeFile(join(this.folder, `${replica}.toml`), changed);
+  }
+
   /** A gateway's own address, past the proxy. */
   address(replica) {
     return `127.0.0.1:${this.setting(replica, 'port')}`;

@@ -58,6 +58,24 @@ export const FAULTS = [
     allows: ['unavailable'],
     inject: ({ cluster, pick }) => cluster.restart('postgres', pick(['SIGINT', 'SIGQUIT', 'SIGKILL'])),
   },
+  {
+    name: 'a silent database',
+    allows: ['unavailable'],
+    async inject({ load, databaseTaps }) {
+      const taps = Object.values(databaseTaps);
+      await load.withLeaver(() => taps.forEach((tap) => tap.silence()));
+      taps.forEach((tap) => tap.mend());
+    },
+  },
+  {
+    name: 'one auth replica cut off from the database',
+    allows: [],
+    async inject(world) {
+      const tap = world.databaseTaps[replica(world, 'auth-service')];
+      await world.load.withLeaver(() => tap.cut());
+      tap.mend();
+    },
+  },
   ...LINKS.map(([caller, service]) => ({
     name: `link cut from ${caller} to ${service}`,
     allows: [],

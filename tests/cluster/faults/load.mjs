@@ -5,6 +5,8 @@ import { until } from '../../support/wait.mjs';
 
 const TABS = 4;
 const PAUSE_MS = 100;
+/** No write runs on knowledge of revocations that is older. */
+const REVOCATION_MS = 5_000;
 
 /** Tabs in Chromium, each with two members who call it without end, and one visitor who comes and goes. */
 export class Load {
@@ -14,7 +16,7 @@ export class Load {
   #isStopping = false;
 
   static async start(cluster, browser, random) {
-    const load = Object.assign(new Load(), { random });
+    const load = Object.assign(new Load(), { cluster, random });
     const tokens = [...cluster.tokens, await cluster.print('token', 'create', '--user', 'visitor')];
     const clients = await Promise.all(
       tokens.map((token, n) => connect(cluster.mcp, token, REVISIONS[n % 2])),
@@ -25,7 +27,7 @@ export class Load {
     }));
     Object.assign(load, { members: [first, second], visitor });
     while (load.tabs.length < TABS) {
-      const tab = await browser.open(cluster.page, { maxDrivers: 3 });
+      const tab = await browser.open(cluster.page, { maxDrivers: 4 });
       for (const { client } of load.members) await tab.admit(client);
       load.tabs.push(Object.assign(tab, { pageIds: [tab.id] }));
     }
@@ -46,7 +48,11 @@ export class Load {
     do {
       if (call.outcomes.length > 0) await sleep(PAUSE_MS);
       const answer = await client.call(tab.id, tool, { id, ...input }, { idempotencyKey }).catch((error) => ({
-        outcome: /unavailable: /.test(error.message) ? 'unavailable' : 'lost',
+        outcome: /unavailable: /.test(error.message)
+          ? 'unavailable'
+          : /revoked/.test(error.message)
+            ? 'revoked'
+            : 'lost',
       }));
       call.outcomes.push(answer.outcome);
       if (answer.outcome === 'ok') call.result = answer.json.done;
@@ -58,9 +64,7 @@ export class Load {
   async withVisitor(fault) {
     const tab = this.tabs[Math.floor(this.random() * TABS)];
     await tab.page.evaluate(() => window.report('{"event":"admit","user":"visitor"}'));
-    // Just after Redis is emptied, the code on show is one that it has forgotten.
-    const unlessExpired = (error) => assert.match(error.message, /^pairing_expired/);
-    await until('a code that works', () => tab.admit(this.visitor.client).catch(unlessExpired));
+    await admit(tab, this.visitor.client);
     let isOver = false;
     const visiting = this.#keepCalling(this.visitor, tab, () => isOver);
     const revoke = async () => {
@@ -69,6 +73,29 @@ export class Load {
     };
     await Promise.all([fault(), revoke()]).finally(() => (isOver = true));
     await visiting;
+  }
+
+  /** Has someone new write to one tab, revokes their token just after `fault` begins, and has them try on. */
+  async withLeaver(fault) {
+    const [tab, user] = [this.tabs[Math.floor(this.random() * TABS)], `leaver-${this.calls.length}`];
+    const client = await connect(
+      this.cluster.mcp,
+      await this.cluster.print('token', 'create', '--user', user),
+    );
+    await admit(tab, client);
+    let isOver = false;
+    const write = async () => {
+      while (!isOver) await this.call({ client, user }, tab, 'write').then(() => sleep(PAUSE_MS));
+    };
+    const revoke = async () => {
+      fault();
+      await this.cluster.print('token', 'revoke', '--user', user);
+      await sleep(REVOCATION_MS);
+      await tab.page.evaluate((user) => window.report(JSON.stringify({ event: 'revoke', user })), user);
+      await sleep(2_000);
+    };
+    await Promise.all([write(), revoke().finally(() => (isOver = true))]);
+    await tab.act('revoke', user);
   }
 
   /** Waits until every member has written to every tab, and no earlier call is open. */
@@ -100,6 +127,12 @@ export class Load {
       await sleep(this.random() * PAUSE_MS);
     }
   }
+}
+
+function admit(tab, client) {
+  // Just after Redis is emptied, the code on show is one that it has forgotten.
+  const unlessExpired = (error) => assert.match(error.message, /^pairing_expired/);
+  return until('a code that works', () => tab.admit(client).catch(unlessExpired));
 }
 
 // Runs in the page. The report follows in the next task, after any handler that had already been let through.
