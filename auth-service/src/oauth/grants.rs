@@ -190,7 +190,7 @@ impl Server {
                     refuse("invalid_grant", "This sign-in has expired. Sign in again.")
                 };
             }
-            if presented == grant.previous_digest && now_ms() < grant.refreshed_at_ms + GRACE_MS {
+            if presented == grant.previous_digest && now_ms().abs_diff(grant.refreshed_at_ms) < GRACE_MS {
                 return Ok(Granted {
                     token: Token {
                         expires_at_ms: live.token.expires_at_ms.min(Some(trusted_until_ms)),
