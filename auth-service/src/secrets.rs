@@ -34,6 +34,10 @@ impl Core {
     pub async fn reset_secrets(self: &Arc<Self>, actor: &str) -> Result<Vec<String>> {
         let mut change = self.begin_revision(RELAY_LOG, actor).await?;
         self.replace_keys(&mut change).await?;
+        // Without the provider's refresh token, nobody could ask it about these clients again.
+        let unchecked = "DELETE FROM auth_tokens WHERE (tenant, token_id) IN
+                         (SELECT tenant, token_id FROM auth_grants WHERE provider_token <> '')";
+        change.run(sqlx::query(unchecked)).await?;
         change.record(Kind::Admin, "secret_key_reset", "", "");
         let mut lost: Vec<(String, String)> =
             sqlx::query_as(SEALED_TENANTS).fetch_all(change.database()).await?;

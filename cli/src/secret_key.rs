@@ -20,6 +20,7 @@ This gives up what the lost secret key encrypted:
 - Each tenant's settings: its title, origins, provider, ceiling, quota, page token keys and retention.
   A tenant that had any is suspended until you apply them again and resume it.
 - The keys of access tokens and MCP sessions. Clients refresh by themselves.
+- Providers' refresh tokens. A client whose sign-in had one must sign in again.
 - The key that signs the audit log's checkpoints. They are signed again as they stand, so only a checkpoint
   that you saved elsewhere can show that a log was rewritten before now.
 Members, their tokens and the audit log are kept.";
