@@ -51,9 +51,8 @@ pub struct Feed {
 
 struct Poller {
     core: Arc<Core>,
+    /// Its own connection, since every write stops while the polls do.
     pool: Pool,
-    /// Its own, since every write stops while the polls do. It is replaced after a failure.
-    connection: Option<AnyConnection>,
     known: watch::Sender<Known>,
 }
 
@@ -61,7 +60,7 @@ impl Feed {
     pub async fn start(core: Arc<Core>) -> Result<Self> {
         let ((sender, known), (polled, polled_at)) =
             (watch::channel(Known::default()), watch::channel(Instant::now()));
-        let mut poller = Poller { pool: sql::readers(&core.pool, 1), connection: None, core, known: sender };
+        let poller = Poller { pool: sql::readers(&core.pool, 1), core, known: sender };
         poller.poll().await?;
         let feed = Self { known, polled_at, hurry: Arc::default() };
         let hurry = feed.hurry.clone();
@@ -137,28 +136,29 @@ impl Known {
 
 impl Poller {
     /// Returns when it began.
-    async fn poll(&mut self) -> sqlx::Result<Instant> {
-        let mut connection = match self.connection.take() {
-            Some(connection) => connection,
-            None => self.pool.acquire().await?.detach(),
-        };
+    async fn poll(&self) -> sqlx::Result<Instant> {
+        let mut connection = self.pool.acquire().await?;
+        // After a failure it is not given back, since the pool would wait for it once more.
+        self.poll_over(&mut connection).await.inspect_err(|_| drop(connection.detach()))
+    }
+
+    async fn poll_over(&self, connection: &mut AnyConnection) -> sqlx::Result<Instant> {
         let (began, select) =
             (Instant::now(), sqlx::query_as("SELECT revision, keys_revision FROM auth_revision"));
         let (revision, keys_revision): (i64, i64) =
-            sql::within(POLL_TIMEOUT, select.fetch_one(&mut connection)).await?;
+            sql::within(POLL_TIMEOUT, select.fetch_one(&mut *connection)).await?;
         if revision != self.known.borrow().revision {
-            let views = sql::within(LOAD_TIMEOUT, self.changed_views(&mut connection)).await?;
+            let views = sql::within(LOAD_TIMEOUT, self.changed_views(connection)).await?;
             self.known.send_modify(|known| {
                 let load = known.loads + 1;
                 (known.revision, known.keys_revision, known.loads) = (revision, keys_revision as u64, load);
                 known.tenants.extend(views.into_iter().map(|view| (view.name.clone(), (load, view))));
             });
         }
-        self.connection = Some(connection);
         Ok(began)
     }
 
-    async fn changed_views(&mut self, database: &mut AnyConnection) -> sqlx::Result<Vec<TenantView>> {
+    async fn changed_views(&self, database: &mut AnyConnection) -> sqlx::Result<Vec<TenantView>> {
         let stored =
             sqlx::query_as("SELECT tenant, revision FROM auth_tenants").fetch_all(&mut *database).await?;
         let (lowest, lost) = self.known.borrow().compare(&stored.into_iter().collect());
