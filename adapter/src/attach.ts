@@ -45,6 +45,8 @@ export function attach(given: AttachOptions): Handle {
     revoke: (userId, options) =>
       attachment.act((core) => core.revoke(toId(userId), options?.closeInvite === true)),
     pause: (paused) => attachment.pause(readFlag('paused', paused)),
+    goOn: () => attachment.act((core) => core.go_on()),
+    signOut: () => attachment.signOut(),
     invite: (options) => invite(attachment, options),
     cancelInvite: (inviteId) => attachment.act((core) => core.cancel_invite(toId(inviteId), false)),
     agentToken: (options) => agentToken(attachment, options),

@@ -1,13 +1,17 @@
 import type { Core } from '../core/pkg/core_bg.js';
+import { Account } from './account.js';
 import { ceilingWarner } from './ceiling.js';
+import { awaitContext, findContext } from './context.js';
 import { loadCore, publishTools } from './core.js';
 import { Driver } from './driver.js';
-import { MarkSlot } from './mark.js';
+import { type Circumstances, type Mark, MarkSlot } from './mark.js';
 import type { Options } from './options.js';
 import { Records } from './record/index.js';
 import type { Note } from './record/note.js';
-import { awaitContext, findContext, Runtime } from './runtime.js';
+import { asParsed } from './result.js';
+import { Runtime } from './runtime.js';
 import { Store } from './store.js';
+import { arrive, leave, tabId } from './tab-history.js';
 import { firstTools, followTools } from './tools.js';
 import type { State } from './types.js';
 import { pageTitle } from './widget/title.js';
@@ -22,15 +26,19 @@ export class Attachment {
   readonly store: Store;
   readonly records: Records;
   readonly #slot: MarkSlot;
+  readonly #account: Account;
   readonly #ended = new AbortController();
   #driver: Driver | undefined;
   /** The mark, from when it is taken until the core has loaded. */
-  #mark: Uint8Array | undefined;
-  #isAway = false;
+  #mark: Mark | undefined;
+  /** From when this page last left. */
+  #circumstances: Circumstances | undefined;
+  /** The event by which the page left, until it is back. */
+  #leftBy: string | undefined;
   /** Set if the page pauses or resumes before the core has loaded. */
   #earlyPause: boolean | undefined;
-  /** What the page last published, as JSON. */
-  #published = '';
+  /** What the page has published before the core has loaded, as JSON. */
+  #earlyState: string | undefined;
   #isInSession = false;
 
   constructor(options: Options) {
@@ -43,7 +51,9 @@ export class Attachment {
     );
     this.records.warnOnLeaving(this.#ended.signal);
     this.store.subscribe(errorLogger());
-    this.#mark = this.#slot.take();
+    this.#account = new Account(options);
+    arrive();
+    this.#mark = this.#takeMark();
     this.records.load();
     this.#watchLife();
     this.#start(options).catch((error: unknown) => {
@@ -63,13 +73,20 @@ export class Attachment {
   }
 
   publish(json: string): void {
-    this.#published = json;
-    this.act((core) => (core.publish_state(json), true));
+    if (!this.act((core) => (core.publish_state(json), true))) this.#earlyState = json;
+  }
+
+  signOut(): void {
+    this.#account.signOut();
+    if (this.#leftBy) this.#slot.take();
+    this.#mark = this.#earlyState = undefined;
+    this.act((core) => (core.sign_out(), true));
   }
 
   close(): boolean {
     if (this.#ended.signal.aborted) return false;
     this.#ended.abort();
+    leave();
     if (this.#driver) {
       this.#driver.close();
       this.records.close();
@@ -93,16 +110,21 @@ export class Attachment {
     this.store.update(() => ({ link: 'connecting', error: null }));
     const runtime = new Runtime(context, options.policy);
     const [core] = await Promise.all([loadCore(options), this.#mark && firstTools(runtime)]);
-    const relist = await followTools(runtime, signal, (listing) => {
-      publishTools(core, listing);
-      this.#driver?.round(() => undefined);
+    const relist = await followTools(runtime, signal, (tools) => {
+      if (this.#driver) this.#driver.round(() => publishTools(core, tools));
+      else publishTools(core, tools);
     });
     if (signal.aborted) return;
 
     const snapshot = (): State => {
       const state = JSON.parse(core.snapshot()) as State;
-      // The core reports only the fields that a ceiling can tighten.
-      return { ...state, policy: { ...options.policy, ...state.policy } };
+      return {
+        ...state,
+        pendingConfirms: state.pendingConfirms.map(withParsedArguments),
+        proposals: state.proposals.map(withParsedArguments),
+        // The core reports only the fields that a ceiling can tighten.
+        policy: { ...options.policy, ...state.policy },
+      };
     };
     const note = (note: Note): void => {
       if (note.type === 'record') this.#isInSession = note.session !== null;
@@ -110,48 +132,74 @@ export class Attachment {
     };
     this.store.subscribe(({ roster }) => core.knows_roster() && this.records.follow(roster));
     const changed = (isRoutine: boolean): void => this.store.update(snapshot, isRoutine);
-    this.#driver = new Driver(core, { options, runtime, signal, relist, note, changed });
+    const account = this.#account;
+    const identified = (name: string): void => this.records.showThoseOf(name);
+    this.#driver = new Driver(core, { options, account, runtime, signal, relist, identified, note, changed });
     this.#watchPlace(this.#driver);
-    if (!this.#isAway) this.#wake(this.#driver);
+    if (!this.#leftBy) this.#wake(this.#driver, false);
   }
 
-  #wake(driver: Driver): void {
+  /** A duplicate of this tab has copies of its marks, which are not its own. */
+  #takeMark(): Mark | undefined {
+    const mark = this.#slot.take();
+    return (mark?.circumstances?.tab ?? tabId()) === tabId() ? mark : undefined;
+  }
+
+  #wake(driver: Driver, isRestored: boolean): void {
     const [seed = 0, ...id] = crypto.getRandomValues(new Uint32Array(4));
+    const before = this.#mark?.circumstances ?? this.#circumstances;
     driver.round((core) => {
-      core.wake(this.#mark, id.map((part) => part.toString(36)).join(''), seed);
-      core.publish_state(this.#published);
+      core.wake(this.#mark?.bytes, id.map((part) => part.toString(36)).join(''), seed);
+      if (before && before.url !== location.href) core.moved();
+      this.#account.resume(core, before, isRestored);
+      if (this.#earlyState !== undefined) core.publish_state(this.#earlyState);
       if (this.#earlyPause !== undefined) core.pause(this.#earlyPause);
     });
-    this.#mark = this.#earlyPause = undefined;
+    this.#mark = this.#earlyPause = this.#earlyState = undefined;
+  }
+
+  #suspend(isLeaving: boolean): Mark | undefined {
+    const bytes = this.#driver?.suspend(isLeaving);
+    this.#circumstances = { ...this.#account.known(), tab: tabId(), url: location.href };
+    return bytes && { bytes, circumstances: this.#circumstances };
   }
 
   #watchLife(): void {
     let retry: number | undefined;
-    const leave = ({ type }: Event): void => {
+    const goAway = ({ type }: Event): void => {
       clearTimeout(retry);
-      if (this.#isAway) return;
-      this.#isAway = true;
-      this.#slot.save(this.#mark ?? this.#driver?.suspend(type === 'pagehide'));
+      const wasAway = this.#leftBy !== undefined;
+      if (type === 'pagehide') leave();
+      if (this.#leftBy !== 'pagehide') this.#leftBy = type;
+      if (wasAway) return;
+      this.#slot.save(this.#mark ?? this.#suspend(type === 'pagehide'));
       this.records.save();
     };
-    const comeBack = (triesLeft: number): void => {
-      clearTimeout(retry);
-      if (!this.#isAway || this.#ended.signal.aborted) return;
-      this.#mark = this.#slot.take();
+    const comeBack = (triesLeft: number, isRestored: boolean): void => {
+      if (this.#ended.signal.aborted) return;
+      this.#mark = this.#takeMark();
       // A later page took the room along. One from the cache is shown before that has left its mark.
       if (!this.#mark && this.#slot.hasSaved && triesLeft > 0) {
-        retry = setTimeout(() => comeBack(triesLeft - 1), MARK_RETRY_MS);
+        retry = setTimeout(() => comeBack(triesLeft - 1, isRestored), MARK_RETRY_MS);
         return;
       }
-      this.#isAway = false;
+      this.#leftBy = undefined;
       this.records.load();
-      if (this.#driver) this.#wake(this.#driver);
+      if (this.#driver) this.#wake(this.#driver, isRestored);
+    };
+    const onReturn = (leftBy: string) => (event: Event) => {
+      if (this.#leftBy !== leftBy) return;
+      clearTimeout(retry);
+      const isRestored = (event as Partial<PageTransitionEvent>).persisted === true;
+      // Chromium gives this event the time at which its navigation began.
+      if (isRestored) arrive(event.timeStamp);
+      comeBack(MARK_TRIES, isRestored);
     };
     const { signal } = this.#ended;
-    window.addEventListener('pagehide', leave, { signal });
-    window.addEventListener('pageshow', () => comeBack(MARK_TRIES), { signal });
-    document.addEventListener('freeze', leave, { signal });
-    document.addEventListener('resume', () => comeBack(MARK_TRIES), { signal });
+    window.addEventListener('pagehide', goAway, { signal });
+    window.addEventListener('pageshow', onReturn('pagehide'), { signal });
+    document.addEventListener('freeze', goAway, { signal });
+    document.addEventListener('resume', onReturn('freeze'), { signal });
     // The wait between dials grows to 30 s, and a hidden tab's timers may take a minute.
     const hurry = (): boolean => this.act((core) => core.dial_now());
     window.addEventListener('online', hurry, { signal });
@@ -161,7 +209,7 @@ export class Attachment {
   #watchPlace(driver: Driver): void {
     const report = (): void =>
       driver.round((core) => core.set_place(location.origin + location.pathname, pageTitle()));
-    // Some pages animate their title, and the relay limits frames.
+    // Some pages animate their title.
     let timer: number | undefined;
     const observer = new MutationObserver(() => {
       timer ??= setTimeout(() => {
@@ -177,6 +225,10 @@ export class Attachment {
   #fail(error: string): void {
     this.store.update(() => ({ link: 'idle', error }));
   }
+}
+
+function withParsedArguments<T extends { arguments: string }>(call: T): T {
+  return { ...call, arguments: asParsed(call.arguments) };
 }
 
 /** A listener that puts each error on the console once, however often the link fails for it. */

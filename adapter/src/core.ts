@@ -1,7 +1,7 @@
 import { Core } from '../core/pkg/core_bg.js';
 import { startEngine } from './engine.js';
 import type { Options } from './options.js';
-import type { Listing } from './runtime.js';
+import type { Tool } from './runtime.js';
 
 export async function loadCore({ policy, wasm }: Options): Promise<Core> {
   await startEngine(wasm);
@@ -20,10 +20,10 @@ export async function loadCore({ policy, wasm }: Options): Promise<Core> {
   return core;
 }
 
-export function publishTools(core: Core, { tools, consequentialHintLost }: Listing): void {
+export function publishTools(core: Core, tools: readonly Tool[]): void {
   for (const { name, title, description, inputSchema, readOnly, consequential, untrustedContent } of tools) {
     const hints = (readOnly ? 1 : 0) | (consequential ? 2 : 0) | (untrustedContent ? 4 : 0);
     core.add_tool(name, title, description, inputSchema, hints);
   }
-  core.publish_tools(consequentialHintLost);
+  core.publish_tools();
 }

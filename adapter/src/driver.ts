@@ -1,9 +1,11 @@
 import { Change, type Core, type Performer } from '../core/pkg/core_bg.js';
+import type { Account } from './account.js';
 import { steadyNow } from './clock.js';
 import { Navigations } from './navigation.js';
 import type { Options } from './options.js';
+import { Place } from './place.js';
 import type { Note } from './record/note.js';
-import type { Output } from './result.js';
+import { asParsed, type Output } from './result.js';
 import type { Runtime } from './runtime.js';
 import { Socket } from './socket.js';
 import type { Caller, Role } from './types.js';
@@ -13,9 +15,11 @@ const NAVIGATION_PATIENCE_MS = 5000;
 
 export interface Surroundings {
   readonly options: Options;
+  readonly account: Account;
   readonly runtime: Runtime;
   readonly signal: AbortSignal;
   readonly relist: () => Promise<void>;
+  readonly identified: (account: string) => void;
   readonly note: (note: Note) => void;
   /** The state may differ now. It is routine if only calls have moved. */
   readonly changed: (isRoutine: boolean) => void;
@@ -28,6 +32,12 @@ export class Driver implements Performer {
   readonly #around: Surroundings;
   readonly #socket: Socket;
   readonly #running = new Map<number, AbortController>();
+  readonly #place = new Place();
+  /** How many of the page's moves the core knows of. */
+  #moves = 0;
+  /** Rises with each question about the account and each hang-up, so that only the latest answer counts. */
+  #question = 0;
+  #dialsOnAnswer = false;
   #timer: { at: number; id: number } | undefined;
 
   constructor(core: Core, around: Surroundings) {
@@ -36,15 +46,21 @@ export class Driver implements Performer {
     this.#around = around;
     this.#navigations = new Navigations(options.follow === 'origin', relist, signal);
     this.#socket = new Socket(
-      options,
+      options.relay,
       {
-        opened: (pageToken) => this.round(() => core.opened(pageToken)),
+        opened: () => this.round(() => core.opened()),
         received: (frame) => this.#round(() => core.receive(frame)),
         closed: (code, reason) => this.round(() => core.closed(code, reason)),
-        failed: (why) => this.round(() => core.cannot_dial(why)),
+        failed: (why) => this.round(() => core.cannot_link(why)),
       },
       signal,
     );
+    this.#place.onChange(() => this.#place.moves !== this.#moves && this.round(() => undefined), signal);
+    around.runtime.onFrameLeft(() => {
+      this.#place.countMove();
+      this.round(() => undefined);
+    }, signal);
+    around.account.watch((event) => this.round(event), signal);
   }
 
   round<T>(event: (core: Core) => T): T {
@@ -70,10 +86,36 @@ export class Driver implements Performer {
   }
 
   dial(): void {
-    this.#socket.dial();
+    this.#dialsOnAnswer = true;
+    this.askAccount();
+  }
+
+  askAccount(): void {
+    const { account, identified } = this.#around;
+    const question = ++this.#question;
+    account.identify().then(
+      (identity) => {
+        // Another tab's news makes the answer out of date, and leads to a new question.
+        if (account.hasNews()) this.round(() => undefined);
+        if (question !== this.#question) return;
+        this.round((core) => account.accept(core, identity));
+        identified(identity.account);
+        if (question !== this.#question) return;
+        if (account.needsAskingAgain()) this.#core.doubt_account();
+        if (this.#dialsOnAnswer) this.#socket.dial();
+        this.#dialsOnAnswer = false;
+      },
+      ({ message, cause }: Error) => {
+        if (question !== this.#question) return;
+        if (cause) console.warn('%s', `Tabwire: ${message} It threw this:`, cause);
+        this.round((core) => core.cannot_link(message));
+      },
+    );
   }
 
   hangUp(): void {
+    this.#question++;
+    this.#dialsOnAnswer = false;
     this.#socket.hangUp();
   }
 
@@ -82,13 +124,21 @@ export class Driver implements Performer {
   }
 
   // The page's code runs only after the round, since it may well use the handle.
-  run(ticket: number, tool: string, input: string, callerJson: string): void {
+  run(ticket: number, tool: string, input: string, callerJson: string, isBound: boolean): void {
     const { client, role, ...user } = JSON.parse(callerJson) as Caller & { role: Role };
     const { runtime, options } = this.#around;
     const controller = new AbortController();
     this.#running.set(ticket, controller);
+    const moves = this.#moves;
     const handler = (): Promise<Output | undefined> =>
-      runtime.run(tool, input, { signal: controller.signal, caller: { user, client, role } });
+      runtime.run({
+        name: tool,
+        inputJson: asParsed(input),
+        signal: controller.signal,
+        caller: { user, client, role },
+        isBound,
+        hasMoved: () => this.#place.moves !== moves,
+      });
     const patience = Math.min(NAVIGATION_PATIENCE_MS, (options.policy.toolTimeouts[tool] ?? Infinity) * 500);
     queueMicrotask(
       () => void this.#navigations.run(handler, patience, (it) => this.#settle(ticket, tool, it)),
@@ -114,6 +164,7 @@ export class Driver implements Performer {
       this.warn(`The tool ${tool} was unregistered while it ran, and the runtime hides how it ends.`);
     this.#round(() => {
       if (!output) core.lost_track(ticket);
+      else if (output.change) core.did_not_run(ticket, output.change);
       else if (!output.image) core.settled(ticket, output.text, output.failed);
       else core.settled_with_image(ticket, output.text, output.image.mimeType, output.image.data);
       return Change.Calls;
@@ -122,14 +173,25 @@ export class Driver implements Performer {
 
   #round(event: () => Change): void {
     const now = steadyNow();
-    const wasDue = now >= (this.#timer?.at ?? now);
     this.#core.advance(now);
+    const wasDue = this.#catchUp() || now >= (this.#timer?.at ?? now);
     const change = event();
     const deadline = this.#core.perform(this);
     // Calls mostly push the deadline back. The timer then stays, until a heartbeat moves it.
     const isEarlyEnough = !wasDue && (this.#timer?.at ?? Infinity) <= (deadline ?? 0);
     if (change !== Change.Calls || !isEarlyEnough) this.#wakeAt(deadline);
     if (wasDue || change !== Change.Nothing) this.#around.changed(!wasDue && change === Change.Calls);
+  }
+
+  /** Tells the core what has changed in the browser, for which an event may come late or never. Returns whether anything has. */
+  #catchUp(): boolean {
+    const { account } = this.#around;
+    const [{ moves }, hasNews] = [this.#place, account.hasNews()];
+    const hasMoved = moves !== this.#moves;
+    this.#moves = moves;
+    if (hasMoved) this.#core.moved();
+    if (hasNews) account.takeNews(this.#core);
+    return hasMoved || hasNews;
   }
 
   /** Each heartbeat pushes the deadline back, so on a sound and idle link the timer never fires. */

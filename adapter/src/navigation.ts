@@ -1,6 +1,7 @@
 // A tool that navigates answers with where it went. Its answer waits until the page leaves, so that
 // the client's next request finds the new page and not this one.
 
+import { findNavigationApi } from './place.js';
 import type { Output } from './result.js';
 
 /** A form's submission starts in a later task. */
@@ -23,7 +24,7 @@ export class Navigations {
   readonly #follows: boolean;
   readonly #relist: () => Promise<void>;
   /** Without the Navigation API, results are only passed on. */
-  readonly #api = findApi();
+  readonly #api = findNavigationApi();
 
   constructor(follows: boolean, relist: () => Promise<void>, signal: AbortSignal) {
     this.#follows = follows;
@@ -98,12 +99,6 @@ export class Navigations {
     if (this.#runs.delete(run))
       settle(output && note ? { ...output, text: `${output.text}\n${note}` } : output);
   }
-}
-
-/** A page's own `var navigation` takes its place. */
-function findApi(): Navigation | undefined {
-  const { navigation } = window as { navigation?: unknown };
-  return navigation instanceof EventTarget ? (navigation as Navigation) : undefined;
 }
 
 function waitUntil(run: Run, holds: () => boolean, patienceMs: number): Promise<void> {

@@ -1,12 +1,13 @@
-import { isToken } from './page-token.js';
+import { isToken, namesAccount } from './identity.js';
 import { check, isObject, oneOf, problemIn, type Rule, wholeNumber } from './validate.js';
-import type { AttachOptions, PageToken, Policy, Role } from './types.js';
+import type { Account, AttachOptions, PageToken, Policy, Role } from './types.js';
 
-export interface Options extends Required<Omit<AttachOptions, 'modelContext' | 'pageToken'>> {
+export interface Options extends Required<Omit<AttachOptions, 'modelContext' | 'pageToken' | 'account'>> {
   readonly relay: string;
   readonly policy: Policy;
   readonly modelContext: object | undefined;
   readonly pageToken?: PageToken;
+  readonly account?: Account;
 }
 
 const isToolName = (value: unknown): boolean => typeof value === 'string' && /^[\w.-]{1,128}$/.test(value);
@@ -22,6 +23,8 @@ const POLICY_RULES: Record<keyof Policy, Rule> = {
   maxDrivers: wholeNumber(1, 100),
   consequential: oneOf('confirm', 'allow', 'deny'),
   consequentialTools: toolNames,
+  routineTools: toolNames,
+  debuggingTools: oneOf(true, false),
   imageTools: toolNames,
   confirmVia: oneOf('page', 'client'),
   invites: oneOf('off', 'watch', 'all'),
@@ -43,6 +46,10 @@ const OPTION_RULES: Record<keyof AttachOptions, Rule> = {
     (value) => isObject(value) && 'getTools' in value && 'executeTool' in value,
   ],
   follow: oneOf('path', 'origin'),
+  account: [
+    'a string, a function that returns one, or false for a page with no sign-in',
+    (value) => value === false || value === null || ['string', 'function'].includes(typeof value),
+  ],
   pageToken: [
     'a token string, or a function that returns one',
     (value) => isToken(value) || typeof value === 'function',
@@ -54,6 +61,8 @@ export const DEFAULT_POLICY: Policy = {
   maxDrivers: 1,
   consequential: 'confirm',
   consequentialTools: [],
+  routineTools: [],
+  debuggingTools: false,
   imageTools: [],
   confirmVia: 'page',
   invites: 'watch',
@@ -68,6 +77,8 @@ export function readOptions(given: AttachOptions | undefined): Options {
   // A copy, so that the page's object can change without changing the policy.
   const policy = structuredClone({
     ...DEFAULT_POLICY,
+    // A link to watch would show this person's data to anyone.
+    ...(namesAccount(options) && { invites: 'off' as const }),
     ...checked(options.policy ?? {}, POLICY_RULES, 'policy.'),
   });
   const relay = new URL(options.relay).href;

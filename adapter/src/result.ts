@@ -3,12 +3,17 @@
 import { type ImageResult, imageIn } from './image.js';
 import { isObject } from './validate.js';
 
+/** What the page did just before a handler would have started. */
+export type Change = 'moved' | 'changed' | 'gone';
+
 export interface Output {
   readonly text: string;
   readonly failed: boolean;
   readonly image?: Omit<ImageResult, 'text'>;
   /** A navigation may begin just after it. */
   readonly mayNavigate?: boolean;
+  /** Why the handler did not run. */
+  readonly change?: Change;
 }
 
 interface Block {
@@ -22,6 +27,15 @@ const MCP_FIELDS = ['content', 'isError', 'structuredContent', '_meta'];
 
 export function toText(value: unknown): string {
   return typeof value === 'string' ? value : JSON.stringify(value ?? null);
+}
+
+/** A call's arguments as the handler gets them, so that a prompt can show just that. */
+export function asParsed(json: string): string {
+  try {
+    return JSON.stringify(JSON.parse(json));
+  } catch {
+    return json;
+  }
 }
 
 export function readResult(text: string, mayHaveImage: boolean): Output {

@@ -1,17 +1,22 @@
 // The one place that knows how WebMCP runtimes differ.
 
+import {
+  allDeclarations,
+  type Declaration,
+  declarationOf,
+  type Described,
+  hintsOf,
+  intercept,
+  isWatched,
+  textOf,
+} from './declarations.js';
 import { freeName } from './names.js';
-import { type Output, readResult, toText } from './result.js';
+import { type Change, type Output, readResult, toText } from './result.js';
+import type { Policy } from './types.js';
 import type { RelayCaller } from './webmcp/types.js';
 
-const MAX_POLL_MS = 2000;
-
-interface Descriptor {
+interface Descriptor extends Described {
   readonly name: string;
-  readonly title?: unknown;
-  readonly description?: unknown;
-  readonly inputSchema?: unknown;
-  readonly annotations?: Readonly<Record<string, boolean | undefined>>;
   /** That of the frame which registered it. */
   readonly window?: Window;
 }
@@ -40,125 +45,184 @@ export interface Tool {
   readonly untrustedContent: boolean;
 }
 
-export interface Listing {
-  readonly tools: readonly Tool[];
-  readonly consequentialHintLost: boolean;
+export interface Call extends RunOptions {
+  readonly name: string;
+  readonly inputJson: string;
+  /** It has waited, so it runs only on the tool as that was described, and only where it was asked. */
+  readonly isBound: boolean;
+  readonly hasMoved: () => boolean;
 }
 
-interface NamedTools {
-  readonly consequentialTools: readonly string[];
-  readonly imageTools: readonly string[];
-}
-
-/** The first runtimes were on `navigator` alone. */
-export function findContext(): object | undefined {
-  const listing = ({ modelContext }: { modelContext?: Partial<ModelContext> }): object | undefined =>
-    modelContext?.getTools && modelContext;
-  return listing(document as object) ?? listing(navigator as object);
-}
-
-/** No event says that a polyfill has loaded, so this asks, ever less often. Undefined once `signal` aborts. */
-export async function awaitContext(signal: AbortSignal): Promise<object | undefined> {
-  for (let wait = 20; !signal.aborted; wait = Math.min(wait * 1.2, MAX_POLL_MS)) {
-    const context = findContext();
-    if (context) return context;
-    await new Promise((done) => setTimeout(done, wait));
-  }
-  return undefined;
+/** A tool as it was at the last listing. */
+interface Listed {
+  readonly tool: Tool;
+  readonly descriptor: Descriptor;
+  readonly declaration: Declaration | undefined;
+  readonly formDescription: string | null | undefined;
 }
 
 export class Runtime {
   readonly #context: ModelContext;
-  /** Settled at the start, since @mcp-b/global may later put its wrapper in this context's place. */
-  readonly #isThePages: boolean;
-  readonly #named: NamedTools;
-  /** By the name that clients see. */
+  readonly #policy: Policy;
+  /** Both by the name that clients see. */
   #descriptors = new Map<string, Descriptor>();
-  #watchFrame: ((frame: Window) => void) | undefined;
+  #listed = new Map<string, Listed>();
+  readonly #warned = new Set<string>();
+  readonly #frames = new EventTarget();
+  readonly #frameLeft = (): boolean => this.#frames.dispatchEvent(new Event('pagehide'));
 
-  constructor(context: object, named: NamedTools) {
+  constructor(context: object, policy: Policy) {
     this.#context = context as ModelContext;
-    this.#isThePages = context === findContext();
-    this.#named = named;
+    this.#policy = policy;
   }
 
   onChange(listener: () => void, signal: AbortSignal): void {
     this.#context.addEventListener?.('toolchange', listener, { signal });
     // A frame that is removed takes its tools along, with no `toolchange`.
-    this.#watchFrame = (frame) => frame.addEventListener('pagehide', listener, { signal });
+    this.onFrameLeft(listener, signal);
   }
 
-  async list(): Promise<Listing> {
-    const listed = await Promise.resolve(this.#context.getTools()).catch((cause: unknown) => {
+  /** For the frames that have tools. */
+  onFrameLeft(listener: () => void, signal: AbortSignal): void {
+    this.#frames.addEventListener('pagehide', listener, { signal });
+  }
+
+  async list(): Promise<Tool[]> {
+    // Before the runtime's list, so that a tool which is replaced meanwhile is seen to have changed.
+    const declared = allDeclarations();
+    const all = await Promise.resolve(this.#context.getTools()).catch((cause: unknown) => {
       const hint = 'The polyfill needs the page to be served with the header Origin-Agent-Cluster: ?1.';
       const why =
         (window as { originAgentCluster?: boolean }).originAgentCluster === false ? hint : String(cause);
       throw new Error(`WebMCP refuses to list this page's tools. ${why}`, { cause });
     });
-    this.#descriptors = withOwnNames(listed, this.#descriptors);
-    const tools = [...this.#descriptors].flatMap(([name, descriptor]) => {
+    this.#descriptors = withOwnNames(all, this.#descriptors);
+    this.#listed = new Map();
+    for (const [name, descriptor] of this.#descriptors) {
       try {
-        if (isFramed(descriptor)) this.#watchFrame?.(descriptor.window);
-        const isNamed = name !== descriptor.name && this.#named.consequentialTools.includes(descriptor.name);
-        return toTool(name, descriptor, isNamed);
+        if (isFramed(descriptor)) descriptor.window.addEventListener('pagehide', this.#frameLeft);
+        const registered = this.#isDeclaredHere(descriptor) ? declared.get(name) : undefined;
+        const declaration = registered?.filter((it) => !it.isRefused).at(-1);
+        const tool = this.#toTool(name, descriptor, declaration);
+        const formDescription = formOf(descriptor)?.getAttribute('tooldescription');
+        if (tool) this.#listed.set(name, { tool, descriptor, declaration, formDescription });
       } catch (error) {
         console.warn('%s', `Tabwire: The tool "${name}" is left out: ${String(error)}`);
-        return [];
       }
-    });
-    return { tools, consequentialHintLost: this.#losesConsequentialHint() };
+    }
+    return [...this.#listed.values()].map(({ tool }) => tool);
   }
 
   /** Never rejects. Undefined if the runtime gave up on a handler that may still be running. */
-  async run(name: string, inputJson: string, options: RunOptions): Promise<Output | undefined> {
-    let form: HTMLFormElement | undefined;
+  async run(call: Call): Promise<Output | undefined> {
+    const { name, inputJson, signal, caller } = call;
+    const listed = this.#listed.get(name);
+    if (!listed) return notRun('gone');
+    const { descriptor } = listed;
+    const isOwn = this.#isDeclaredHere(descriptor);
+    let change = changeSince(listed, isOwn ? declarationOf(name) : undefined, call);
+    if (change) return notRun(change);
+
+    let handled: Promise<unknown> | undefined;
+    const stopIntercepting = intercept({
+      name: isOwn ? name : '',
+      inputJson,
+      run(declaration, handler) {
+        // Chromium starts the handler some tasks later, and takes whichever tool has the name by then.
+        change = changeSince(listed, declaration, call);
+        if (change) throw new Error('The page has changed.');
+        return (handled = new Promise((resolve) => resolve(handler())));
+      },
+    });
     let note = '';
     // A runtime also rejects when the page resets or removes a form that it has already sent off.
     const onSubmit = (): void => {
       note = 'The form was submitted, so check the page before you repeat it. Then: ';
     };
+    const form = formOf(descriptor);
+    form?.addEventListener('submit', onSubmit, true);
     try {
-      const tool = this.#descriptors.get(name);
-      if (!tool) throw new Error('The tool is gone.');
-      form = formOf(tool);
-      form?.addEventListener('submit', onSubmit, true);
-      const result = await this.#execute(tool, inputJson, options);
+      // Some runtimes take an object and others its JSON. This is both.
+      const input = Object.defineProperty(JSON.parse(inputJson) as object, Symbol.toPrimitive, {
+        value: () => inputJson,
+      });
+      const running = Promise.resolve(this.#context.executeTool(descriptor, input, { signal, caller }));
+      const result = await running.catch(async (error: unknown) => {
+        // Chromium hides what a handler threw, and the polyfill abandons one whose tool is unregistered.
+        const own = await handled;
+        if (handled && isUnregistered(error)) return own;
+        throw error;
+      });
       // A form that gives no response is about to navigate. Chromium then says null, and the polyfill this.
       if (form && (result === null || result === 'undefined'))
         return { text: 'The form was submitted.', failed: false, mayNavigate: true };
-      return readResult(toText(result), this.#named.imageTools.includes(name));
+      return readResult(toText(result), this.#policy.imageTools.includes(name));
     } catch (error) {
+      if (change) return notRun(change);
       if (isUnregistered(error)) return undefined;
-      return { text: note + (error instanceof Error ? error.message : String(error)), failed: true };
+      return { text: note + messageOf(error), failed: true };
     } finally {
+      stopIntercepting();
       form?.removeEventListener('submit', onSubmit, true);
     }
   }
 
-  async #execute(tool: Descriptor, inputJson: string, options: RunOptions): Promise<unknown> {
-    // Some runtimes take an object and others its JSON. This is both.
-    const input = Object.defineProperty(JSON.parse(inputJson) as object, Symbol.toPrimitive, {
-      value: () => inputJson,
-    });
-    const start = (): Promise<unknown> => this.#context.executeTool(tool, input, options);
-    return this.#isMcpB() ? pastUnregistering(start, input) : start();
+  #isDeclaredHere(descriptor: Descriptor): boolean {
+    return isWatched(this.#context) && !isFramed(descriptor);
   }
 
-  /** The MCP-B runtimes alias themselves on `navigator`, where reading the alias would log a warning. */
-  #isMcpB(): boolean {
-    return this.#isThePages && 'modelContext' in navigator;
+  /** Undefined for a tool that is not offered. */
+  #toTool(name: string, descriptor: Descriptor, declaration: Declaration | undefined): Tool | undefined {
+    const { title, description, inputSchema, annotations } = descriptor;
+    const hints = [hintsOf(descriptor), declaration?.hints];
+    if (hints.some((it) => it?.debugging) && !this.#policy.debuggingTools) return undefined;
+    const readOnly = annotations?.readOnlyHint === true;
+    const isMarked =
+      hints.some((it) => it?.consequential) || this.#policy.consequentialTools.includes(descriptor.name);
+    // Every runtime drops `destructiveHint`. It lists no annotations only for a tool that had none.
+    const isKnown = Boolean(declaration) || !annotations || this.#context.keepsHints;
+    const isSuspect = !isMarked && !readOnly && !isKnown && !this.#policy.routineTools.includes(name);
+    if (isSuspect) this.#warnOfUnknownHints(name);
+    return {
+      name,
+      title: toText(title ?? ''),
+      description: toText(description ?? ''),
+      inputSchema: toText(inputSchema ?? ''),
+      readOnly,
+      consequential: isMarked || isSuspect,
+      untrustedContent: annotations?.untrustedContentHint === true,
+    };
   }
 
-  /** The MCP-B runtimes drop the hint, or turn it false. A tool that was registered past them proves nothing. */
-  #losesConsequentialHint(): boolean {
-    const annotated = [...this.#descriptors.values()].flatMap((it) =>
-      it.annotations ? [it.annotations] : [],
+  #warnOfUnknownHints(name: string): void {
+    if (this.#policy.consequential === 'allow' || this.#warned.has(name)) return;
+    this.#warned.add(name);
+    console.warn(
+      '%s',
+      `Tabwire: The tool "${name}" counts as consequential, because the adapter did not see it being registered. Load the adapter first, or name the tool in policy.routineTools.`,
     );
-    if (this.#isMcpB()) return annotated.length > 0;
-    if (this.#context.keepsHints || annotated.some((it) => it.consequentialHint)) return false;
-    return annotated.some((annotations) => !('consequentialHint' in Object(annotations)));
   }
 }
+
+/** What the core cannot know yet, since a listing takes a moment. `now` is the tool's declaration. */
+function changeSince(listed: Listed, now: Declaration | undefined, call: Call): Change | undefined {
+  const { tool, descriptor, declaration } = listed;
+  if (call.isBound && call.hasMoved()) return 'moved';
+  if (!now && declaration) return 'gone';
+  const isRedescribed = now
+    ? now.text !== (declaration?.text ?? textOf(descriptor))
+    : formOf(descriptor)?.getAttribute('tooldescription') !== listed.formDescription;
+  if (call.isBound && isRedescribed) return 'changed';
+  if (!now || now === declaration) return undefined;
+  // Even a call that has not waited was checked only against the hints that were listed.
+  const { readOnly, consequential, debugging } = now.hints;
+  const wasDebugging = (declaration?.hints ?? hintsOf(descriptor)).debugging;
+  const isRiskier =
+    (tool.readOnly && !readOnly) || (consequential && !tool.consequential) || (debugging && !wasDebugging);
+  return isRiskier ? 'changed' : undefined;
+}
+
+const notRun = (change: Change): Output => ({ text: '', failed: true, change });
 
 function isFramed(descriptor: Descriptor): descriptor is Descriptor & { window: Window } {
   return descriptor.window !== undefined && descriptor.window !== window;
@@ -179,51 +243,25 @@ function withOwnNames(listed: Descriptor[], before: Map<string, Descriptor>): Ma
   return new Map([...named].sort(([a], [b]) => (a < b ? -1 : 1)));
 }
 
-function toTool(name: string, descriptor: Descriptor, isNamedConsequential: boolean): Tool {
-  const { title, description, inputSchema, annotations } = descriptor;
-  return {
-    name,
-    title: toText(title ?? ''),
-    description: toText(description ?? ''),
-    inputSchema: toText(inputSchema ?? ''),
-    readOnly: annotations?.readOnlyHint === true,
-    consequential: annotations?.consequentialHint === true || isNamedConsequential,
-    untrustedContent: annotations?.untrustedContentHint === true,
-  };
-}
-
 function formOf({ name, window }: Descriptor): HTMLFormElement | undefined {
-  return [...(window?.document.forms ?? [])].find((form) => form.getAttribute('toolname') === name);
+  try {
+    return [...(window?.document.forms ?? [])].find((form) => form.getAttribute('toolname') === name);
+  } catch {
+    // The frame has gone to another origin.
+    return undefined;
+  }
 }
 
 function isUnregistered(error: unknown): boolean {
   return error instanceof DOMException && error.message === 'Tool unregistered';
 }
 
-/**
- * The polyfill abandons a handler whose tool is unregistered, and only the handler's own promise says when
- * the write lock is free. The polyfill calls the handler at once, through `Reflect.apply`. So that is
- * borrowed until then, and is back before the handler starts.
- */
-async function pastUnregistering(start: () => Promise<unknown>, input: object): Promise<unknown> {
-  const [{ apply }, inputJson] = [Reflect, JSON.stringify(input)];
-  const restore = (): boolean => Reflect.set(Reflect, 'apply', apply);
-  const handled: unknown[] = [];
-  Reflect.set(Reflect, 'apply', (target: () => unknown, self: unknown, list: unknown[]) => {
-    const isHandler = self === undefined && list.length === 1 && JSON.stringify(list[0]) === inputJson;
-    if (!isHandler) return apply(target, self, list) as unknown;
-    restore();
-    handled.push(apply(target, self, list));
-    return handled[0];
-  });
-  let running;
+/** Pages also throw plain objects, such as the body of a failed request. */
+function messageOf(error: unknown): string {
+  const { message } = Object(error) as { message?: unknown };
   try {
-    running = start();
-  } finally {
-    restore();
+    return toText(message ?? error);
+  } catch {
+    return 'The tool failed.';
   }
-  return running.catch((error: unknown) => {
-    if (isUnregistered(error) && handled.length > 0) return handled[0];
-    throw error;
-  });
 }

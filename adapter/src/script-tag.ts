@@ -18,10 +18,13 @@ const flag = (text: string): unknown => ({ true: true, false: false })[text.toLo
 const READERS: Record<string, (text: string) => unknown> = {
   relay: (text) => text,
   pageToken: (text) => text,
+  account: (text) => text,
   ui: flag,
   wasm: flag,
   maxDrivers: Number,
   consequentialTools: list,
+  routineTools: list,
+  debuggingTools: (text) => text === '' || flag(text),
   imageTools: list,
   toolTimeouts: (text) =>
     Object.fromEntries(
@@ -37,7 +40,9 @@ function readAttributes(script: HTMLScriptElement): AttachOptions {
   for (const [key, text = ''] of Object.entries(script.dataset)) {
     const value = READERS[key]?.(text.trim()) ?? text.trim().toLowerCase();
     if (key in DEFAULT_POLICY) policy[key] = value;
-    else if (['relay', 'ui', 'wasm', 'follow', 'pageToken'].includes(key)) options[key] = value;
+    else if (['relay', 'ui', 'wasm', 'follow', 'pageToken', 'account'].includes(key)) options[key] = value;
+    // A template may well write both. A name is the safer one to go by.
+    else if (key === 'noAccount') options.account ??= value === 'false' ? undefined : false;
     // Frameworks and consent tools put attributes of their own on scripts, so this cannot be an error.
     else console.warn('%s', `Tabwire: the script's data attribute ${key} is not an option.`);
   }

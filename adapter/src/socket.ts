@@ -1,5 +1,3 @@
-import type { Options } from './options.js';
-import { askForToken } from './page-token.js';
 import { Trouble } from './trouble.js';
 
 /** A browser hides a refused handshake's answer. To this protocol the relay opens the socket and says why. */
@@ -8,7 +6,7 @@ const PROTOCOL = 'tabwire';
 const OPEN_PATIENCE_MS = 10_000;
 
 export interface SocketEvents {
-  opened(pageToken: string): void;
+  opened(): void;
   received(frame: Uint8Array): void;
   closed(code: number, reason: string): void;
   /** It never opened. */
@@ -17,36 +15,18 @@ export interface SocketEvents {
 
 /** One socket to the relay at a time. It reports nothing from within `dial` or after `hangUp`. */
 export class Socket {
-  readonly #options: Options;
+  readonly #relay: string;
   readonly #events: SocketEvents;
   readonly #trouble: Trouble;
   #socket: WebSocket | undefined;
   #timer: number | undefined;
-  /** Rises with each dial and each hang-up, so that what comes late for an earlier one is dropped. */
+  /** Rises with each hang-up, so that what comes late for an earlier socket is dropped. */
   #turn = 0;
 
-  constructor(options: Options, events: SocketEvents, signal: AbortSignal) {
-    this.#options = options;
+  constructor(relay: string, events: SocketEvents, signal: AbortSignal) {
+    this.#relay = relay;
     this.#events = events;
-    this.#trouble = new Trouble(options.relay, signal);
-  }
-
-  dial(): void {
-    const { pageToken } = this.#options;
-    const turn = ++this.#turn;
-    if (!pageToken) {
-      this.#connect('');
-      return;
-    }
-    askForToken(pageToken).then(
-      (token) => turn === this.#turn && this.#connect(token),
-      (error: unknown) => {
-        if (turn !== this.#turn) return;
-        const { message, cause } = error as Error;
-        if (cause) console.warn('Tabwire: The pageToken function threw this:', cause);
-        this.#events.failed(message);
-      },
-    );
+    this.#trouble = new Trouble(relay, signal);
   }
 
   hangUp(): void {
@@ -62,14 +42,14 @@ export class Socket {
     if (this.#socket?.readyState === WebSocket.OPEN) this.#socket.send(frame);
   }
 
-  #connect(pageToken: string): void {
+  dial(): void {
     const fail = (): void => {
       this.hangUp();
       const turn = this.#turn;
       void this.#trouble.explain().then((why) => turn === this.#turn && this.#events.failed(why));
     };
     try {
-      const socket = (this.#socket = new WebSocket(this.#options.relay, PROTOCOL));
+      const socket = (this.#socket = new WebSocket(this.#relay, PROTOCOL));
       socket.binaryType = 'arraybuffer';
       // One that the page's policy blocks has an error and never closes.
       socket.onerror = socket.onclose = fail;
@@ -78,7 +58,7 @@ export class Socket {
         clearTimeout(this.#timer);
         socket.onerror = null;
         socket.onclose = ({ code, reason }) => this.#events.closed(code, reason);
-        this.#events.opened(pageToken);
+        this.#events.opened();
       };
       socket.onmessage = ({ data }) => this.#events.received(new Uint8Array(data as ArrayBuffer));
     } catch {

@@ -20,6 +20,7 @@ const IDLE: Omit<State, 'policy'> = {
   maxObservers: 0,
   activity: [],
   paused: false,
+  held: null,
   notice: null,
   error: null,
 };

@@ -1,4 +1,4 @@
-import type { Listing, Runtime } from './runtime.js';
+import type { Runtime, Tool } from './runtime.js';
 
 /** Long enough for a framework to register again what it has just unregistered. */
 const SETTLE_MS = 20;
@@ -36,7 +36,7 @@ export async function firstTools(runtime: Runtime): Promise<void> {
 export async function followTools(
   runtime: Runtime,
   signal: AbortSignal,
-  publish: (listing: Listing) => void,
+  publish: (tools: readonly Tool[]) => void,
 ): Promise<() => Promise<void>> {
   const list = async (): Promise<void> => publish(await runtime.list());
   let next: Promise<void> | undefined;

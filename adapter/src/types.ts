@@ -13,8 +13,12 @@ export interface Policy {
   readonly maxDrivers: number;
   /** What happens when a consequential tool is called. */
   readonly consequential: 'confirm' | 'allow' | 'deny';
-  /** Tools that are consequential, besides those with `consequentialHint`. */
+  /** Tools that are consequential, besides those with `consequentialHint` or `destructiveHint`. */
   readonly consequentialTools: readonly string[];
+  /** Writes that need no prompt, although the adapter did not see them being registered and so cannot know their hints. */
+  readonly routineTools: readonly string[];
+  /** Whether tools with the `debugging` annotation are offered. */
+  readonly debuggingTools: boolean;
   /** Tools that may return `{image: {mimeType?, data}, text?}`. */
   readonly imageTools: readonly string[];
   /** Whether a confirmation given in the caller's client may stand in for the prompt on the page. */
@@ -197,6 +201,11 @@ export interface State {
   /** The last 50 calls that reached the tab, newest first. */
   readonly activity: readonly Activity[];
   readonly paused: boolean;
+  /**
+   * Why calls are refused until `goOn()`: the tab has been on a page without the adapter, a password has been
+   * entered, or another tab has signed out or attached under another account. Null if the room is not held.
+   */
+  readonly held: 'away' | 'password' | 'other_tab' | null;
   /** What holds: the page's policy, tightened wherever it goes past the tenant's ceiling or the session's. */
   readonly policy: Policy;
   /** Something that the operator should know. It clears by itself. */
@@ -219,6 +228,10 @@ export interface Handle {
   revoke(userId: string, options?: { closeInvite?: boolean }): boolean;
   /** While paused, calls answer `page_busy`. It survives a reload. */
   pause(paused: boolean): boolean;
+  /** Lets the people of a room that is held go on. To remove them instead, call `revoke('*', {closeInvite: true})`. */
+  goOn(): boolean;
+  /** Says that the page's user has signed out. It ends the room, starts an empty one, and tells the origin's other tabs. */
+  signOut(): void;
   /** Resolves once the relay has stored it. A member must be attached, or named by the page token. */
   invite(options?: InviteOptions): Promise<Result<MadeInvite>>;
   /** Those who came in by it stay. */
@@ -249,6 +262,10 @@ export interface Handle {
 /** A JWT from the page's back end that names the page's user, or a function that gets a fresh one. */
 export type PageToken = string | (() => string | Promise<string>);
 
+/** The name of whoever is signed in, or a function that gives it. Null or '' is nobody. False says that the page has no sign-in. */
+export type Account =
+  string | null | false | (() => string | null | undefined | Promise<string | null | undefined>);
+
 export interface AttachOptions {
   /** The relay's page URL, such as `ws://localhost:8787/page`. */
   readonly relay: string | URL;
@@ -261,6 +278,8 @@ export interface AttachOptions {
   readonly modelContext?: object;
   /** `origin` keeps the room when the tab moves to another path of the same origin. */
   readonly follow?: 'path' | 'origin';
-  /** Proves the page and its user. A function is called for each new socket, and has 10 s to answer. */
+  /** Whose the room is. It never leaves the browser. A function is asked before each call, and has 10 s to answer. */
+  readonly account?: Account;
+  /** Proves the page and its user, and takes the place of `account`. A function is asked for each socket and each renewal, and has 10 s to answer. */
   readonly pageToken?: PageToken;
 }

@@ -8,7 +8,7 @@ use crate::people::Identity;
 
 const MIN_SECRET_CHARS: usize = 32;
 const MAX_LIFE_SECONDS: f64 = 3_600.0;
-/// For a back end whose clock differs from the relay's.
+/// For a back end whose clock is ahead of the relay's. One that is behind only makes tokens of a shorter life.
 const LEEWAY_SECONDS: f64 = 30.0;
 
 #[derive(Deserialize)]
@@ -20,7 +20,8 @@ struct Claims {
 
 pub struct Named {
     pub subject: String,
-    pub expired: bool,
+    /// 0 once it has expired.
+    pub valid_ms: u32,
 }
 
 /// The key decides the algorithm, so a public key can never be taken for a shared secret.
@@ -75,6 +76,6 @@ fn check(claims: Claims, origin: &str) -> Result<Named, &'static str> {
     } else if !Identity::is_subject(&claims.sub) {
         Err("needs a sub of 1 to 255 bytes that is no guest's id")
     } else {
-        Ok(Named { subject: claims.sub, expired: seconds_left < -LEEWAY_SECONDS })
+        Ok(Named { subject: claims.sub, valid_ms: (seconds_left * 1_000.0).ceil() as u32 })
     }
 }

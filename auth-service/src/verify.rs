@@ -128,7 +128,11 @@ impl Auth for Verifier {
             .await
             .map_err(Failure::from)?;
         match person.unwrap_or((named.subject, None::<i64>)) {
-            (user_id, None) => Ok(Response::new(PageUser { user_id, expired: named.expired })),
+            (user_id, None) => Ok(Response::new(PageUser {
+                user_id,
+                expired: named.valid_ms == 0,
+                valid_ms: named.valid_ms,
+            })),
             (_, Some(_removed_at_ms)) => Err(refused("names someone who is no longer a member")),
         }
     }

@@ -14,8 +14,12 @@ function addTabwire(relay: string): void {
   const script = document.createElement('script');
   script.src = adapterFile('tabwire.js');
   script.dataset.relay = relay;
-  // The polyfill drops consequentialHint, so the tool is named here too.
-  script.dataset.consequentialTools = 'clear_board';
+  script.dataset.noAccount = '';
+  // The tools work without a relay, so they are registered before the adapter can see their hints.
+  const routine = tools.filter(
+    ({ annotations }) => !annotations.readOnlyHint && !annotations.consequentialHint,
+  );
+  script.dataset.routineTools = routine.map(({ name }) => name).join();
   script.addEventListener('error', () =>
     showProblem('The adapter did not load. Start the relay, then reload.'),
   );
@@ -25,6 +29,7 @@ function addTabwire(relay: string): void {
 const canvas = element('#board', HTMLCanvasElement);
 const board = new Board();
 const camera = new Camera(element('#clear-area', HTMLElement));
+const tools = boardTools(board, camera);
 
 showBoard(canvas, board, camera);
 showOutline(board);
@@ -32,4 +37,4 @@ showGuide(board);
 addControls(canvas, board, camera);
 camera.jumpTo(camera.viewOf(board.figures));
 
-void register(boardTools(board, camera)).then(findRelay).then(addTabwire);
+void register(tools).then(findRelay).then(addTabwire);

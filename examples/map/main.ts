@@ -15,13 +15,8 @@ async function addTabwire(): Promise<Adapter.Handle> {
   const { attach } = (await import(adapterFile('index.js'))) as typeof Adapter;
   return attach({
     relay: await findRelay(),
-    policy: {
-      invites: 'all',
-      proposals: 'all',
-      imageTools: ['capture_view'],
-      // No tool here is consequential. On the polyfill, which drops that hint, every write would ask.
-      consequential: 'allow',
-    },
+    account: false,
+    policy: { invites: 'all', proposals: 'all', imageTools: ['capture_view'] },
   });
 }
 

@@ -40,7 +40,12 @@ const tools = [
     },
     execute: ({ text }: { text: string }) => sync('POST', text),
   },
-  { name: 'clear_notes', description: 'Deletes every note, for good.', execute: () => sync('DELETE') },
+  {
+    name: 'clear_notes',
+    description: 'Deletes every note, for good.',
+    annotations: { destructiveHint: true },
+    execute: () => sync('DELETE'),
+  },
 ];
 
 initializeWebMCPPolyfill();
@@ -50,8 +55,8 @@ const { modelContext } = document as unknown as {
 await Promise.all([sync('GET'), ...tools.map((tool) => modelContext.registerTool(tool))]);
 
 const tenant = document.querySelector('script')?.dataset.tenant ?? '';
-attach({
+const tabwire = attach({
   relay: `${tenant.replace('http', 'ws')}/page`,
   pageToken: async () => (await send('POST', '/page-token')).text(),
-  policy: { consequentialTools: ['clear_notes'] },
 });
+document.querySelector('[action="/sign-out"]')?.addEventListener('submit', () => tabwire.signOut());

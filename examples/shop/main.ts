@@ -27,4 +27,4 @@ const { mcpContext } = await registerWebMcpTools(
 );
 
 const { attach } = (await import(adapterFile('index.js'))) as typeof Adapter;
-attach({ relay: await findRelay(), modelContext: mcpContext });
+attach({ relay: await findRelay(), account: false, modelContext: mcpContext });

@@ -62,6 +62,9 @@ impl PageGateway {
             origin: origin.into(),
         };
         match AuthClient::new(self.auth.clone()).verify_page_token(request).await {
+            Ok(user) if user.get_ref().expired => {
+                Err(close(CloseCode::Refused, "the page token has expired"))
+            }
             Ok(user) => Ok(user.into_inner()),
             Err(status) if status.code() == Code::Unauthenticated => {
                 Err(close(CloseCode::Refused, status.message()))

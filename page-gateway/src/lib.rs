@@ -4,6 +4,7 @@
 mod admission;
 mod frame;
 mod socket;
+mod token;
 mod trunk;
 mod uplink;
 mod web_socket;

@@ -9,7 +9,7 @@ use hyper_util::rt::TokioIo;
 use prost::Message as _;
 use tabwire_platform::http::Stranger;
 use tabwire_proto::{
-    link::{CloseCode, Hello, Ping, RelayFrame, page_frame, relay_frame},
+    link::{CloseCode, Hello, Ping, RelayFrame, RenewToken, page_frame, relay_frame},
     room::{from_page::Opened, to_page::Close},
 };
 use tabwire_tenancy::Site;
@@ -22,6 +22,7 @@ use crate::{
     MAX_FRAMES_PER_MINUTE, PageGateway,
     admission::Refusal,
     frame,
+    token::Token,
     uplink::Uplink,
     web_socket::{self, End, Message},
 };
@@ -44,6 +45,7 @@ struct Socket {
     stranger: Option<Stranger>,
     /// From its first Hello.
     place: Option<OwnedSemaphorePermit>,
+    token: Option<Token>,
     web_socket: WebSocket,
     uplink: Uplink,
     heard_at: Instant,
@@ -76,6 +78,7 @@ pub fn serve(
         id: rand::random(),
         stranger,
         place: None,
+        token: None,
         web_socket,
         uplink,
         heard_at: now,
@@ -140,6 +143,10 @@ impl Socket {
                 message = self.web_socket.receive() => self.receive(message.map_err(explain)?)?,
                 frame = self.uplink.next() => self.prepare(frame?),
                 _ = heartbeat.tick() => self.prepare(RelayFrame { kind: Some(relay_frame::Kind::Ping(Ping {})) }),
+                Some(due) = OptionFuture::from(self.token.as_mut().map(|token| Box::pin(token.due()))) => {
+                    due?;
+                    self.prepare(RelayFrame { kind: Some(relay_frame::Kind::RenewToken(RenewToken {})) })
+                }
                 () = &mut alarm => {
                     alarm.as_mut().reset(self.next_check()?);
                     Step::Wait
@@ -149,6 +156,7 @@ impl Socket {
                     return Err(close(CloseCode::Unavailable, "too many sockets have not said Hello yet"));
                 }
             };
+            self.token.as_ref().map_or(Ok(()), Token::check)?;
             match step {
                 Step::Greet(hello) => self.greet(hello).await?,
                 Step::Send(message) => self.send(message).await?,
@@ -189,6 +197,7 @@ impl Socket {
             Some(page_frame::Kind::Hello(_)) => {
                 return Err(close(CloseCode::BadFrame, "a second Hello frame"));
             }
+            Some(page_frame::Kind::PageToken(renewed)) => self.renew(renewed.token),
             Some(page_frame::Kind::Pong(_)) | None => {}
             Some(_) => self.uplink.forward(frame),
         }
@@ -203,11 +212,18 @@ impl Socket {
             self.stranger.take().inspect(Stranger::recognize);
             if !token.is_empty() {
                 let user = Box::pin(self.gateway.page_user(&self.site, &self.uplink.page.origin, token));
-                self.uplink.page.user = Some(user.await?);
+                self.token = Some(Token::new(self.uplink.page.user.insert(user.await?)));
             }
         }
         self.uplink.greet(hello);
         Ok(())
+    }
+
+    fn renew(&mut self, renewed: String) {
+        let Some(token) = &mut self.token else { return };
+        let (gateway, site, origin) =
+            (self.gateway.clone(), self.site.clone(), self.uplink.page.origin.clone());
+        token.renew(Box::pin(async move { gateway.page_user(&site, &origin, renewed).await }));
     }
 
     fn count_frame(&self) -> Result<(), Close> {

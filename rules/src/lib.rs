@@ -2,6 +2,7 @@
 //! relay's check and the tab's cannot drift apart. Nothing here does I/O.
 
 mod access;
+mod binding;
 mod ceiling;
 mod image;
 mod names;
@@ -10,6 +11,7 @@ mod text;
 mod tools;
 
 pub use access::{Access, DEFAULT_TIMEOUT_MS, access, is_consequential, seat, timeout_ms};
+pub use binding::{BINDS_AFTER_MS, bind, check_binding};
 pub use ceiling::narrow_policy;
 pub use image::screen_image;
 pub use names::{confirmation_name, error_code, outcome_name, role_name, status_name};

@@ -52,9 +52,10 @@ pub fn error_code(reason: Reason) -> &'static str {
         DeadlinePassed | RequestPending => "timeout",
         RelayUnavailable => "unavailable",
         NotConfirmed => "not_confirmed",
-        PromptDenied | PromptUnanswered | ForbiddenByPolicy | RequestDenied => "denied_by_operator",
-        Paused | QueueFull | TooManyCalls | JournalFull | ToolChanged | RoomFull | NoWatchingSeat
-        | TooManyOwnProposals | TooManyProposals | TooManyQuestions => "page_busy",
+        PromptUnanswered => "not_answered",
+        PromptDenied | ForbiddenByPolicy | RequestDenied => "denied_by_operator",
+        Paused | Held | PageMoved | QueueFull | TooManyCalls | JournalFull | ToolChanged | RoomFull
+        | NoWatchingSeat | TooManyOwnProposals | TooManyProposals | TooManyQuestions => "page_busy",
         TooManyCallsAMinute
         | TooManyRequestsAMinute
         | TooManyGuesses

@@ -120,7 +120,11 @@ for (const native of [true, false]) {
         'the relay would cut these',
       );
       assert.deepEqual(found.adapter, {
-        options: { relay: `ws://${host}/page`, consequentialTools: 'clear_board' },
+        options: {
+          relay: `ws://${host}/page`,
+          noAccount: '',
+          routineTools: 'add_item,move_view,highlight_item',
+        },
         toolCount: 6,
       });
     });

@@ -1,7 +1,7 @@
 // Pages whose back end names their user: examples/saas, and tokens made by hand.
 
 import assert from 'node:assert/strict';
-import { createHmac, generateKeyPairSync, sign } from 'node:crypto';
+import { generateKeyPairSync, sign } from 'node:crypto';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { after, afterEach, before, describe, it } from 'node:test';
@@ -9,25 +9,13 @@ import { connect } from '../support/client.mjs';
 import { Cluster } from '../support/cluster.mjs';
 import { ROOT, start } from '../support/command.mjs';
 import { dial } from '../support/link.mjs';
+import { hmac, inSeconds, jwt, SECRET } from '../support/page-token.mjs';
 import { OAuthClient, signInAtProvider, startCallback } from '../support/sign-in.mjs';
 import { Tabs } from '../support/tabs.mjs';
 import { until } from '../support/wait.mjs';
 import { clickWidget, widgetText } from '../support/widget.mjs';
 
-const SECRET = 'a secret of more than thirty-two characters';
 const [OVER_LIMIT, REFUSED] = [4102, 4103];
-
-const inSeconds = (seconds) => Math.floor(Date.now() / 1000) + seconds;
-const hmac = (secret) => ({
-  alg: 'HS256',
-  sign: (text) => createHmac('sha256', secret).update(text).digest(),
-});
-
-function jwt(tenant, claims = {}, signer = hmac(SECRET)) {
-  const parts = [{ alg: signer.alg }, { sub: 'member-1', aud: tenant.base, exp: inSeconds(300), ...claims }];
-  const text = parts.map((part) => Buffer.from(JSON.stringify(part)).toString('base64url')).join('.');
-  return `${text}.${signer.sign(text).toString('base64url')}`;
-}
 
 let cluster, tabs;
 before(async () => {
@@ -138,7 +126,7 @@ describe('the example SaaS', () => {
     const next = (await nextPairing).json.page;
     assert.notEqual(next, id, "the tab's next user has a new room");
     assert.equal((await own.call(next, 'list_notes', {})).outcome, 'not_attached');
-    assert.equal((await own.call(id, 'list_notes', {})).outcome, 'page_asleep');
+    assert.equal((await own.call(id, 'list_notes', {})).outcome, 'page_gone');
   });
 });
 
@@ -189,11 +177,13 @@ describe('a page token', () => {
     });
   }
 
-  it("resumes its user's room once it has expired, and never another user's", async () => {
+  it("resumes its user's room unless it has expired, and never another user's", async () => {
     const { outcome: room } = await greet(tenant, jwt(tenant, { sub: 'member-3' }));
     const resume = { pageId: room.pageId, secret: room.secret };
     const stranger = await greet(tenant, jwt(tenant, { sub: 'member-4' }), resume);
-    const again = await greet(tenant, jwt(tenant, { sub: 'member-3', exp: inSeconds(-60) }), resume);
+    const expired = await greet(tenant, jwt(tenant, { sub: 'member-3', exp: inSeconds(-60) }), resume);
+    assert.deepEqual(expired.outcome, { code: REFUSED, reason: 'the page token has expired' });
+    const again = await greet(tenant, jwt(tenant, { sub: 'member-3' }), resume);
     for (const page of [stranger, again]) page.socket.close();
     assert.match(stranger.outcome.pageId, /^pg_/);
     assert.notEqual(stranger.outcome.pageId, room.pageId);

@@ -80,6 +80,26 @@ fn sharing_step() -> impl Strategy<Value = Step> {
     ]
 }
 
+fn changing_step() -> impl Strategy<Value = Step> {
+    let write = || select(&[Tool::Write, Tool::Wipe][..]);
+    prop_oneof![
+        120 => step(),
+        20 => Just(Step::Flow),
+        8 => (any::<usize>(), prop::bool::weighted(0.9)).prop_map(|(pick, accept)| Step::Judge(pick, accept)),
+        2 => Just(Step::SetRole("b", Role::Observer)),
+
+        5 => Just(Step::Move),
+        5 => write().prop_map(Step::Redescribe),
+        3 => (write(), select(&[0, 800, 3_500][..])).prop_map(|(tool, millis)| Step::RegisterAgain(tool, millis)),
+
+        1 => any::<bool>().prop_map(|reloads| Step::SwitchAccount { reloads }),
+        3 => Just(Step::DoubtAccount),
+        3 => Just(Step::AnswerAccount),
+        2 => Just(Step::Hold),
+        6 => Just(Step::GoOn),
+    ]
+}
+
 fn config() -> ProptestConfig {
     ProptestConfig {
         cases: 500,
@@ -108,5 +128,10 @@ proptest! {
     #[test]
     fn so_they_do_with_invites_proposals_and_sessions(history in prop::collection::vec(sharing_step(), 0..160)) {
         play(World::with_two_drivers(true).with_a_guest(), history);
+    }
+
+    #[test]
+    fn so_they_do_as_accounts_tools_and_places_change(history in prop::collection::vec(changing_step(), 0..160)) {
+        play(World::with_two_drivers(true), history);
     }
 }

@@ -29,7 +29,13 @@ pub struct Call {
     pub tool: Tool,
     pub key: Option<u8>,
     pub made_at: Millis,
+    /// Counts the rooms that the tab has had.
+    room: u32,
     audited: bool,
+    /// It has waited behind another write, or been shown to the operator.
+    pub has_waited: bool,
+    /// Since then the page has moved, or changed the tool.
+    is_outdated: bool,
     pub confirmed: bool,
     pub outcome: Option<&'static str>,
     /// As a proposal.
@@ -47,6 +53,12 @@ pub struct Model {
     pub shares: bool,
     pub seating: Seating,
     pub paused: bool,
+    /// Who is signed in, and who was when the room opened.
+    pub account: u32,
+    pub room_account: u32,
+    pub room: u32,
+    /// How often each tool has been described anew.
+    pub versions: [u32; 3],
     pub calls: Vec<Call>,
     /// Those that a caller was told of, with the call that first made each.
     pub proposals: BTreeMap<String, usize>,
@@ -56,7 +68,7 @@ pub struct Model {
 
 impl Model {
     pub fn made(&mut self, user: User, tool: Tool, key: Option<u8>, made_at: Millis) -> usize {
-        self.calls.push(Call { user, tool, key, made_at, ..Call::default() });
+        self.calls.push(Call { user, tool, key, made_at, room: self.room, ..Call::default() });
         self.calls.len() - 1
     }
 
@@ -69,9 +81,32 @@ impl Model {
         self.runs.insert(proposal.replace("prop_", "call_"), id);
     }
 
+    fn id_of(&self, call_id: &str) -> usize {
+        call_id.parse().unwrap_or_else(|_| self.runs[call_id])
+    }
+
+    pub fn queued(&mut self, call_id: &str) {
+        let id = self.id_of(call_id);
+        let is_ahead = |call: &Call| call.tool != Tool::Read && call.is_running && call.outcome.is_none();
+        self.calls[id].has_waited |= self.calls[..id].iter().any(is_ahead);
+    }
+
     pub fn audited(&mut self, call_id: &str, committed: bool) {
-        let id = call_id.parse().unwrap_or_else(|_| self.runs[call_id]);
+        let id = self.id_of(call_id);
         self.calls[id].audited |= committed;
+    }
+
+    /// `None` is a move, which concerns every tool.
+    pub fn changed(&mut self, tool: Option<Tool>) {
+        for call in self.calls.iter_mut().filter(|call| tool.is_none_or(|tool| tool == call.tool)) {
+            call.is_outdated |= call.has_waited;
+        }
+    }
+
+    pub fn room_opened(&mut self) {
+        (self.room, self.room_account) = (self.room + 1, self.account);
+        self.seating = Seating::default();
+        self.proposals.clear();
     }
 
     pub fn started(&mut self, id: usize, now: Millis) {
@@ -82,6 +117,9 @@ impl Model {
             "{id} ran without a grant"
         );
         assert!(!self.paused, "{id} ran while the tab was paused");
+        assert!(!self.seating.grants[call.user].is_held, "{id} ran while the room was held");
+        assert!((call.room, self.room_account) == (self.room, self.account), "{id} ran as another account");
+        assert!(!call.is_outdated, "{id} ran after the page had moved, or changed its tool");
         assert!(call.tool != Tool::Wipe || call.confirmed, "{id} ran unconfirmed");
         if call.tool != Tool::Read {
             assert!(call.audited, "{id} ran unaudited");
@@ -158,5 +196,5 @@ fn may_have_run(outcome: &str) -> bool {
 }
 
 fn shares_key(call: &Call, other: &Call) -> bool {
-    call.key.is_some() && (call.user, call.key) == (other.user, other.key)
+    call.key.is_some() && (call.room, call.user, call.key) == (other.room, other.user, other.key)
 }

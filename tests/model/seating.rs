@@ -25,6 +25,8 @@ pub struct Grant {
     pub role: Role,
     pub standing: Standing,
     pub is_invited: bool,
+    /// The room has been held since, and the operator has not said to go on.
+    pub is_held: bool,
 }
 
 /// Its id is its place in `invites`.
@@ -85,7 +87,7 @@ impl Seating {
         let leaves_an_invite =
             !is_invited && self.invites.iter().any(|invite| invite.holders.contains(&*user));
         let standing = if leaves_an_invite { Standing::Unsure } else { Standing::Approved };
-        self.grants.insert(user, Grant { role, standing, is_invited });
+        self.grants.insert(user, Grant { role, standing, is_invited, is_held: false });
     }
 
     /// `invite` is the one that the roster showed beside them.
@@ -128,8 +130,12 @@ impl Seating {
                 invite.admitted.insert(user.into());
                 assert!(invite.admitted.len() <= invite.uses, "an invite let too many in");
                 if invite.role == Role::Observer {
-                    let watcher =
-                        Grant { role: Role::Observer, standing: Standing::Approved, is_invited: true };
+                    let watcher = Grant {
+                        role: Role::Observer,
+                        standing: Standing::Approved,
+                        is_invited: true,
+                        is_held: false,
+                    };
                     let grant = self.grants.entry(user.into()).or_insert(watcher);
                     grant.is_invited = true;
                     // An earlier approval as a driver may have been lost.

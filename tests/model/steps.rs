@@ -1,6 +1,6 @@
 //! What callers, the operator and chance can do.
 
-use tabwire_adapter_core::snapshot::Person;
+use tabwire_adapter_core::{Hold, Tab, snapshot::Person};
 use tabwire_proto::link::{Invite, Output, Role, TimeBox, policy::Proposers};
 use tabwire_room_service::room::pairing::code_digest;
 use tabwire_rules::Millis;
@@ -8,7 +8,7 @@ use tabwire_rules::Millis;
 use crate::{
     model::Tool,
     seating::{MEMBERS, Standing, USERS, User},
-    world::{LIMITS, PAGE, World, caller, number},
+    world::{LIMITS, PAGE, World, caller, number, tools},
 };
 
 /// A `usize` picks one of whatever there is to pick from.
@@ -43,6 +43,20 @@ pub enum Step {
     ExtendSession(u32),
     EndSession,
     EndHandler(usize),
+
+    Move,
+    Redescribe(Tool),
+    /// The page takes the tool away, and registers it again after this long.
+    RegisterAgain(Tool, Millis),
+    /// Someone else signs in. The tab hears of it, or else it has loaded anew.
+    SwitchAccount {
+        reloads: bool,
+    },
+    /// The tab is told to ask the page before its next call.
+    DoubtAccount,
+    AnswerAccount,
+    Hold,
+    GoOn,
 
     DeliverUp,
     DeliverDown,
@@ -134,8 +148,9 @@ impl World {
                 assert!(self.in_tab(|tab| tab.confirm(&id.to_string(), allow)));
             }
             Step::Judge(pick, accept) => {
-                let shown =
-                    choose(pick, self.tab.snapshot().proposals).filter(|_| !(accept && self.model.paused))?;
+                let snapshot = self.tab.snapshot();
+                let may_accept = !self.model.paused && snapshot.held.is_none();
+                let shown = choose(pick, snapshot.proposals).filter(|_| may_accept || !accept)?;
                 let (proposal, id) = (shown.proposal_id.to_owned(), number(shown.arguments));
                 self.model.judged(&proposal, id, accept);
                 assert!(self.in_tab(|tab| {
@@ -193,6 +208,35 @@ impl World {
                 self.in_tab(|tab| tab.settled(ticket, Output { text: id.to_string(), ..Output::default() }));
             }
 
+            Step::Move => {
+                self.change(None);
+                self.in_tab(Tab::moved);
+            }
+            Step::Redescribe(tool) => {
+                self.change(Some(tool));
+                self.model.versions[tool as usize] += 1;
+                self.publish_tools(None);
+            }
+            Step::RegisterAgain(tool, millis) => {
+                self.publish_tools(Some(tool));
+                self.wait(millis);
+                self.publish_tools(None);
+            }
+            Step::SwitchAccount { reloads } => {
+                self.model.account += 1;
+                if reloads { self.reload() } else { self.in_tab(Tab::ask_account) }
+            }
+            Step::DoubtAccount => self.in_tab(Tab::doubt_account),
+            Step::AnswerAccount => self.answer_account(),
+            Step::Hold => {
+                self.model.seating.grants.values_mut().for_each(|grant| grant.is_held = true);
+                self.in_tab(|tab| tab.hold(Hold::Away));
+            }
+            Step::GoOn => {
+                self.model.seating.grants.values_mut().for_each(|grant| grant.is_held = false);
+                self.in_tab(Tab::go_on);
+            }
+
             Step::DeliverUp => self.deliver_up(),
             Step::DeliverDown => self.deliver_down(),
             Step::EndCommit(succeeded) => self.end_commit(succeeded),
@@ -207,8 +251,26 @@ impl World {
         Some(())
     }
 
+    /// Notes what the operator can see as the page changes, which is a moment after all that went before.
+    fn change(&mut self, tool: Option<Tool>) {
+        self.wait(1);
+        let snapshot = self.tab.snapshot();
+        let prompts = snapshot.pending_confirms.iter().map(|prompt| prompt.arguments);
+        for arguments in prompts.chain(snapshot.proposals.iter().map(|proposal| proposal.arguments)) {
+            self.model.calls[number(arguments)].has_waited = true;
+        }
+        self.model.changed(tool);
+    }
+
+    fn publish_tools(&mut self, without: Option<Tool>) {
+        let mut list = tools(&self.model);
+        without.map(|tool| list.tools.remove(tool as usize));
+        self.in_tab(|tab| tab.set_tools(list));
+    }
+
     /// No more faults: every handler ends, and every call's deadline passes.
     pub fn heal(&mut self) {
+        self.take(Step::GoOn);
         for _ in 0..70 {
             self.take_all([Step::Flow, Step::EndHandler(0), Step::Flow, Step::Wait(1_000)]);
         }

@@ -7,7 +7,7 @@ use rand::{SeedableRng as _, rngs::StdRng};
 use tabwire_adapter_core::{self as tab, Note, Tab, Ticket};
 use tabwire_proto::{
     link::{
-        self, Idempotency, PageFrame, Policy, RelayFrame, Relink, ToolList, page_frame,
+        self, CloseCode, Idempotency, PageFrame, Policy, RelayFrame, Relink, ToolList, page_frame,
         policy::{Invites, Proposers},
         relay_frame,
     },
@@ -41,6 +41,8 @@ pub struct World {
     socket: u32,
     is_open: bool,
     linked: Option<u32>,
+    /// The tab has asked the page who is signed in.
+    is_asked: bool,
     /// By socket. `None` closes it.
     up: VecDeque<(u32, Option<page_frame::Kind>)>,
     down: VecDeque<(u32, Option<relay_frame::Kind>)>,
@@ -60,23 +62,25 @@ pub fn caller(user: User) -> Caller {
     Caller { user: Some(user), ..Caller::default() }
 }
 
-fn load_page(shares: bool) -> Tab {
+pub fn tools(model: &Model) -> ToolList {
     let tool = |tool: Tool| link::Tool {
         name: format!("{tool:?}"),
+        description: model.versions[tool as usize].to_string(),
         read_only_hint: tool == Tool::Read,
         consequential_hint: tool == Tool::Wipe,
         ..link::Tool::default()
     };
+    ToolList { tools: [Tool::Read, Tool::Write, Tool::Wipe].map(tool).into(), ..ToolList::default() }
+}
+
+fn load_page(model: &Model) -> Tab {
     let mut tab = Tab::new(Policy {
         max_drivers: USERS.len() as u32,
         invites: Invites::All.into(),
-        proposals: if shares { Proposers::All } else { Proposers::Off }.into(),
+        proposals: if model.shares { Proposers::All } else { Proposers::Off }.into(),
         ..Policy::default()
     });
-    tab.set_tools(ToolList {
-        tools: [Tool::Read, Tool::Write, Tool::Wipe].map(tool).into(),
-        ..ToolList::default()
-    });
+    tab.set_tools(tools(model));
     tab
 }
 
@@ -91,10 +95,11 @@ impl World {
             model: Model { shares, ..Model::default() },
             now: 0,
             room: Room::new(RoomKey::new("", PAGE), opener(), LIMITS, StdRng::seed_from_u64(0), 0),
-            tab: load_page(shares),
+            tab: load_page(&Model { shares, ..Model::default() }),
             socket: 0,
             is_open: false,
             linked: None,
+            is_asked: false,
             up: VecDeque::new(),
             down: VecDeque::new(),
             database: Stored::default(),
@@ -127,13 +132,36 @@ impl World {
         while !(self.up.is_empty()
             && self.down.is_empty()
             && self.intents.is_empty()
-            && self.commit.is_none())
+            && self.commit.is_none()
+            && !self.is_asked)
         {
+            self.answer_account();
             self.deliver_up();
             self.end_commit(true);
             self.end_intent(true);
             self.deliver_down();
         }
+    }
+
+    pub fn answer_account(&mut self) {
+        if std::mem::take(&mut self.is_asked) {
+            let account = self.model.account.to_string();
+            self.in_tab(|tab| tab.set_account(account, String::new()));
+        }
+    }
+
+    /// The last room ends, with all that its callers knew of it.
+    fn open_another_room(&mut self) {
+        self.linked = None;
+        self.in_room(|room| room.shut(CloseCode::Ended, "", ""));
+        self.serial += 1;
+        let rng = StdRng::seed_from_u64(self.serial.into());
+        self.room = Room::new(RoomKey::new("", PAGE), opener(), LIMITS, rng, self.now);
+        (self.database, self.commit) = (Stored::default(), None);
+        self.intents.clear();
+        self.joining.clear();
+        self.withdrawing.clear();
+        self.model.room_opened();
     }
 
     pub fn lose_link(&mut self) {
@@ -166,10 +194,12 @@ impl World {
     pub fn deliver_up(&mut self) {
         match self.up.pop_front() {
             Some((socket, Some(page_frame::Kind::Hello(hello)))) => {
-                assert!(
-                    socket == 1 && hello.resume.is_none() || self.room.resumes(&opener(), &hello),
-                    "the tab lost its room"
-                );
+                if socket > 1 && hello.resume.is_none() {
+                    assert!(self.model.account > 0, "the tab lost its room");
+                    self.open_another_room();
+                } else {
+                    assert!(socket == 1 || self.room.resumes(&opener(), &hello), "the tab lost its room");
+                }
                 self.linked = Some(socket);
                 self.in_room(|room| room.link(hello));
             }
@@ -212,7 +242,8 @@ impl World {
         self.handlers.drain(..).for_each(|(_, id)| self.model.ended(id));
         self.serial += 1;
         let serial = self.serial;
-        self.tab = load_page(self.model.shares);
+        self.tab = load_page(&self.model);
+        self.is_asked = false;
         self.in_tab(|tab| tab.wake(mark.as_deref(), serial.to_string(), serial));
     }
 
@@ -253,7 +284,11 @@ impl World {
                 Effect::Commit(stored) => {
                     assert_eq!(self.commit.replace(stored), None, "two commits at once")
                 }
-                Effect::AuditIntent(record) => self.intents.push_back(record.id),
+                Effect::AuditIntent(record) => {
+                    self.model.queued(&record.id);
+                    self.intents.push_back(record.id);
+                }
+                Effect::Finish if self.model.account > 0 => {}
                 Effect::Answer(answer) => self.model.answered(&answer),
                 Effect::Finish | Effect::Ask { .. } => panic!("unexpected {effect:?}"),
                 Effect::Audit(_)
@@ -300,8 +335,10 @@ impl World {
         self.model.seating.shown(&self.tab.snapshot(), self.now);
         for effect in effects {
             match effect {
+                tab::Effect::AskAccount => self.is_asked = true,
                 tab::Effect::Dial => {
-                    (self.socket, self.is_open) = (self.socket + 1, true);
+                    (self.socket, self.is_open, self.is_asked) = (self.socket + 1, true, true);
+                    self.answer_account();
                     self.in_tab(Tab::opened);
                 }
                 tab::Effect::HangUp => {

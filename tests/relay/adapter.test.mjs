@@ -29,15 +29,6 @@ for (const native of [true, false]) {
       }
     });
 
-    it('prompts for every write where the runtime drops consequentialHint and no tool is named', async () => {
-      const { tab, client } = await scene.driven({ consequentialTools: [] });
-      const { tools } = (await client.tool('list_page_tools', { page: tab.id })).json;
-      assert.deepEqual(
-        tools.filter((tool) => tool.annotations.consequentialHint).map((tool) => tool.name),
-        native ? ['wipe'] : ['wipe', 'write'],
-      );
-    });
-
     it('keeps the write lock for a handler whose tool is unregistered while it runs', async () => {
       const { tab, client, call } = await scene.driven();
       await tab.addTool('checkout', client);

@@ -105,8 +105,11 @@ describe('calls', () => {
 
   it('says at the deadline whether a call ran', async () => {
     const { tab, call } = await scene.driven({ toolTimeouts: { read: 4, write: 8, wipe: 4 } });
-    assert.equal((await call('wipe', { id: 'unanswered' })).outcome, 'denied_by_operator');
-    const calls = [call('read', { id: 'read', hold: true }), call('write', { id: 'stuck', hold: true })];
+    assert.match((await call('wipe', { id: 'unanswered' })).text, /^not_answered: Nobody/);
+    assert.equal((await tab.state()).activity[0].outcome, 'not_answered');
+    assert.equal((await tab.act('sessionRecord')).calls[0].outcome, 'not_answered');
+    const stuck = () => call('write', { id: 'stuck', hold: true }, { idempotencyKey: 'stuck' });
+    const calls = [call('read', { id: 'read', hold: true }), stuck()];
     await tab.started('stuck');
     calls.push(call('wipe', { id: 'waiting' }));
     assert.deepEqual(
@@ -116,6 +119,13 @@ describe('calls', () => {
 
     await tab.when('the lock to be taken away', (state) => /never finished/.test(state.notice));
     assert.equal((await call('write', { id: 'next' })).outcome, 'ok');
+    assert.match((await stuck()).text, /^outcome_unknown: .*still running/);
+    await tab.release('stuck');
+    assert.deepEqual(
+      (await stuck()).json,
+      { done: 'stuck' },
+      'a repeat gets the result, however late it came',
+    );
     assert.deepEqual((await tab.reported('start')).sort(), ['next', 'read', 'stuck']);
   });
 

@@ -88,19 +88,18 @@ for (const native of [true, false]) {
 
       it(`and ${library}.js answers for a write that unregisters itself, and runs the next`, async () => {
         const { tab, call } = await open(async () => {
-          const [once, { apply }] = [new AbortController(), Reflect];
+          const once = new AbortController();
           const execute = async () => {
-            const isUntouched = Reflect.apply === apply;
             once.abort();
             await new Promise((done) => setTimeout(done, 100));
-            return (window.ended = { isUntouched });
+            return (window.ended = { done: true });
           };
           await window.tool('once', execute, { signal: once.signal });
           await window.tool('next', () => window.ended);
           window.handle = window.attach(window.values);
         });
-        assert.deepEqual((await call('once')).json, { isUntouched: true });
-        assert.deepEqual((await call('next')).json, { isUntouched: true });
+        assert.deepEqual((await call('once')).json, { done: true });
+        assert.deepEqual((await call('next')).json, { done: true });
         assert.deepEqual(tab.errors, []);
       });
 
@@ -137,19 +136,13 @@ for (const native of [true, false]) {
     });
 
     if (!native) {
-      it('says that a result is lost where the page has frozen Reflect', async () => {
+      it('says that a result is lost if its tool is older than the adapter, and goes while it runs', async () => {
+        const register = `const once = new AbortController();
+          const execute = () => (queueMicrotask(() => once.abort()), new Promise(() => {}));
+          document.modelContext.registerTool({ name: 'once', description: 'Once.', execute }, once);`;
+        const head = `<script src="/polyfill.js"></script><script>${register}</script>`;
         const { tab, call } = await scene.drive(
-          scene.site.page('/', {
-            head: '<script src="/polyfill.js"></script>',
-            values: values(),
-            script: async () => {
-              Object.freeze(Reflect);
-              const once = new AbortController();
-              const execute = () => (queueMicrotask(() => once.abort()), new Promise(() => {}));
-              await window.tool('once', execute, { signal: once.signal });
-              window.handle = window.attach(window.values);
-            },
-          }),
+          scene.site.page('/', { head, values: values(), script: attachOnly }),
         );
         assert.deepEqual([(await call('once')).outcome, tab.errors], ['outcome_unknown', []]);
       });

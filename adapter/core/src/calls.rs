@@ -1,9 +1,10 @@
 //! The way of a call through the tab: check again, wait for the lock, ask, note, run, answer.
 
 use tabwire_proto::link::{
-    self, Answer, Cancel, Confirmation, Confirmed, Output, Reason, Refusal, Role, answer::Outcome, page_frame,
+    self, Answer, Binding, Cancel, Confirmation, Confirmed, Output, Reason, Refusal, Role, answer::Outcome,
+    page_frame,
 };
-use tabwire_rules::{Access, Millis, limit_output, may_propose, outcome_name, screen_image};
+use tabwire_rules::{Access, BINDS_AFTER_MS, Millis, limit_output, may_propose, outcome_name, screen_image};
 
 use crate::{Effect, Note, Tab, Ticket};
 
@@ -11,6 +12,8 @@ use crate::{Effect, Note, Tab, Ticket};
 const MAX_CALLS: usize = 512;
 /// How long past its deadline a write that never settles keeps the lock.
 const LOCK_OVERTIME_MS: Millis = 5_000;
+/// How long a call that waits lets the page take to register its tool again.
+const MISSING_TOOL_MS: Millis = 1_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Stage {
@@ -24,6 +27,10 @@ pub struct Call {
     pub deadline: Millis,
     pub stage: Stage,
     confirmation: Confirmation,
+    /// From when `frame.binding` counts.
+    binds_at: Millis,
+    /// Set while its tool is missing: when it is refused for that.
+    tool_due_at: Option<Millis>,
     /// A running write whose caller has been told that its outcome is not known.
     given_up: bool,
     /// The session record of its arrival.
@@ -36,8 +43,21 @@ impl Call {
         self.frame.write && matches!(self.stage, Stage::Running { .. })
     }
 
+    fn binding_at(&self, now: Millis) -> Option<Binding> {
+        self.frame.binding.filter(|_| now >= self.binds_at)
+    }
+
     pub fn next_deadline(&self, now: Millis) -> Option<Millis> {
-        [self.deadline, self.deadline + LOCK_OVERTIME_MS].into_iter().find(|&deadline| deadline > now)
+        let deadlines = [self.deadline, self.deadline + LOCK_OVERTIME_MS].into_iter().chain(self.tool_due_at);
+        deadlines.filter(|&deadline| deadline > now).min()
+    }
+
+    /// When its handler started, if that has this ticket.
+    fn running_since(&self, ticket: Ticket) -> Option<Millis> {
+        match self.stage {
+            Stage::Running { ticket: running, since } if running == ticket => Some(since),
+            _ => None,
+        }
     }
 }
 
@@ -59,6 +79,10 @@ impl Tab {
     /// A handler has returned or thrown.
     pub fn settled(&mut self, ticket: Ticket, mut output: Output) {
         limit_output(&mut output);
+        // It is answered for already, and a repeat gets this result from the journal.
+        if let Some(late) = self.late_writes.iter().position(|call| call.running_since(ticket).is_some()) {
+            self.calls.push(self.late_writes.remove(late));
+        }
         let Some((index, since)) = self.find_running(ticket) else { return };
         let call = &self.calls[index];
         screen_image(&mut output, &self.policy, &call.frame.tool, self.terms.max_image_bytes);
@@ -75,6 +99,15 @@ impl Tab {
         self.finish(index, answer);
     }
 
+    /// The page changed just before the handler would have started.
+    pub fn did_not_run(&mut self, ticket: Ticket, reason: Reason) {
+        if let Some((index, _)) = self.find_running(ticket) {
+            let call_id = self.calls[index].frame.id.clone();
+            self.journal.forget(&call_id);
+            self.finish(index, Answer::refused(call_id, reason));
+        }
+    }
+
     /// The runtime will never say when this handler ends. A write keeps the lock for as long as it may.
     pub fn lost_track(&mut self, ticket: Ticket) {
         match self.find_running(ticket) {
@@ -84,7 +117,7 @@ impl Tab {
         }
     }
 
-    pub(crate) fn take_call(&mut self, frame: link::Call) {
+    pub(crate) fn take_call(&mut self, mut frame: link::Call) {
         if let Some(index) = self.find(|call| call.frame.id == frame.id) {
             self.calls[index].given_up = false;
         } else if frame.refused.is_some() {
@@ -102,8 +135,13 @@ impl Tab {
             self.activity.begin(&frame, self.now);
             let ttl_ms = Millis::from(frame.ttl_ms).min(tabwire_rules::timeout_ms(&self.policy, &frame.tool));
             let confirmation = Confirmation::Unspecified;
+            let waits =
+                frame.binding.is_some() || frame.write && self.find(|call| call.frame.write).is_some();
+            frame.binding = frame.binding.or_else(|| self.page.bind(&frame.tool));
             self.calls.push(Call {
                 frame,
+                binds_at: if waits { self.now } else { self.now + BINDS_AFTER_MS },
+                tool_due_at: None,
                 deadline: self.now + ttl_ms,
                 stage: Stage::Waiting,
                 confirmation,
@@ -128,12 +166,22 @@ impl Tab {
     pub(crate) fn recheck_calls(&mut self) {
         for index in (0..self.calls.len()).rev() {
             let call = &self.calls[index];
-            match (self.access(&call.frame), call.stage) {
+            let tool_due_at = call.tool_due_at.unwrap_or(self.now + MISSING_TOOL_MS);
+            match self.check(call) {
                 _ if call.holds_the_lock() => {}
-                (Err(reason @ Reason::NotAttached), _) | (Err(reason), Stage::Waiting | Stage::Prompting) => {
-                    self.refuse(index, reason);
+                Err(reason @ (Reason::NotAttached | Reason::Held)) => self.refuse(index, reason),
+                _ if matches!(call.stage, Stage::Running { .. }) => {}
+                Err(Reason::NoSuchTool) if call.binding_at(self.now).is_some() && self.now < tool_due_at => {
+                    self.calls[index].tool_due_at = Some(tool_due_at);
                 }
-                _ => {}
+                // It may repeat the very write that made the change, and then gets that write's result in its turn.
+                Err(Reason::NoSuchTool | Reason::ToolChanged | Reason::PageMoved)
+                    if self.repeats(call).is_some() =>
+                {
+                    self.calls[index].tool_due_at = None;
+                }
+                Err(reason) => self.refuse(index, reason),
+                Ok(_) => self.calls[index].tool_due_at = None,
             }
         }
     }
@@ -150,9 +198,12 @@ impl Tab {
             let first_write = self.find(|call| call.frame.write);
             let mut calls = self.calls.iter().enumerate();
             let next = calls.find(|&(index, call)| {
-                call.stage == Stage::Waiting && (!call.frame.write || Some(index) == first_write)
+                let is_its_turn = !call.frame.write || Some(index) == first_write;
+                call.stage == Stage::Waiting && call.tool_due_at.is_none() && is_its_turn
             });
-            let Some((index, _)) = next else { return };
+            let Some((index, _)) = next.filter(|_| self.account.is_checked(&mut self.effects)) else {
+                return;
+            };
             if let Err(answer) = self.start(index) {
                 self.finish(index, *answer);
             }
@@ -167,7 +218,7 @@ impl Tab {
                     ["The tool ", &call.frame.tool, " never finished. Other writes now run beside it."]
                         .concat();
                 self.notify(&notice);
-                self.finish(index, Answer::refused(self.calls[index].frame.id.clone(), Reason::StillRunning));
+                self.unlock(index);
             } else if self.now >= call.deadline {
                 self.expire(index);
             }
@@ -193,18 +244,46 @@ impl Tab {
         }
     }
 
+    /// Lets other writes run beside this one, whose result may still come.
+    fn unlock(&mut self, index: usize) {
+        self.give_up(index, Reason::StillRunning);
+        let call = self.calls.remove(index);
+        let answer =
+            Answer { record: call.record, ..Answer::refused(call.frame.id.clone(), Reason::StillRunning) };
+        self.activity.update(&call.frame.id, outcome_name(&answer), Some(self.now));
+        self.journal.end(&answer);
+        if self.late_writes.len() == MAX_CALLS {
+            self.late_writes.remove(0);
+        }
+        self.late_writes.push(call);
+    }
+
+    fn check(&self, call: &Call) -> Result<Access, Reason> {
+        match self.access(&call.frame) {
+            Err(reason @ (Reason::NotAttached | Reason::Held)) => Err(reason),
+            access => self.page.check(call.binding_at(self.now), &call.frame.tool).and(access),
+        }
+    }
+
+    /// The answer to the earlier write with this one's key.
+    fn repeats(&self, call: &Call) -> Option<Answer> {
+        self.journal.by_key(&call.frame, self.now).filter(|_| call.frame.write)
+    }
+
     fn access(&self, call: &link::Call) -> Result<Access, Reason> {
         let user = call.user.clone().unwrap_or_default();
         let mut role = self.people.role(&user.id).min(call.role());
-        if role != Role::Unspecified && !call.proposal_id.is_empty() {
-            self.proposals.covers(call)?;
+        if role == Role::Unspecified {
+            return Err(Reason::NotAttached);
+        } else if let Some(reason) = self.people.refusal() {
+            return Err(reason);
+        } else if !call.proposal_id.is_empty() {
+            self.proposals.covers(call, &self.page)?;
             role = if may_propose(&self.policy, &user) { Role::Driver } else { role };
         }
         let is_invited = self.people.grant(&user.id).is_some_and(|grant| !grant.invite_id.is_empty());
-        let access = tabwire_rules::access(&self.policy, &self.tools, role, &call.tool)?;
-        if self.people.paused {
-            Err(Reason::Paused)
-        } else if access.write && !call.write {
+        let access = tabwire_rules::access(&self.policy, &self.page.tools, role, &call.tool)?;
+        if access.write && !call.write {
             // As a read, it has passed neither the queue nor the audit log.
             Err(Reason::ToolChanged)
         } else if call.confirmed_in_client
@@ -218,20 +297,22 @@ impl Tab {
 
     /// Prompts or runs. Otherwise returns the answer that the call gets instead.
     fn start(&mut self, index: usize) -> Result<(), Box<Answer>> {
-        let access = self.access(&self.calls[index].frame);
+        if let Some(answer) = self.repeats(&self.calls[index]) {
+            return Err(answer.into());
+        }
+        let access = self.check(&self.calls[index]);
         let call = &mut self.calls[index];
         let refused = |refusal: Refusal| Answer::refused(call.frame.id.clone(), refusal);
         let access = access.map_err(|reason| refused(reason.into()))?;
-        if let Some(answer) = call.frame.write.then(|| self.journal.by_key(&call.frame, self.now)).flatten() {
-            return Err(answer.into());
-        }
         if !call.frame.proposal_id.is_empty() {
             // Accepting it was the confirmation.
             call.confirmation = Confirmation::Page;
         }
         if access.needs_confirmation && call.confirmation == Confirmation::Unspecified {
             if !call.frame.confirmed_in_client {
-                call.stage = Stage::Prompting;
+                // The operator is shown the page as it is now.
+                call.frame.binding = self.page.bind(&call.frame.tool);
+                (call.stage, call.binds_at) = (Stage::Prompting, self.now);
                 return Ok(());
             }
             call.confirmation = Confirmation::Client;
@@ -244,7 +325,8 @@ impl Tab {
         call.stage = Stage::Running { ticket: self.last_ticket, since: self.now };
         self.activity.update(&call.frame.id, "running", None);
         let arguments = std::mem::take(&mut call.frame.arguments);
-        self.effects.push(Effect::Run { ticket: self.last_ticket, tool: call.frame.tool.clone(), arguments });
+        let (tool, is_bound) = (call.frame.tool.clone(), call.binding_at(self.now).is_some());
+        self.effects.push(Effect::Run { ticket: self.last_ticket, tool, arguments, is_bound });
         let (frame, record, confirmation) = (call.frame.clone(), call.record, call.confirmation);
         self.note(&frame, record, confirmation, "running");
         Ok(())
@@ -303,10 +385,7 @@ impl Tab {
 
     /// The call whose handler has this ticket, and when that started.
     pub(crate) fn find_running(&self, ticket: Ticket) -> Option<(usize, Millis)> {
-        self.calls.iter().enumerate().find_map(|(index, call)| match call.stage {
-            Stage::Running { ticket: running, since } if running == ticket => Some((index, since)),
-            _ => None,
-        })
+        self.calls.iter().enumerate().find_map(|(index, call)| Some((index, call.running_since(ticket)?)))
     }
 
     fn find(&self, which: impl Fn(&Call) -> bool) -> Option<usize> {

@@ -42,7 +42,7 @@ impl Tab {
 
     /// `replaced` is the id of one that will make way for it.
     pub(crate) fn check_invite(&self, invite: &Invite, replaced: &str) -> Result<(), &'static str> {
-        let has_sponsor = !self.page_token.is_empty()
+        let has_sponsor = !self.account.token.is_empty()
             || self.people.seated().any(|(seat, _)| seat.user.as_ref().is_some_and(|user| !user.guest));
         if !allows_invite(&self.policy, invite) {
             Err(if invite.role() == Role::Driver {

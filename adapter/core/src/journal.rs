@@ -81,11 +81,17 @@ impl Journal {
         Ok(())
     }
 
+    /// For a write that turned out not to start.
+    pub fn forget(&mut self, call_id: &str) {
+        self.writes.retain(|(entry, result)| entry.call_id != call_id || result.is_some());
+    }
+
+    /// Keeps what a repeat is told.
     pub fn end(&mut self, answer: &Answer) {
         if let Some((_, result)) = self.writes.iter_mut().rfind(|(entry, _)| entry.call_id == answer.call_id)
         {
-            *result = Some(Box::new(answer.clone()));
             self.cached_bytes += answer.encoded_len();
+            self.cached_bytes -= result.replace(Box::new(answer.clone())).map_or(0, |old| old.encoded_len());
         }
         let mut oldest_first = self.writes.iter_mut().filter_map(|(_, result)| result.take());
         while self.cached_bytes > MAX_CACHED_BYTES

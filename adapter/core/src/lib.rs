@@ -6,12 +6,14 @@
 //! Its owner works in rounds: [`Tab::advance`] to the present, any events, then
 //! [`Tab::take_effects`]. It starts a round by [`Tab::next_deadline`] at the latest.
 
+mod account;
 mod activity;
 mod calls;
 mod invites;
 mod journal;
 mod link;
 mod note;
+mod page;
 mod people;
 mod proposals;
 pub mod snapshot;
@@ -23,16 +25,16 @@ mod wasm;
 
 use prost::Message as _;
 use tabwire_proto::link::{
-    Answer, Ceiling, CloseCode, Consent, Deny, Hello, Leave, PageFrame, PairingCode, Place, Policy, Pong,
-    RelayFrame, Resume, Role, RotateCode, TimeBox, ToolList, Visit, Welcome, page_frame, relay_frame,
+    Answer, Ceiling, CloseCode, Consent, Deny, Hello, Leave, PageFrame, PairingCode, Policy, Pong,
+    RelayFrame, Resume, Role, RotateCode, TimeBox, Visit, Welcome, page_frame, relay_frame,
 };
-use tabwire_rules::{Millis, limit_tools, narrow_policy};
+use tabwire_rules::{Millis, narrow_policy};
 
-pub use crate::note::Note;
 use crate::{
-    activity::Activity, calls::Call, journal::Journal, link::Link, people::People, proposals::Proposals,
-    state::Published,
+    account::Account, activity::Activity, calls::Call, journal::Journal, link::Link, page::Page,
+    people::People, proposals::Proposals, state::Published,
 };
+pub use crate::{account::Hold, note::Note};
 
 /// Half of what a frame may have.
 const MAX_PARTING_BYTES: usize = 1 << 20;
@@ -45,16 +47,20 @@ pub type Ticket = u32;
 
 #[derive(Debug, PartialEq)]
 pub enum Effect {
-    /// Open a socket, then call [`Tab::opened`], [`Tab::closed`] or [`Tab::cannot_dial`].
+    /// As [`Effect::AskAccount`]. Then open a socket, and call [`Tab::opened`], [`Tab::closed`] or [`Tab::cannot_link`].
     Dial,
+    /// Ask the page who is signed in, then call [`Tab::set_account`] or [`Tab::cannot_link`]. Drop any earlier answer.
+    AskAccount,
     /// Close the socket, and report nothing more of it.
     HangUp,
     Send(Vec<u8>),
-    /// Run a handler, then call [`Tab::settled`].
+    /// Run a handler, then call [`Tab::settled`] or [`Tab::did_not_run`].
     Run {
         ticket: Ticket,
         tool: String,
         arguments: String,
+        /// It has waited, so it must not run if the page has moved or the tool has changed since this round.
+        is_bound: bool,
     },
     /// Only ever a read.
     Abort(Ticket),
@@ -81,10 +87,8 @@ pub struct Tab {
     ceiling: Ceiling,
     /// What holds: `asked`, under the tenant's ceiling and within the session.
     policy: Policy,
-    /// For the current socket. It goes nowhere but into Hello.
-    page_token: String,
-    place: Place,
-    tools: ToolList,
+    account: Account,
+    page: Page,
 
     link: Link,
     room: Option<Resume>,
@@ -103,6 +107,8 @@ pub struct Tab {
     published: Published,
     /// In order of arrival.
     calls: Vec<Call>,
+    /// The writes that still run, and have lost the lock. Oldest first.
+    late_writes: Vec<Call>,
     last_ticket: Ticket,
     journal: Journal,
     activity: Activity,
@@ -119,38 +125,22 @@ impl Tab {
         Self { asked: policy.clone(), policy, ..Self::default() }
     }
 
-    /// Call this before [`Tab::opened`], if the page has a token.
-    pub fn set_page_token(&mut self, token: String) {
-        self.page_token = token;
-    }
-
-    pub fn set_place(&mut self, place: Place) {
-        if place != self.place {
-            self.place = place;
-            self.send(page_frame::Kind::Place(self.place.clone()));
-        }
-    }
-
-    pub fn set_tools(&mut self, mut tools: ToolList) {
-        let warnings = limit_tools(&mut tools);
-        if tools != self.tools {
-            self.effects.extend(warnings.into_iter().map(Effect::Warn));
-            self.tools = tools;
-            self.send(page_frame::Kind::Tools(self.tools.clone()));
-        }
-    }
-
     /// The socket is open.
     pub fn opened(&mut self) {
+        if !self.link.has_socket() {
+            return;
+        }
+        (self.page.told_place, self.page.has_untold_tools) = (self.place_frame(), false);
         let hello = Hello {
             resume: self.room.clone(),
             visit: Some(self.visit.clone()),
             policy: Some(self.asked.clone()),
-            place: Some(self.place.clone()),
-            tools: Some(self.tools.clone()),
+            place: Some(self.page.told_place.clone()),
+            tools: Some(self.page.tools.clone()),
             consent: Some(self.consent()),
             state: Some(self.state_frame()),
-            page_token: self.page_token.clone(),
+            page_token: self.account.token.clone(),
+            ages: Some(self.page.ages(self.now)),
         };
         self.transmit(page_frame::Kind::Hello(hello.clone()));
         self.link.greet(hello, self.now);
@@ -169,10 +159,14 @@ impl Tab {
         }
     }
 
-    /// No socket was opened, for a reason of the page's own.
-    pub fn cannot_dial(&mut self, error: String) {
-        self.closed(0, "");
-        self.link.error = Some(error);
+    /// No socket opened, or the page cannot say who is signed in. The tab dials again later.
+    pub fn cannot_link(&mut self, error: String) {
+        if self.link.has_socket() {
+            self.refuse_unstarted(false);
+            self.effects.push(Effect::HangUp);
+            self.closed(0, "");
+            self.link.error = Some(error);
+        }
     }
 
     /// Something has changed that may let a dial succeed. False if none was waiting.
@@ -182,6 +176,10 @@ impl Tab {
 
     pub fn receive(&mut self, bytes: &[u8]) -> Change {
         use relay_frame::Kind;
+        // After a stall, the socket is given up in the very round that brings its next frame.
+        if !self.link.has_greeted() {
+            return Change::Anything;
+        }
         self.link.heard(self.now);
         let Ok(frame) = RelayFrame::decode(bytes) else {
             self.effects.push(Effect::Warn("The relay sent a frame that cannot be read.".into()));
@@ -198,6 +196,10 @@ impl Tab {
             Some(Kind::Relink(_)) => {
                 self.forget_link();
                 self.opened();
+            }
+            Some(Kind::RenewToken(_)) => {
+                self.account.owes_token = true;
+                self.effects.push(Effect::AskAccount);
             }
             _ if !self.link.is_linked() => {}
             // A ceiling only ever tightens what the page asked for, so it needs no trust.
@@ -305,16 +307,20 @@ impl Tab {
             self.people.next_deadline(),
             self.time_box.as_ref().map(time_box::ends_at),
             self.state_due_at(),
+            self.place_due_at(),
         ];
         texts.chain(calls).chain(proposals).chain(others.into_iter().flatten()).min()
     }
 
     /// Draws the consequences of this round's events.
     pub fn take_effects(&mut self) -> Vec<Effect> {
-        self.send_state();
         if self.link.begin_dial(self.now) {
             self.effects.push(Effect::Dial);
+            self.account.await_answer();
         }
+        self.send_state();
+        self.send_place();
+        self.send_tools();
         self.move_calls();
         std::mem::take(&mut self.effects)
     }
@@ -337,12 +343,6 @@ impl Tab {
             self.send(page_frame::Kind::State(self.state_frame()));
         }
         // Whatever changed while the page waited for its welcome.
-        if told.place.as_ref() != Some(&self.place) {
-            self.send(page_frame::Kind::Place(self.place.clone()));
-        }
-        if told.tools.as_ref() != Some(&self.tools) {
-            self.send(page_frame::Kind::Tools(self.tools.clone()));
-        }
         self.publish_consent(
             told.consent.map(|told| Consent { now_ms: self.now, ..told }) != Some(self.consent()),
         );
@@ -369,7 +369,8 @@ impl Tab {
     fn consent(&self) -> Consent {
         Consent {
             grants: self.people.grants.clone(),
-            paused: self.people.paused,
+            paused: self.people.refusal().is_some(),
+            held: self.people.hold.is_some(),
             invites: self.people.invites.0.clone(),
             time_box: self.time_box.clone(),
             verdicts: self.proposals.verdicts(),
@@ -394,7 +395,7 @@ impl Tab {
 
     /// Returns `changed`.
     fn publish_consent(&mut self, changed: bool) -> bool {
-        let swept = self.sweep_invites();
+        let swept = self.sweep_invites() | (self.people.is_empty() && self.people.hold.take().is_some());
         // The answers go first: only the tab knows which of the calls that it has did not start.
         self.recheck_calls();
         if changed || swept {

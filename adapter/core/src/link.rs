@@ -46,6 +46,10 @@ impl Link {
         (self.phase, self.due_at, self.failures, self.jitter) = (Phase::Waiting, now, 0, seed);
     }
 
+    pub fn redial(&mut self, now: Millis) {
+        self.wake(self.jitter, now);
+    }
+
     pub fn suspend(&mut self) {
         self.phase = Phase::Suspended;
     }
@@ -113,6 +117,15 @@ impl Link {
         matches!(self.phase, Phase::Linked)
     }
 
+    /// One that is open, or about to be.
+    pub fn has_socket(&self) -> bool {
+        matches!(self.phase, Phase::Dialing) || self.has_greeted()
+    }
+
+    pub fn has_greeted(&self) -> bool {
+        matches!(self.phase, Phase::Greeting(_) | Phase::Linked)
+    }
+
     pub fn is_suspended(&self) -> bool {
         matches!(self.phase, Phase::Suspended)
     }
@@ -122,7 +135,7 @@ impl Link {
     }
 
     pub fn is_silent(&self, now: Millis) -> bool {
-        matches!(self.phase, Phase::Dialing | Phase::Greeting(_) | Phase::Linked) && now >= self.due_at
+        self.has_socket() && now >= self.due_at
     }
 
     pub fn next_deadline(&self) -> Option<Millis> {
@@ -141,7 +154,31 @@ impl Link {
 
 #[cfg(test)]
 mod tests {
+    use prost::Message as _;
+    use tabwire_proto::link::{Ping, RelayFrame, Relink, Welcome, relay_frame::Kind};
+
     use super::*;
+    use crate::Tab;
+
+    #[test]
+    fn what_comes_for_a_socket_that_a_stall_has_cost_does_not_delay_the_next_dial() {
+        let receive = |tab: &mut Tab, kind| _ = tab.receive(&RelayFrame { kind: Some(kind) }.encode_to_vec());
+        let late_events: [&dyn Fn(&mut Tab); 3] = [
+            &|tab| receive(tab, Kind::Ping(Ping {})),
+            &|tab| receive(tab, Kind::Relink(Relink {})),
+            &Tab::opened,
+        ];
+        for event in late_events {
+            let mut tab = Tab::default();
+            tab.wake(None, "visit".into(), 0);
+            tab.take_effects();
+            tab.opened();
+            receive(&mut tab, Kind::Welcome(Welcome::default()));
+            tab.advance(50_000);
+            event(&mut tab);
+            assert!(tab.next_deadline().is_some_and(|dial_at| dial_at < 51_000));
+        }
+    }
 
     #[test]
     fn delays_grow_from_half_a_second_to_thirty_and_differ_between_tabs() {

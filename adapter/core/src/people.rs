@@ -1,9 +1,9 @@
 //! What the operator has granted, beside who the relay says is there.
 
-use tabwire_proto::link::{AttachRequest, Grant, Invite, Policy, Role, Roster, Seat, User};
+use tabwire_proto::link::{AttachRequest, Grant, Invite, Policy, Reason, Role, Roster, Seat, User};
 use tabwire_rules::{Millis, highest_role};
 
-use crate::invites::Invites;
+use crate::{Hold, invites::Invites};
 
 /// The tab gives a request up just before the relay does, so that it sees the silence as a refusal.
 const HEAD_START_MS: Millis = 500;
@@ -15,6 +15,7 @@ pub fn id_of(user: &Option<User>) -> &str {
 #[derive(Default)]
 pub struct People {
     pub paused: bool,
+    pub hold: Option<Hold>,
     pub grants: Vec<Grant>,
     pub invites: Invites,
     seats: Vec<Seat>,
@@ -28,6 +29,16 @@ pub struct People {
 impl People {
     pub fn restore(paused: bool, grants: Vec<Grant>, invites: Vec<Invite>) -> Self {
         Self { paused, grants, invites: Invites(invites), ..Self::default() }
+    }
+
+    /// Why every call is refused, if it is.
+    pub fn refusal(&self) -> Option<Reason> {
+        self.hold.map(|_| Reason::Held).or(self.paused.then_some(Reason::Paused))
+    }
+
+    /// Nobody is in, and nobody can come in without the operator.
+    pub fn is_empty(&self) -> bool {
+        self.grants.is_empty() && self.invites.0.is_empty()
     }
 
     /// Makes observers of the drivers who joined last, if there are too many. Returns whether there were.

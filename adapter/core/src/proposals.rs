@@ -4,7 +4,7 @@ use prost::Message;
 use tabwire_proto::link::{self, Call, Reason, Role, Verdict, proposal::Status};
 use tabwire_rules::{Millis, may_propose};
 
-use crate::{Effect, Note, Tab, people::id_of};
+use crate::{Effect, Note, Tab, page::Page, people::id_of};
 
 /// More than a room ever keeps.
 const MAX_KEPT: usize = 256;
@@ -36,8 +36,8 @@ impl Proposals {
             .collect()
     }
 
-    pub fn covers(&self, call: &Call) -> Result<(), Reason> {
-        let covers = |Proposal { shown, verdict, call_id, .. }: &Proposal| {
+    pub fn covers(&self, call: &Call, page: &Page) -> Result<(), Reason> {
+        let covers = |Proposal { shown, verdict, call_id, .. }: &&Proposal| {
             let is_as_shown = || {
                 id_of(&shown.user) == id_of(&call.user)
                     && shown.tool == call.tool
@@ -47,7 +47,7 @@ impl Proposals {
                 shown.id == call.proposal_id && verdict.as_ref().is_some_and(|verdict| verdict.accepted);
             is_accepted && call_id.is_empty() && is_as_shown()
         };
-        if self.0.iter().any(covers) { Ok(()) } else { Err(Reason::NotAccepted) }
+        page.check(self.0.iter().find(covers).ok_or(Reason::NotAccepted)?.shown.binding, &call.tool)
     }
 
     pub fn use_up(&mut self, call: &Call) {
@@ -60,11 +60,13 @@ impl Proposals {
 
 impl Tab {
     pub fn accept_proposal(&mut self, id: &str) -> bool {
-        if self.people.paused {
-            self.notify("The tab is paused. Resume it before you accept a proposal.");
-            return false;
-        }
-        self.judge(Some(id), true, "")
+        let notice = match self.people.refusal() {
+            None => return self.judge(Some(id), true, ""),
+            Some(Reason::Held) => "Let them go on before you accept a proposal.",
+            Some(_) => "The tab is paused. Resume it before you accept a proposal.",
+        };
+        self.notify(notice);
+        false
     }
 
     /// `None` is all of them.
@@ -78,7 +80,8 @@ impl Tab {
             let is_allowed = shown.user.as_ref().is_some_and(|user| {
                 may_propose(&self.policy, user) && self.people.role(&user.id) != Role::Unspecified
             });
-            shown.status() == Status::Pending && verdict.is_none() && self.now < *expires_at && is_allowed
+            let is_open = shown.status() == Status::Pending && verdict.is_none() && self.now < *expires_at;
+            is_open && is_allowed && self.page.check(shown.binding, &shown.tool).is_ok()
         })
     }
 
@@ -105,9 +108,12 @@ impl Tab {
                 known.as_ref().is_none_or(|known| known.shown.status != shown.status),
             );
             let is_own = known.is_some() || shown.status() == Status::Pending;
-            let mut proposal = known.unwrap_or(Proposal {
+            let mut proposal = known.unwrap_or_else(|| Proposal {
                 expires_at: self.now + Millis::from(shown.ttl_ms),
-                shown,
+                shown: link::Proposal {
+                    binding: shown.binding.or_else(|| self.page.bind(&shown.tool)),
+                    ..shown
+                },
                 ..Proposal::default()
             });
             (proposal.shown.status, proposal.shown.running) = (status, running);

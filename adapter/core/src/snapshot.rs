@@ -7,7 +7,7 @@ use tabwire_proto::link::{
 };
 use tabwire_rules::{Millis, role_name};
 
-use crate::{Tab, Ticket, calls::Stage, time_box::ends_at};
+use crate::{Hold, Tab, Ticket, calls::Stage, time_box::ends_at};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -25,6 +25,7 @@ pub struct Snapshot<'a> {
     pub max_observers: u32,
     pub activity: Vec<Line<'a>>,
     pub paused: bool,
+    pub held: Option<&'static str>,
     pub policy: Choices,
     pub notice: Option<&'a str>,
     pub error: Option<&'a str>,
@@ -194,7 +195,7 @@ impl Tab {
             ..person(&seat.user)
         });
         // A page that gave no token has no user of its own, whatever the relay says.
-        let has_user = !self.page_token.is_empty();
+        let has_user = !self.account.token.is_empty();
         let requests = self.people.requests.iter().map(|(request, expires_at)| Request {
             request_id: &request.id,
             user: person(&request.user),
@@ -248,6 +249,11 @@ impl Tab {
             max_observers: self.terms.max_watchers,
             activity: activity.collect(),
             paused: self.people.paused,
+            held: self.people.hold.map(|cause| match cause {
+                Hold::Away => "away",
+                Hold::Password => "password",
+                Hold::OtherTab => "other_tab",
+            }),
             policy: choices(&self.policy),
             notice: self.notice.as_ref().map(|(text, _)| text.as_str()),
             error: self.link.error.as_deref(),

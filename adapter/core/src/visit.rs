@@ -8,7 +8,7 @@ use prost::Message;
 use tabwire_proto::link::{Consent, Resume, State, Visit};
 
 use crate::{
-    Tab,
+    Hold, Tab,
     journal::{Entry, Journal},
     people::People,
     proposals::{Proposal, Proposals},
@@ -32,6 +32,12 @@ struct Mark {
     session_secret: String,
     #[prost(uint32, tag = "8")]
     record: u32,
+    #[prost(string, optional, tag = "9")]
+    account: Option<String>,
+    #[prost(enumeration = "Hold", optional, tag = "10")]
+    hold: Option<i32>,
+    #[prost(uint32, tag = "11")]
+    place: u32,
 }
 
 impl Tab {
@@ -47,6 +53,9 @@ impl Tab {
             (self.room, self.visit) = (mark.room, mark.visit);
             let Consent { paused, grants, invites, time_box, .. } = mark.consent;
             (self.people, self.time_box) = (People::restore(paused, grants, invites), time_box);
+            self.people.hold = mark.hold.and_then(|cause| Hold::try_from(cause).ok());
+            self.account.name = mark.account;
+            (self.page.place.number, self.page.tools_changed_at) = (mark.place, self.now);
             (self.proposals, self.published.sent) = (Proposals(mark.proposals), mark.state);
             (self.session_secret, self.record) = (mark.session_secret, mark.record);
             // The page may have narrowed its policy since.
@@ -55,6 +64,7 @@ impl Tab {
             self.journal = Journal::restore(mark.journal);
         }
         self.visit = Visit { number: self.visit.number.saturating_add(1), id: visit_id };
+        self.account.await_answer();
         self.link.wake(seed, self.now);
     }
 
@@ -75,12 +85,15 @@ impl Tab {
             Mark {
                 room,
                 visit,
-                consent: self.consent(),
+                consent: Consent { paused: self.people.paused, ..self.consent() },
                 journal: self.journal.entries(),
                 proposals: self.proposals.0.clone(),
                 state: self.published.sent.clone(),
                 session_secret: self.session_secret.clone(),
                 record: self.record,
+                account: self.account.name.clone(),
+                hold: self.people.hold.map(Into::into),
+                place: self.page.place.number,
             }
             .encode_to_vec(),
         )

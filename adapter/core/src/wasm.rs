@@ -1,11 +1,11 @@
 //! The core as the TypeScript shell calls it. The shell has validated the page's options already.
 
 use serde::Serialize;
-use tabwire_proto::link::{Image, Invite, Output, Place, Policy, Role, TimeBox, Tool, ToolList, policy};
+use tabwire_proto::link::{Image, Invite, Output, Policy, Reason, Role, TimeBox, Tool, ToolList, policy};
 use tabwire_rules::{MAX_INVITE_MS, Millis};
 use wasm_bindgen::prelude::*;
 
-use crate::{Change, Effect, Tab, Ticket};
+use crate::{Change, Effect, Hold, Tab, Ticket};
 
 /// A smaller download than the standard one.
 #[global_allocator]
@@ -14,9 +14,10 @@ static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_all
 #[wasm_bindgen(typescript_custom_section)]
 const PERFORMER: &str = "export interface Performer {
     dial(): void;
+    askAccount(): void;
     hangUp(): void;
     send(frame: Uint8Array<ArrayBuffer>): void;
-    run(ticket: number, tool: string, input: string, callerJson: string): void;
+    run(ticket: number, tool: string, input: string, callerJson: string, isBound: boolean): void;
     abort(ticket: number): void;
     warn(text: string): void;
     note(json: string): void;
@@ -29,12 +30,14 @@ extern "C" {
     pub type Performer;
     #[wasm_bindgen(method)]
     fn dial(this: &Performer);
+    #[wasm_bindgen(method, js_name = askAccount)]
+    fn ask_account(this: &Performer);
     #[wasm_bindgen(method, js_name = hangUp)]
     fn hang_up(this: &Performer);
     #[wasm_bindgen(method)]
     fn send(this: &Performer, frame: Vec<u8>);
     #[wasm_bindgen(method)]
-    fn run(this: &Performer, ticket: Ticket, tool: &str, input: &str, caller_json: &str);
+    fn run(this: &Performer, ticket: Ticket, tool: &str, input: &str, caller_json: &str, is_bound: bool);
     #[wasm_bindgen(method)]
     fn abort(this: &Performer, ticket: Ticket);
     #[wasm_bindgen(method)]
@@ -135,7 +138,35 @@ impl Core {
     }
 
     pub fn set_place(&mut self, url: String, title: String) {
-        self.tab.set_place(Place { url, title });
+        self.tab.set_place(url, title);
+    }
+
+    pub fn moved(&mut self) {
+        self.tab.moved();
+    }
+
+    pub fn set_account(&mut self, name: String, token: String) {
+        self.tab.set_account(name, token);
+    }
+
+    pub fn doubt_account(&mut self) {
+        self.tab.doubt_account();
+    }
+
+    pub fn ask_account(&mut self) {
+        self.tab.ask_account();
+    }
+
+    pub fn sign_out(&mut self) {
+        self.tab.sign_out();
+    }
+
+    pub fn hold(&mut self, cause: Hold) {
+        self.tab.hold(cause);
+    }
+
+    pub fn go_on(&mut self) -> bool {
+        self.tab.go_on()
     }
 
     /// `hints` has a bit each for read-only, consequential and untrusted content, from the lowest.
@@ -162,9 +193,9 @@ impl Core {
     }
 
     /// Replaces the page's tools with those added since the last call.
-    pub fn publish_tools(&mut self, consequential_hint_lost: bool) {
+    pub fn publish_tools(&mut self) {
         let tools = std::mem::take(&mut self.next_tools);
-        self.tab.set_tools(ToolList { tools, consequential_hint_lost, omitted: 0 });
+        self.tab.set_tools(ToolList { tools, ..ToolList::default() });
     }
 
     pub fn wake(&mut self, mark: Option<Vec<u8>>, visit_id: String, seed: u32) {
@@ -179,13 +210,12 @@ impl Core {
         self.tab.suspend()
     }
 
-    pub fn opened(&mut self, page_token: String) {
-        self.tab.set_page_token(page_token);
+    pub fn opened(&mut self) {
         self.tab.opened();
     }
 
-    pub fn cannot_dial(&mut self, error: String) {
-        self.tab.cannot_dial(error);
+    pub fn cannot_link(&mut self, error: String) {
+        self.tab.cannot_link(error);
     }
 
     pub fn closed(&mut self, code: u16, reason: &str) {
@@ -207,6 +237,15 @@ impl Core {
     pub fn settled_with_image(&mut self, ticket: Ticket, text: String, mime_type: String, data: String) {
         self.tab
             .settled(ticket, Output { text, image: Some(Image { mime_type, data }), ..Output::default() });
+    }
+
+    pub fn did_not_run(&mut self, ticket: Ticket, change: &str) {
+        let reason = match change {
+            "moved" => Reason::PageMoved,
+            "gone" => Reason::NoSuchTool,
+            _ => Reason::ToolChanged,
+        };
+        self.tab.did_not_run(ticket, reason);
     }
 
     pub fn lost_track(&mut self, ticket: Ticket) {
@@ -347,14 +386,16 @@ impl Core {
         for effect in self.tab.take_effects() {
             match effect {
                 Effect::Dial => performer.dial(),
+                Effect::AskAccount => performer.ask_account(),
                 Effect::HangUp => performer.hang_up(),
                 Effect::Send(frame) => performer.send(frame),
-                Effect::Run { ticket, tool, arguments } => {
+                Effect::Run { ticket, tool, arguments, is_bound } => {
                     performer.run(
                         ticket,
                         &tool,
                         &arguments,
                         &to_json(self.tab.runs_for(ticket).unwrap_or_default()),
+                        is_bound,
                     );
                 }
                 Effect::Abort(ticket) => performer.abort(ticket),

@@ -27,6 +27,14 @@ export interface SessionRecord {
         readonly proposals: number;
     };
 }
+/** `<pageId>:<number>`, as in the audit log. */
+export type RecordId = `${string}:${number}`;
+/** A record that the tab holds. `sessionRecord(recordId)` gives the whole of it. */
+export interface RecordSummary extends Pick<SessionRecord, 'session' | 'startedAt' | 'endedAt'> {
+    readonly recordId: RecordId;
+    /** It has ended, and has not changed since it was saved. */
+    readonly saved: boolean;
+}
 /** One stay of one person. */
 export interface RecordedAttachment extends User {
     /** The role in which they joined. */

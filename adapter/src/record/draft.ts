@@ -10,6 +10,8 @@ export interface Draft extends Writable<SessionRecord> {
   lastDropped: Record<List, string[]>;
   /** It was saved as it is now. */
   saved?: boolean;
+  /** Only this account is shown it. Empty or absent, any is. */
+  account?: string;
 }
 
 const FORMAT = 'tabwire.session-record';

@@ -23,10 +23,18 @@ export class Records {
   /** Those that the last `save` had no room for. */
   #unstored: Draft[] = [];
   #isClosed = false;
+  #account = '';
 
   /** The key is asked for each time, since a router changes the path that it holds. */
   constructor(storageKey: () => string, changed: (records: RecordSummary[]) => void = () => undefined) {
     [this.#storageKey, this.#changed] = [storageKey, changed];
+  }
+
+  /** Another account's records are kept, out of sight until that account is back. */
+  showThoseOf(account: string): void {
+    if (account === this.#account) return;
+    this.#account = account;
+    this.#announce();
   }
 
   note(note: Note): void {
@@ -61,7 +69,7 @@ export class Records {
     const [, draft] = this.#find(which);
     if (!draft) return null;
     return JSON.parse(
-      JSON.stringify({ ...draft, lastDropped: undefined, saved: undefined }),
+      JSON.stringify({ ...draft, lastDropped: undefined, saved: undefined, account: undefined }),
     ) as SessionRecord;
   }
 
@@ -69,7 +77,7 @@ export class Records {
   discard(which: Which): boolean {
     const [key, draft] = this.#find(which);
     if (!draft || isEmpty(draft)) return false;
-    if (key === 'current') this.#drafts.set(key, begin(draft.pageId, draft.number, draft.session));
+    if (key === 'current') this.#beginCurrent(draft.pageId, draft.number, draft.session);
     else this.#drafts.delete(key);
     this.#announce();
     return true;
@@ -87,7 +95,7 @@ export class Records {
   /** Has the browser ask before the page is left with a session's record unsaved. */
   warnOnLeaving(signal: AbortSignal): void {
     const warn = (event: Event): void => {
-      if ([...this.#drafts.values()].some(isAtRisk)) event.preventDefault();
+      if (this.#shown().some(([, draft]) => isAtRisk(draft))) event.preventDefault();
     };
     window.addEventListener('beforeunload', warn, { signal });
   }
@@ -125,14 +133,22 @@ export class Records {
   }
 
   #find(which: Which): [key: string, draft?: Draft] {
-    return [...this.#drafts].find(([key, draft]) => key === which || idOf(draft) === which) ?? [which];
+    return this.#shown().find(([key, draft]) => key === which || idOf(draft) === which) ?? [which];
+  }
+
+  #shown(): [key: string, draft: Draft][] {
+    return [...this.#drafts].filter(([, { account }]) => !account || account === this.#account);
+  }
+
+  #beginCurrent(...which: Parameters<typeof begin>): void {
+    this.#drafts.set('current', { ...begin(...which), account: this.#account });
   }
 
   #begin({ pageId, record, session }: RecordNote): void {
     const old = this.#drafts.get('current');
     if (old?.pageId === pageId && old.number === record) return;
     if (old && !isEmpty(old)) this.#putAside(old.session ? 'ended' : 'previous', { ...old, endedAt: now() });
-    this.#drafts.set('current', begin(pageId, record, session));
+    this.#beginCurrent(pageId, record, session);
     this.#announce();
   }
 
@@ -145,8 +161,9 @@ export class Records {
   }
 
   #announce(): void {
-    const drafts = [...this.#drafts.values()].sort(byNewest);
-    for (const draft of drafts) this.#known.add(idOf(draft));
+    const drafts = this.#shown().map(([, draft]) => draft);
+    drafts.sort(byNewest);
+    for (const draft of this.#drafts.values()) this.#known.add(idOf(draft));
     if (this.#isClosed) this.save();
     this.#changed(
       drafts.map((draft) => {

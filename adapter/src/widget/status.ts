@@ -14,9 +14,9 @@ export function statusView(): View<State> {
   const node = element('span', { class: 'status' });
   return {
     node,
-    update({ link, paused, error }) {
-      const status = paused && link === 'linked' ? 'paused' : link;
-      setText(node, status === 'paused' ? 'Paused' : LINK_LABELS[status]);
+    update({ link, paused, held, error }) {
+      const status = (paused || held) && link === 'linked' ? 'paused' : link;
+      setText(node, status === 'paused' ? (held ? 'On hold' : 'Paused') : LINK_LABELS[status]);
       node.dataset.status = error ? 'error' : status;
     },
   };

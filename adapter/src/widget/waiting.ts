@@ -1,8 +1,9 @@
-// The cards for people who wait for an answer: requests to attach, and consequential calls.
+// The cards for people who wait for an answer: a room that is held, requests to attach, and consequential calls.
 
 import type { Caller, Handle, PendingConfirm, PendingRequest, Proposal, Role, State } from '../types';
 import { button } from './button';
 import { element, keyedList, setText, type View } from './dom';
+import { HOLD_QUESTION, holdView } from './hold';
 import { personView } from './person';
 import { mayDrive } from './room';
 import { clientName, markedName, reveal, timeLeft } from './text';
@@ -15,6 +16,7 @@ const HOW_THEY_CAME = {
 };
 
 export function waitingView(handle: Handle): View<State> {
+  const hold = holdView(handle);
   const requests = keyedList<PendingRequest>(
     element('div'),
     (request) => request.requestId,
@@ -26,8 +28,9 @@ export function waitingView(handle: Handle): View<State> {
     (prompt) => promptCard(handle, prompt),
   );
   return {
-    node: element('div', {}, requests.node, prompts.node),
+    node: element('div', {}, hold.node, requests.node, prompts.node),
     update(state) {
+      hold.update(state);
       requests.update(state.pendingRequests);
       prompts.update(state.pendingConfirms);
     },
@@ -35,7 +38,7 @@ export function waitingView(handle: Handle): View<State> {
 }
 
 export function waitingCount(state: State): number {
-  return state.pendingRequests.length + state.pendingConfirms.length;
+  return (state.held ? 1 : 0) + state.pendingRequests.length + state.pendingConfirms.length;
 }
 
 /** All that waits for the operator, in two words, or '' if nothing does. */
@@ -47,7 +50,9 @@ export function waitingLabel(state: State): string {
 
 /** One sentence for each person who waits, under a key that lasts as long as the wait. */
 export function waitingSentences(state: State): [key: string, sentence: string][] {
+  const hold: [string, string][] = state.held ? [['hold', `Calls are on hold. ${HOLD_QUESTION}`]] : [];
   return [
+    ...hold,
     ...state.pendingRequests.map((it): [string, string] => [`request ${it.requestId}`, describeRequest(it)]),
     ...state.pendingConfirms.map((it): [string, string] => [`prompt ${it.callId}`, describePrompt(it)]),
   ];

@@ -44,7 +44,7 @@ impl Page {
         let tool =
             Tool { name: TOOL.into(), description: "Returns its arguments.".into(), ..Tool::default() };
         self.send(Outgoing::Hello(Hello {
-            place: Some(Place { url: format!("{origin}/"), title: "tabwire doctor".into() }),
+            place: Some(Place { url: format!("{origin}/"), title: "tabwire doctor".into(), number: 0 }),
             tools: Some(ToolList { tools: vec![tool], ..ToolList::default() }),
             ..Hello::default()
         }))

@@ -37,7 +37,7 @@ pub fn status(status: Status) -> &'static str {
         Status::Expired => "Nobody answered it in 10 minutes, so it did not run.",
         Status::Withdrawn => "You withdrew it, so it did not run.",
         Status::Cancelled => {
-            "You may no longer propose it, or the session or the page has ended, so it did not run."
+            "The page or the tool has changed, the session or the page has ended, or you may no longer propose, so it did not run."
         }
     }
 }
@@ -88,13 +88,16 @@ fn advice(refusal: &Refusal, origin: &str) -> String {
 
         Reason::PromptDenied => "The person at the tab said no. Do not call it again unless they ask you to.",
         Reason::PromptUnanswered => {
-            "Nobody at the tab confirmed the call in time, so it did not run. Ask the user to watch the tab, then try again."
+            "Nobody at the tab answered the prompt in time, so it did not run. Ask the user to watch the tab, then try again."
         }
         Reason::ForbiddenByPolicy => {
             "The page lets nobody call consequential tools. The user must do this by hand."
         }
 
         Reason::Paused => "The person at the tab has paused it. Try again when they resume.",
+        Reason::Held => {
+            "Someone else may be signed in at the tab now, so nothing ran. The person at the tab must let you go on: ask them to answer the question in its widget, then try again."
+        }
         Reason::QueueFull => {
             &format!("{limit} writes are waiting, which is the limit (MAX_QUEUE_DEPTH). Try again shortly.")
         }
@@ -105,7 +108,10 @@ fn advice(refusal: &Refusal, origin: &str) -> String {
             &format!("The tab remembers {limit} recent writes, which is its limit. Try again in a minute.")
         }
         Reason::ToolChanged => {
-            "The tool changed while the call was on its way. Call list_page_tools, then try again."
+            "The page changed the tool while the call waited, so it did not run. Call list_page_tools, and call again only if it is still what the user wants."
+        }
+        Reason::PageMoved => {
+            "The page moved to another place while the call waited, so it did not run. Check what the page shows now, and call again only if it is still what the user wants."
         }
         Reason::RoomFull => &format!(
             "The page is at its limit of {limit} people (MAX_USERS_PER_PAGE). Someone must leave first."

@@ -53,9 +53,6 @@ impl Replica {
         }
         let key = RoomKey::random(&opened.tenant);
         Ok(match &opened.user {
-            Some(user) if user.expired => {
-                Destination::Refuse(CloseCode::Refused, "the page token has expired".into())
-            }
             Some(_) if let Some(quota) = self.full_quota(&key).await.map_err(|_| Elsewhere::default())? => {
                 Destination::Refuse(
                     CloseCode::OverLimit,

@@ -95,17 +95,20 @@ impl Room {
         self.queue.check_room_for(call, self.limits.queue_depth)?;
 
         let may_confirm = self.policy.confirm_in_client && self.roster.is_uninvited_driver(call.user_id());
-        if let Some(question_id) = &call.request.question_id {
+        if let Some(question_id) = call.request.question_id.clone() {
             // The yes must be stored before the call leaves, or the next owner would take it again.
             call.needs = self.revisions.touch();
-            if !(self.questions.answer(question_id, call, self.now) && may_confirm) {
+            if !(self.questions.answer(&question_id, call, self.now) && may_confirm) {
                 return Err(Reason::NotConfirmed.into());
             }
+            call.binding = self.questions.binding(&question_id);
         } else if needs_confirmation && may_confirm && call.request.can_confirm {
             call.divert(Reason::NotConfirmed)?;
             self.revisions.touch();
+            call.binding = self.binding_for(&call.request.tool);
             return self.questions.ask(call, &mut self.rng, self.now).map(Next::Ask);
         }
+        self.bind(call)?;
         call.prompts =
             needs_confirmation && call.request.question_id.is_none() && call.proposal_id.is_empty();
         call.watching = !write && self.roster.is_watcher(call.user_id());
@@ -118,7 +121,7 @@ impl Room {
 
     pub(super) fn access(&self, call: &Call) -> Result<Access, Reason> {
         if self.paused {
-            return Err(Reason::Paused);
+            return Err(if self.held { Reason::Held } else { Reason::Paused });
         }
         let role = match self.roster.role(call.user_id()) {
             Role::Observer if !call.proposal_id.is_empty() && may_propose(&self.policy, &call.user()) => {

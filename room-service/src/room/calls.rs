@@ -78,7 +78,7 @@ impl Room {
                 && call.refused.is_none()
                 && self.link.is_awake()
             {
-                refused.extend(self.access(call).err().map(|reason| (call.request.id.clone(), reason)));
+                refused.extend(self.objection(call).map(|reason| (call.request.id.clone(), reason)));
             }
         }
         self.abandon(Reason::NotAttached, Reason::UnseatedMidWrite, |call| {
@@ -87,6 +87,16 @@ impl Room {
         for (id, reason) in refused {
             self.refuse_calls(reason, |call| call.request.id == id);
         }
+    }
+
+    /// Why a call that is still in the room can no longer run.
+    fn objection(&self, call: &Call) -> Option<Reason> {
+        let binding = call.binding_at(self.now);
+        // One with a key may repeat the very write that made the change, which only the tab knows.
+        let changed = self.check_binding(binding, &call.request.tool).err().filter(|_| !call.may_have_run());
+        // The tab gives a missing tool time to come back.
+        changed
+            .or(self.access(call).err().filter(|&reason| reason != Reason::NoSuchTool || binding.is_none()))
     }
 
     /// Sends what can be sent, or gives up on a page that has not come back.
@@ -151,7 +161,9 @@ impl Room {
     /// The link is lost. What was at the tab goes again on the next one, and the journal knows a repeat.
     pub(super) fn recall_sent_calls(&mut self) {
         self.refuse_calls(Reason::DeadlinePassed, |call| call.abandoned || call.stage == Stage::Overdue);
-        self.queue.iter_mut().filter(|call| call.is_at_the_tab()).for_each(|call| call.stage = Stage::Ready);
+        for call in self.queue.iter_mut().filter(|call| call.is_at_the_tab()) {
+            (call.stage, call.binds_at) = (Stage::Ready, 0);
+        }
     }
 
     pub(super) fn expire_calls(&mut self) {
@@ -223,6 +235,7 @@ fn call_frame(call: &Call, now: Millis) -> relay_frame::Kind {
         write: call.write,
         confirmed_in_client: call.request.question_id.is_some(),
         proposal_id: call.proposal_id.clone(),
+        binding: call.binding_at(now),
         idempotency: call.request.idempotency.clone(),
         refused: call.refused.as_ref().map(|refusal| refusal.reason),
     })

@@ -5,6 +5,7 @@
 
 mod admission;
 pub mod audit;
+mod binding;
 mod calls;
 mod catalog;
 mod first_class;
@@ -39,8 +40,9 @@ use tabwire_proto::{
 use tabwire_rules::Millis;
 
 use self::{
-    catalog::Catalog, invites::Invites, link::Link, notices::Notices, pairing::Pairing, proposals::Proposals,
-    questions::Questions, queue::Queue, revisions::Revisions, roster::Roster, state::Published,
+    binding::Changes, catalog::Catalog, invites::Invites, link::Link, notices::Notices, pairing::Pairing,
+    proposals::Proposals, questions::Questions, queue::Queue, revisions::Revisions, roster::Roster,
+    state::Published,
 };
 pub use self::{revisions::Revision, stored::Stored};
 pub use crate::key::RoomKey;
@@ -120,6 +122,9 @@ pub struct Room {
     policy: Policy,
     grants: Box<[Grant]>,
     paused: bool,
+    /// Why it is paused.
+    held: bool,
+    changes: Changes,
     /// About the tools, until the page is welcomed.
     unsent_warnings: Vec<String>,
     catalog: Catalog,
@@ -192,6 +197,8 @@ impl Room {
             policy: Policy::default(),
             grants: Box::default(),
             paused: false,
+            held: false,
+            changes: Changes::default(),
             unsent_warnings: Vec::new(),
             catalog: Catalog::unknown(stored.tool_count),
             pairing: Pairing::restore(stored.requests),

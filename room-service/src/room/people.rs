@@ -107,7 +107,10 @@ impl Room {
 
     pub fn list_tools(&self, caller: &Caller) -> Option<Result<ToolListing, Refusal>> {
         let user = caller.user.clone().unwrap_or_default();
-        Some(self.reach(caller)?.map(|page| self.catalog.listing(page, &user, &self.policy)))
+        // Descriptions can tell as much about an account as a read does.
+        let page =
+            self.reach(caller)?.and_then(|page| if self.held { Err(Reason::Held.into()) } else { Ok(page) });
+        Some(page.map(|page| self.catalog.listing(page, &user, &self.policy)))
     }
 
     /// The caller is out at once. Acknowledge it when the returned revision is stored.
@@ -133,6 +136,9 @@ impl Room {
     pub(super) fn take_consent(&mut self, consent: Consent) {
         if std::mem::replace(&mut self.paused, consent.paused) != consent.paused {
             self.reset_readers();
+        }
+        if std::mem::replace(&mut self.held, consent.held) != consent.held {
+            self.tool_lists_changed();
         }
         let is_in_step = self.follow_time_box(consent.time_box);
         for grant in &consent.grants {

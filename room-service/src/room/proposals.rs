@@ -65,7 +65,7 @@ impl Proposal {
             repeat,
             ..CallRequest::default()
         };
-        Call { proposal_id: self.id.clone(), ..Call::new(request, now) }
+        Call { proposal_id: self.id.clone(), binding: self.binding, ..Call::new(request, now) }
     }
 }
 
@@ -143,6 +143,7 @@ impl Room {
         } else if self.proposals.pending().count() >= MAX_PENDING {
             return Err(Refusal::at_limit(Reason::TooManyProposals, MAX_PENDING));
         }
+        let binding = self.binding_for(&call.request.tool);
         let all = &mut self.proposals.all;
         if all.len() >= MAX_KEPT
             && let Some(oldest) = all.iter().position(|proposal| !proposal.is_open())
@@ -157,6 +158,7 @@ impl Room {
             client: call.caller.client.clone(),
             tool: call.request.tool.clone(),
             arguments: call.request.arguments.clone(),
+            binding,
             made_at: self.now,
             changed_at: self.now,
             ..Proposal::default()
@@ -232,8 +234,17 @@ impl Room {
         self.revisions.touch();
     }
 
-    /// Cancels those whose proposer has left, or may no longer propose.
+    /// Cancels those whose proposer has left or may no longer propose, and those whose tool or place has changed.
     pub(super) fn recheck_proposals(&mut self) {
+        for reason in [Reason::PageMoved, Reason::ToolChanged] {
+            let changed = self.settle_proposals(Status::Cancelled, |room, proposal| {
+                room.knows_policy() && room.check_binding(proposal.binding, &proposal.tool) == Err(reason)
+            });
+            let is_changed = |proposal: &&mut Proposal| changed.iter().any(|it| it.id == proposal.id);
+            for proposal in self.proposals.all.iter_mut().filter(is_changed) {
+                proposal.answer = Some(Answer::refused(String::new(), reason));
+            }
+        }
         self.settle_proposals(Status::Cancelled, |room, proposal| {
             let is_forbidden = room.knows_policy() && !may_propose(&room.policy, &proposal.user);
             is_forbidden || room.link.is_gone() || room.roster.role(&proposal.user.id) == Role::Unspecified
@@ -269,6 +280,7 @@ impl Room {
             status: proposal.status,
             ttl_ms: (proposal.changed_at + LIFE_MS).saturating_sub(self.now) as u32,
             running: proposal.is_running(),
+            binding: proposal.binding,
         };
         let proposals = self.proposals.all.iter().filter(is_told).map(to_frame).collect();
         self.send(relay_frame::Kind::Proposals(link::Proposals { proposals }));

@@ -3,7 +3,7 @@
 use rand::rngs::StdRng;
 use serde_json::Value;
 use tabwire_platform::{digest, random};
-use tabwire_proto::link::{Reason, Refusal};
+use tabwire_proto::link::{Binding, Reason, Refusal};
 use tabwire_rules::Millis;
 
 use super::{queue::Call, stored::Question};
@@ -38,8 +38,13 @@ impl Questions {
             subject: subject(call),
             expires_at: now + LIFE_MS,
             used_by: String::new(),
+            binding: call.binding,
         });
         Ok(id)
+    }
+
+    pub fn binding(&self, id: &str) -> Option<Binding> {
+        self.0.iter().find(|question| question.id == id)?.binding
     }
 
     /// Uses the question up, and says whether `call` brings a yes to it.

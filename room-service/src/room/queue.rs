@@ -1,7 +1,7 @@
 //! The calls that a room has taken and not finished, in order of arrival.
 
 use tabwire_proto::{
-    link::{Reason, Refusal, Role, User},
+    link::{Binding, Reason, Refusal, Role, User},
     room::{CallRequest, Caller, Progress},
 };
 use tabwire_rules::{DEFAULT_TIMEOUT_MS, Millis};
@@ -45,6 +45,9 @@ pub struct Call {
     pub refused: Option<Refusal>,
     /// Set if that is asked only to learn whether it may become a proposal or a question. True once it may.
     pub never_ran: Option<bool>,
+    /// What it was asked for, which counts from `binds_at`.
+    pub binding: Option<Binding>,
+    pub binds_at: Millis,
     /// It does not leave before this is stored.
     pub needs: Revision,
     /// Set while a revocation may have been missed. It does not leave, and is refused at this time.
@@ -77,6 +80,8 @@ impl Call {
             abandoned: false,
             refused: None,
             never_ran: None,
+            binding: None,
+            binds_at: 0,
             needs: 0,
             held_until: None,
             proposal_id: String::new(),
@@ -93,6 +98,10 @@ impl Call {
 
     pub fn user(&self) -> User {
         self.caller.user.clone().unwrap_or_default()
+    }
+
+    pub fn binding_at(&self, now: Millis) -> Option<Binding> {
+        self.binding.filter(|_| now >= self.binds_at)
     }
 
     /// This try, or another under its key.

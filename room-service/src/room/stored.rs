@@ -3,7 +3,9 @@
 //! The messages are kept in the database as they are encoded here, so a tag is never given a new meaning.
 
 use prost::Message;
-use tabwire_proto::link::{self, Answer, Client, Idempotency, Role, User, Via, Visit, proposal::Status};
+use tabwire_proto::link::{
+    self, Answer, Binding, Client, Idempotency, Role, User, Via, Visit, proposal::Status,
+};
 use tabwire_rules::Millis;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -132,6 +134,8 @@ pub struct Proposal {
     pub reason: String,
     #[prost(message, optional, tag = "12")]
     pub answer: Option<Answer>,
+    #[prost(message, optional, tag = "13")]
+    pub binding: Option<Binding>,
 }
 
 /// A confirmation that a caller's client was asked for.
@@ -149,4 +153,6 @@ pub struct Question {
     /// The call that brought its yes, which may come again as a repeat.
     #[prost(string, tag = "5")]
     pub used_by: String,
+    #[prost(message, optional, tag = "6")]
+    pub binding: Option<Binding>,
 }

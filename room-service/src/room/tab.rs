@@ -37,6 +37,7 @@ impl Room {
         self.apply_policy();
         self.set_place(hello.place.unwrap_or_default());
         self.set_tools(hello.tools.unwrap_or_default());
+        self.changes.set_ages(hello.ages, self.now);
         self.take_consent(hello.consent.unwrap_or_default());
         self.set_state(hello.state.unwrap_or_default());
     }
@@ -70,18 +71,22 @@ impl Room {
                 }
             }
             // The page gateway deals with these.
-            Kind::Hello(_) | Kind::Pong(_) => {}
+            Kind::Hello(_) | Kind::Pong(_) | Kind::PageToken(_) => {}
         }
     }
 
     fn set_place(&mut self, place: Place) {
         self.title = plain_text(&place.title, MAX_TITLE_CHARS);
+        if place.number != self.changes.place {
+            (self.changes.place, self.changes.moved_at, self.access_changed) = (place.number, self.now, true);
+        }
         self.revisions.touch_soon(self.now);
     }
 
     fn set_tools(&mut self, tools: ToolList) {
         let (catalog, warnings) = Catalog::new(tools, self.limits.first_class_tools);
         if catalog.tools() != self.catalog.tools() {
+            self.changes.tools_changed_at = self.now;
             self.tool_lists_changed();
         }
         (self.catalog, self.unsent_warnings) = (catalog, warnings);

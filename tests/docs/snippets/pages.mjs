@@ -26,6 +26,7 @@ export function pages(follow) {
     ["README: the relay's script tag", block('README.md', '<script'), 1],
     ["add it to a page: the relay's script tag", guide('localhost:8787/adapter'), 1],
     ["add it to a page: the site's own script tag", guide('data-max-drivers'), 2],
+    ['add it to a page: the tag of a page with a sign-in', guide('data-account'), 1],
   ]) {
     follow(title, [], async (reader) => {
       await reader.startRelay();

@@ -202,6 +202,10 @@ impl Call {
         compared
             // The log leaves out a tool's name that could be a secret.
             .filter(|(field, saved, logged)| saved != logged && !(*field == "tool" && logged.is_empty()))
+            // A record from the 0.1.0 adapter has one name for a no and for no answer.
+            .filter(|&(field, saved, logged)| {
+                (field, saved, &**logged) != ("outcome", "denied_by_operator", "not_answered")
+            })
             .map(|(field, saved, logged)| {
                 format!("{field} is {saved:?} in the file and {logged:?} in the log")
             })

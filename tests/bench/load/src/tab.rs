@@ -191,7 +191,7 @@ impl Page {
             resume: self.resume.clone(),
             visit: Some(Visit { number: 1, id: "load".into() }),
             policy: Some(Policy { max_drivers: 1, ..Policy::default() }),
-            place: Some(Place { url: format!("{ORIGIN}/"), title: "A tab under load".into() }),
+            place: Some(Place { url: format!("{ORIGIN}/"), title: "A tab under load".into(), number: 0 }),
             tools: Some(ToolList { tools: TOOLS.map(tool).into(), ..ToolList::default() }),
             consent: Some(self.consent()),
             ..Hello::default()

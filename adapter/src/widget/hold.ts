@@ -1,0 +1,48 @@
+// The card of a room that is held: may its people go on?
+
+import type { Handle, State } from '../types';
+import { button } from './button';
+import { element, setText, type View } from './dom';
+import { markedName } from './text';
+
+const MAX_NAMES = 3;
+const CAUSES = {
+  away: 'This tab has been on another page.',
+  password: 'A password was entered in this tab.',
+  other_tab: 'The sign-in changed in another tab.',
+};
+
+export const HOLD_QUESTION = 'May they go on using this page?';
+
+export function holdView(handle: Handle): View<State> {
+  const [cause, who] = [element('p'), element('p')];
+  const node = element(
+    'div',
+    { class: 'card', role: 'group', 'aria-label': HOLD_QUESTION },
+    element('strong', {}, HOLD_QUESTION),
+    cause,
+    who,
+    element(
+      'div',
+      { class: 'answers' },
+      button({ label: 'Remove them', run: () => handle.revoke('*', { closeInvite: true }) }),
+      button({ label: 'Go on', grants: true, run: () => handle.goOn() }, 'primary'),
+    ),
+  );
+  return {
+    node,
+    update(state) {
+      node.hidden = !state.held;
+      if (!state.held) return;
+      setText(cause, `${CAUSES[state.held]} Someone else may be signed in now.`);
+      setText(who, `Until you answer, calls are refused for ${names(state)}.`);
+    },
+  };
+}
+
+function names({ roster, invites, agents }: State): string {
+  const all = roster.slice(0, MAX_NAMES).map(markedName);
+  if (roster.length > MAX_NAMES) all.push(`${roster.length - MAX_NAMES} more`);
+  if (invites.length + agents.length > 0) all.push('anyone with an invite');
+  return new Intl.ListFormat('en').format(all) || 'everyone';
+}
