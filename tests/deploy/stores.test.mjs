@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import { chownSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { connect as connectTcp, createServer } from 'node:net';
 import { join } from 'node:path';
 import { after, before, describe, it } from 'node:test';
@@ -10,13 +10,13 @@ import { connect } from '../support/client.mjs';
 import { freePort, start, TABWIRE } from '../support/command.mjs';
 import { dial, dialAndAdmit } from '../support/link.mjs';
 import { sumOfSeries } from '../support/metrics.mjs';
+import { OWNER, sql, startStandby } from '../support/standby.mjs';
 import { until } from '../support/wait.mjs';
 import { serve, untilWritten } from './support/hosted.mjs';
 import {
   findProgram,
   isListening,
   launch,
-  postgresProgram,
   run,
   startPostgres,
   stop,
@@ -24,16 +24,12 @@ import {
 } from './support/programs.mjs';
 
 const NAMES = { user: 'tabwire', password: 'test', database: 'tabwire' };
-const NOBODY = 65534;
-/** Neither PostgreSQL nor PgBouncer runs as root. */
-const OWNER = process.getuid() === 0 ? { uid: NOBODY, gid: NOBODY } : {};
 const WRITE = { name: 'write', description: 'Writes.' };
 
 const folder = temporaryFolder();
 after(() => rmSync(folder, { recursive: true }));
 
 const urlOf = (port, database = 'tabwire') => `postgres://tabwire:test@127.0.0.1:${port}/${database}`;
-const sql = async (url, statement) => (await run('psql', ['-Atc', statement, url])).trim();
 const settingsWith = (more) => ({
   TABWIRE_HOME: join(folder, crypto.randomUUID()),
   TABWIRE_PORT: '0',
@@ -181,21 +177,14 @@ describe('PostgreSQL', () => {
       sumOfSeries(await fetch(`http://127.0.0.1:${operations}/metrics`), 'tabwire_store_up');
     const page = await drivenPage(test, relay);
 
-    const standby = { ...NAMES, data: join(folder, 'standby'), port: await freePort() };
-    mkdirSync(standby.data, { mode: 0o700 });
-    if (OWNER.uid) chownSync(standby.data, NOBODY, NOBODY);
-    const words = ['-d', server.url, '-D', standby.data, '-R', '--checkpoint=fast', '--no-sync'];
-    const copied = await launch(postgresProgram('pg_basebackup'), words, { ...OWNER, cwd: '/', env: {} })
-      .ended;
-    assert.equal(copied.status, 0, copied.log);
-    const promoted = await startPostgres(standby);
-    test.after(() => stop(promoted, 'SIGINT'));
+    const standby = await startStandby(server.url, join(folder, 'standby'));
+    test.after(standby.stop);
     const streaming = "SELECT 1 FROM pg_stat_replication WHERE state = 'streaming'";
     await until('the standby to follow', () => sql(server.url, streaming));
     assert.equal((await relay.client.call(page.id, 'write')).outcome, 'ok');
 
     await stop(server, 'SIGINT');
-    assert.equal(await sql(promoted.url, 'SELECT pg_promote()'), 't');
+    await standby.promote();
     writeFileSync(join(data, 'standby.signal'), '');
     server = await startPostgres({ ...NAMES, data, port });
     await until('the relay to say why', () => relay.stderr.includes('the server is read-only'));

@@ -5,11 +5,14 @@ import { connect, createServer } from 'node:net';
 export class DatabaseTap {
   #links = new Set();
   #isCut = false;
+  /** PostgreSQL's. Changing it moves new connections, as a DNS name would. */
+  port;
 
   static async before(databaseUrl) {
     const [tap, url] = [new DatabaseTap(), new URL(databaseUrl)];
-    const target = { host: url.hostname, port: url.port, noDelay: true };
-    const server = createServer({ noDelay: true }, (inbound) => tap.#join(inbound, connect(target)));
+    tap.port = Number(url.port);
+    const target = () => ({ host: url.hostname, port: tap.port, noDelay: true });
+    const server = createServer({ noDelay: true }, (inbound) => tap.#join(inbound, connect(target())));
     await once(server.listen(0, '127.0.0.1').unref(), 'listening');
     url.port = server.address().port;
     return Object.assign(tap, { url: String(url) });

@@ -1,7 +1,11 @@
 // Each fault ends with everything running again. `allows` is how a member's call may fail under it.
 
+import { rename, rm } from 'node:fs/promises';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { REPLICAS, replicasOf, SERVICES } from '../../support/cluster.mjs';
+import { sql, startStandby } from '../../support/standby.mjs';
+import { until } from '../../support/wait.mjs';
 
 /** Longer than it takes the others to declare a replica dead. */
 const PAST_THE_LEASE_MS = 9_000;
@@ -18,6 +22,37 @@ function replica({ cluster, pick }, service) {
 }
 
 const kill = async (world, service) => world.cluster.restart(await replica(world, service), 'SIGKILL');
+
+/** The primary crashes. The replicas reach its standby while that is still read-only, and then it is promoted. */
+async function failOver({ cluster, load, databaseTaps }) {
+  const [primary, taps] = [
+    /database_url = "(.*)"/.exec(cluster.read('admin.toml'))[1],
+    Object.values(databaseTaps),
+  ];
+  const [data, copy] = ['postgres', 'standby'].map((name) => join(cluster.folder, name));
+  const standby = await startStandby(primary, copy);
+  // Without this, PostgreSQL itself may lose what it has acknowledged.
+  await sql(primary, "ALTER SYSTEM SET synchronous_standby_names = '*'");
+  await sql(primary, 'SELECT pg_reload_conf()');
+  await until(
+    'the standby to catch up',
+    async () => (await sql(primary, 'SELECT sync_state FROM pg_stat_replication')) === 'sync',
+  );
+  for (const tap of taps) tap.port = standby.port;
+  const resume = await cluster.suspend('postgres');
+  try {
+    await sleep(1_000);
+    await standby.promote();
+    await load.recovery();
+  } finally {
+    // The new primary takes the old one's folder and port, where the next faults expect it.
+    await standby.stop();
+    await rm(data, { recursive: true });
+    await rename(copy, data);
+    for (const tap of taps) tap.port = Number(new URL(primary).port);
+    await resume();
+  }
+}
 
 export const FAULTS = [
   ...SERVICES.map((service) => ({
@@ -58,6 +93,7 @@ export const FAULTS = [
     allows: ['unavailable'],
     inject: ({ cluster, pick }) => cluster.restart('postgres', pick(['SIGINT', 'SIGQUIT', 'SIGKILL'])),
   },
+  { name: 'a failover to a standby', allows: ['unavailable'], inject: failOver },
   {
     name: 'a silent database',
     allows: ['unavailable'],
