@@ -1,9 +1,10 @@
 // Watches for signs that someone else is signed in. The page is then asked, or else its room is held.
 
 import { type Core, Hold } from '../core/pkg/core_bg.js';
+import { findContext } from './context.js';
 import { identify, type Identity, namesAccount, SIGNED_OUT, type Source } from './identity.js';
 import { load, save } from './storage.js';
-import { doubts, isFromHistory, onPassword } from './tab-history.js';
+import { doubts, isFromHistory, lastPassword, onPassword } from './tab-history.js';
 
 /** How long after a password a sign-in may still follow. */
 const SIGN_IN_MS = 300_000;
@@ -22,18 +23,25 @@ export interface Known {
 
 const lastAnnouncement = (): Announcement | undefined =>
   load('localStorage', 'account') as Announcement | undefined;
-const announcementText = (): string => JSON.stringify(lastAnnouncement() ?? null);
 
 export class Account {
   #source: Source;
   #current: string | undefined;
-  #heard = announcementText();
+  #heard: string;
   /** A tab can announce a sign-out before the server has carried it out, so the page is asked once more. */
   #asksAgain = false;
   #passwordAt = -Infinity;
 
   constructor({ account, pageToken }: Source) {
     this.#source = { account, pageToken };
+    this.#heard = this.#news();
+    // A sign-in page has no tools and never dials. A string comes first so that a room which was shared under it,
+    // while another account was signed in, resumes held.
+    if (!this.#canAsk() || !findContext())
+      this.identify().then(
+        ({ account }) => this.#take(account),
+        () => undefined,
+      );
   }
 
   /** `round` runs an event in the core, after it has looked for news. */
@@ -47,17 +55,20 @@ export class Account {
     onPassword(() => {
       this.#passwordAt = Date.now();
       if (this.#canAsk()) round((core) => core.doubt_account());
-      else if (this.#isUnnamed()) round((core) => core.hold(Hold.Password));
+      else if (this.#isUnnamed()) {
+        this.#heard = this.#news();
+        round((core) => core.hold(Hold.Password));
+      }
     }, signal);
   }
 
   /** Whether another tab has announced something. */
   hasNews(): boolean {
-    return announcementText() !== this.#heard;
+    return this.#news() !== this.#heard;
   }
 
   takeNews(core: Core): void {
-    this.#heard = announcementText();
+    this.#heard = this.#news();
     if (this.#canAsk()) {
       this.#asksAgain = true;
       core.ask_account();
@@ -71,13 +82,7 @@ export class Account {
   /** Gives the core the answer of `identify`. */
   accept(core: Core, { account, token }: Identity): void {
     core.set_account(account, token);
-    const last = lastAnnouncement();
-    if (account !== this.#current && account.startsWith(SIGNED_OUT) && account !== last?.account) {
-      // Whoever was let in since then, at a page with an outdated string, was let in by that other account.
-      if (last && !this.#canAsk()) core.hold(Hold.OtherTab);
-      this.#announce(account);
-    }
-    this.#current = account;
+    this.#take(account);
   }
 
   /** Whether the page must be asked again before its next call. Ask it once after each answer. */
@@ -101,7 +106,7 @@ export class Account {
 
   /** The page takes over a room from one that knew `before`. `isRestored` if it comes from the back and forward cache. */
   resume(core: Core, before: Known | undefined, isRestored: boolean): void {
-    this.#heard = before?.announcement ?? announcementText();
+    this.#heard = before?.announcement ?? this.#news();
     const { count, cause } = doubts();
     // A string is the server's word only in a page that has just come from the server.
     const isStale = !this.#canAsk() && namesAccount(this.#source) && (isRestored || isFromHistory());
@@ -110,9 +115,20 @@ export class Account {
     if (this.hasNews()) this.takeNews(core);
   }
 
+  #take(account: string): void {
+    const isNews = account !== this.#current && account !== lastAnnouncement()?.account;
+    if (isNews && account.startsWith(SIGNED_OUT)) this.#announce(account);
+    this.#current = account;
+  }
+
+  /** What tabs have told each other. A password is news only to a page that names nobody. */
+  #news(): string {
+    return JSON.stringify([lastAnnouncement(), this.#isUnnamed() && lastPassword()]);
+  }
+
   #announce(account: string): void {
     save('localStorage', 'account', { count: (lastAnnouncement()?.count ?? 0) + 1, account });
-    this.#heard = announcementText();
+    this.#heard = this.#news();
   }
 
   #canAsk(): boolean {

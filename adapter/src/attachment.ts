@@ -103,7 +103,10 @@ export class Attachment {
     const { signal } = this.#ended;
     let context = options.modelContext ?? findContext();
     if (!context) {
-      this.#fail(NO_RUNTIME);
+      // A later script of the page may be its polyfill.
+      const complain = (): unknown => findContext() ?? this.#fail(NO_RUNTIME);
+      if (document.readyState === 'complete') complain();
+      else window.addEventListener('load', complain, { signal });
       context = await awaitContext(signal);
       if (!context) return;
     }

@@ -35,6 +35,9 @@ export function doubts(): Doubts {
   return (load('sessionStorage', 'doubts') as Doubts | undefined) ?? { count: 0 };
 }
 
+/** Changes when a password is entered in any tab of this origin, since they share their cookies. */
+export const lastPassword = (): unknown => load('localStorage', 'password');
+
 export function onPassword(listener: () => void, signal: AbortSignal): void {
   passwords.addEventListener('input', listener, { signal });
 }
@@ -97,6 +100,7 @@ function noticePassword(event: Event): void {
   const fields = event.type === 'submit' ? Array.from(target as HTMLFormElement) : [target];
   if (!fields.some(holdsPassword)) return;
   addDoubt('password');
+  save('localStorage', 'password', { at: Date.now() });
   passwords.dispatchEvent(new Event('input'));
 }
 

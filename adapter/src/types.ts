@@ -203,7 +203,7 @@ export interface State {
   readonly paused: boolean;
   /**
    * Why calls are refused until `goOn()`: the tab has been on a page without the adapter, a password has been
-   * entered, or another tab has signed out or attached under another account. Null if the room is not held.
+   * entered, or someone has signed in or out in another tab. Null if the room is not held.
    */
   readonly held: 'away' | 'password' | 'other_tab' | null;
   /** What holds: the page's policy, tightened wherever it goes past the tenant's ceiling or the session's. */

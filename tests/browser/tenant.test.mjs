@@ -299,6 +299,7 @@ describe('a link that the tenant closes', () => {
     assert.doesNotMatch(text, /People|visitor|ABCDE/);
     await page.evaluate(() => window.dispatchEvent(new Event('pagehide')));
     // The session record stays, and there is no mark.
-    assert.match(await page.evaluate(() => Object.keys(sessionStorage).join(' ')), /^\S+:records$/);
+    const ofTheRoom = () => Object.keys(sessionStorage).filter((key) => key.includes('/page'));
+    assert.match((await page.evaluate(ofTheRoom)).join(' '), /^\S+:records$/);
   });
 });

@@ -146,6 +146,22 @@ describe('a room', () => {
     assert.match((await frozen.call('inbox')).text, HELD);
   });
 
+  it('hears of a sign-in in another tab whose page has no WebMCP, by its account or by a password', async () => {
+    const signInPage = (attribute) =>
+      scene.site.page('/sign-in', {
+        head: '<script>delete Document.prototype.modelContext</script>',
+        body: `<input type="password"><script src="/adapter/tabwire.js" data-relay="${scene.relay.page}" ${attribute}></script>`,
+      });
+    const [told, unnamed] = [await open('string'), await open()];
+    await (await scene.visit(signInPage(''))).page.fill('input', 'secret');
+    assert.equal(await unnamed.tab.when('a hold', (state) => state.held), 'other_tab');
+    assert.equal((await told.call('inbox')).outcome, 'ok');
+
+    const other = await scene.visit(signInPage('data-account=""'));
+    await until('it to find no runtime', () => /no WebMCP/.test(other.warnings.join()));
+    assert.equal(await told.tab.when('a hold', (state) => state.held), 'other_tab');
+  });
+
   it('withdraws its state at signOut(), even one that a hold had hidden', async () => {
     const { tab } = await open();
     await tab.page.fill('[type=password]', 'secret');
@@ -196,7 +212,7 @@ describe('a room', () => {
     assert.match((await scene.client.tool('list_page_tools', { page: tab.id })).text, HELD);
     assert.equal(await publishedState(tab.id), null);
     assert.doesNotMatch(JSON.stringify(await scene.client.pages()), /second-user/);
-    assert.match(await widgetText(tab.page), /has been on another page[^]*refused for driver/);
+    assert.match(await widgetText(tab.page), /On hold: driver[^]*has been on another page/);
 
     await clickWidget(tab.page, 'Go on');
     await until('calls to go on', async () => (await call('inbox')).body === 'Mail of second-user');

@@ -9,7 +9,7 @@ const MAX_NAMES = 3;
 const CAUSES = {
   away: 'This tab has been on another page.',
   password: 'A password was entered in this tab.',
-  other_tab: 'The sign-in changed in another tab.',
+  other_tab: 'There was a sign-in or sign-out on this site.',
 };
 
 export const HOLD_QUESTION = 'May they go on using this page?';
@@ -20,13 +20,13 @@ export function holdView(handle: Handle): View<State> {
     'div',
     { class: 'card', role: 'group', 'aria-label': HOLD_QUESTION },
     element('strong', {}, HOLD_QUESTION),
-    cause,
     who,
+    cause,
     element(
       'div',
       { class: 'answers' },
       button({ label: 'Remove them', run: () => handle.revoke('*', { closeInvite: true }) }),
-      button({ label: 'Go on', grants: true, run: () => handle.goOn() }, 'primary'),
+      button({ label: 'Go on', grants: true, run: () => handle.goOn() }),
     ),
   );
   return {
@@ -34,8 +34,8 @@ export function holdView(handle: Handle): View<State> {
     update(state) {
       node.hidden = !state.held;
       if (!state.held) return;
-      setText(cause, `${CAUSES[state.held]} Someone else may be signed in now.`);
-      setText(who, `Until you answer, calls are refused for ${names(state)}.`);
+      setText(cause, `${CAUSES[state.held]} If they go on, they act as whoever is signed in now.`);
+      setText(who, `On hold: ${names(state)}.`);
     },
   };
 }

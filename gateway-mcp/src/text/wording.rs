@@ -72,7 +72,7 @@ fn advice(refusal: &Refusal, origin: &str) -> String {
         }
         Reason::NoSuchTool => "The page has no such tool now. Call list_page_tools to see what it offers.",
         Reason::PageAsleep => {
-            "The tab is not connected, so nothing ran. Ask the user to bring it to the front or reload it, then try again."
+            "The tab is not connected, so nothing ran. Ask the user to bring it to the front or reload it, then try again. If they have signed out or changed account there, pair again."
         }
         Reason::PageGone => {
             "The page has closed for good. Ask the user to open it again and give you its new code."

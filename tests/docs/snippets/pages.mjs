@@ -30,7 +30,7 @@ export function pages(follow) {
   ]) {
     follow(title, [], async (reader) => {
       await reader.startRelay();
-      const page = await reader.openHtml(FOLLOW_STATE + tools + tag);
+      const page = await reader.openHtml(FOLLOW_STATE + tag + tools);
       await reader.runPairing(page, call);
       assert.equal(await page.textContent('h1'), 'Hello');
       assert.equal(await page.evaluate(() => window.state.policy.maxDrivers), maxDrivers);
