@@ -105,8 +105,9 @@ export class Driver implements Performer {
         if (this.#dialsOnAnswer) this.#socket.dial();
         this.#dialsOnAnswer = false;
       },
-      ({ message, cause }: Error) => {
+      (error: unknown) => {
         if (question !== this.#question) return;
+        const { message, cause } = error as Error;
         if (cause) console.warn('%s', `Tabwire: ${message} It threw this:`, cause);
         this.round((core) => core.cannot_link(message));
       },

@@ -120,9 +120,10 @@ export class Runtime {
     if (!listed) return notRun('gone');
     const { descriptor } = listed;
     const isOwn = this.#isDeclaredHere(descriptor);
-    let change = changeSince(listed, isOwn ? declarationOf(name) : undefined, call);
-    if (change) return notRun(change);
+    const earlyChange = changeSince(listed, isOwn ? declarationOf(name) : undefined, call);
+    if (earlyChange) return notRun(earlyChange);
 
+    let change: Change | undefined;
     let handled: Promise<unknown> | undefined;
     const stopIntercepting = intercept({
       name: isOwn ? name : '',
