@@ -1,12 +1,15 @@
 //! The secret key, as it stands to one database.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 use sqlx::AnyConnection;
 use tabwire_auth_service::AuthService;
 use tabwire_platform::{
     grpc::in_process,
     settings::Settings,
-    sql::{self, Pool},
+    sql::{
+        self, Pool,
+        claim::{Claim, Kind},
+    },
     vault::{self, Sealed, Vault},
 };
 
@@ -68,6 +71,10 @@ pub async fn reset(settings: &Settings, is_confirmed: bool) -> Result<()> {
     );
     ensure!(is_confirmed, "{COSTS}\n\nTo go on, stop every replica, copy the database, and add --yes");
 
+    let _claim = match url {
+        Some(url) => Some(Claim::take(url, Kind::Sole).await.context("stop every replica first")?),
+        None => None,
+    };
     let vault = Vault::load(settings, url.is_none())?;
     tabwire_audit_service::reset(pool.clone(), &vault).await?;
     let audit = in_process(tabwire_audit_service::open(pool.clone(), &vault).await?);

@@ -101,6 +101,28 @@ describe('tabwire keys reset', () => {
       assert.match(await print(lost, 'audit', 'list', '--tenant', '_relay'), /secret_key_reset/);
     });
   }
+
+  it('does not run beside a relay, and keeps those whom the provider let in', async () => {
+    await run('psql', ['-c', 'CREATE DATABASE provided', postgres.url]);
+    const url = postgres.url.replace(/relay$/, 'provided');
+    const { env, status } = await used('provided', { TABWIRE_DATABASE_URL: url });
+    const file = join(folder, 'provided.toml');
+    const client = 'client_id = "relay", client_secret = "a secret"';
+    const provider = `provider = { issuer = "http://127.0.0.1:9", ${client}, everyone = true }`;
+    writeFileSync(file, `[[tenant]]\nname = "school"\norigins = ["loopback"]\n${provider}`);
+    await print(keyed(env, OLD), 'tenant', 'apply', file);
+    await run('psql', ['-c', "UPDATE auth_people SET source = 'provider' WHERE user_id = 'desk'", url]);
+
+    const lost = keyed(env, NEW);
+    await whileServing(keyed(env, OLD), async () => {
+      assert.match((await tabwire(['keys', 'reset', '--yes'], lost)).stderr, /stop every replica first/);
+      assert.equal(await status(), 200);
+    });
+    await print(lost, 'keys', 'reset', '--yes');
+    await print(lost, 'tenant', 'apply', file);
+    await print(lost, 'tenant', 'resume', 'school');
+    await whileServing(lost, async () => assert.equal(await status(), 200));
+  });
 });
 
 describe('a copy on its way', () => {

@@ -173,7 +173,13 @@ impl Change {
 
     /// A new issuer's subjects are other people. Either issuer is empty for a tenant with no provider.
     pub async fn change_issuer(&mut self, before: &str, now: &str) -> Result<()> {
-        self.lapse_unless(|_, _| false).await?;
+        // With no issuer before, a provider's members are here only because a reset of the key cleared its settings.
+        if !before.is_empty() {
+            self.lapse_unless(|_, _| false).await?;
+            let through_provider =
+                "DELETE FROM auth_tokens WHERE tenant = $1 AND kind <> 'KIND_BEARER' AND parent_id IS NULL";
+            self.run(self.query(through_provider)).await?;
+        }
         let leave = self.query(
             "UPDATE auth_people SET former_issuer = $2, former_subject = COALESCE(NULLIF(seen_subject, ''), subject),
                  seen_subject = '', subject = CASE WHEN removed_at_ms IS NULL THEN subject ELSE '' END
@@ -184,10 +190,7 @@ impl Change {
             "UPDATE auth_people SET seen_subject = former_subject, former_issuer = ''
              WHERE tenant = $1 AND former_issuer = NULLIF($2, '')",
         );
-        self.run(come_back.bind(now.trim_end_matches('/'))).await?;
-        let through_provider =
-            "DELETE FROM auth_tokens WHERE tenant = $1 AND kind <> 'KIND_BEARER' AND parent_id IS NULL";
-        self.run(self.query(through_provider)).await.map(drop)
+        self.run(come_back.bind(now.trim_end_matches('/'))).await.map(drop)
     }
 
     async fn lapse_unless(&mut self, stays: impl Fn(&Member, &[String]) -> bool) -> Result<()> {
