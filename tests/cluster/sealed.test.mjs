@@ -332,12 +332,11 @@ describe("another tenant's token, code, page id and session id", () => {
       'Rooms/WithdrawProposal': aboutPage,
       'PageLinks/Trunk': [
         'page-gateway',
-        // Such a token can only resume.
         (it) => ({
           opened: {
             tenant,
             origin: ORIGIN,
-            user: { userId: 'twin', expired: true },
+            user: { userId: 'twin' },
             hello: { resume: { pageId: it.page, secret: it.secret }, visit: { number: 2 } },
           },
         }),
@@ -360,7 +359,13 @@ describe("another tenant's token, code, page id and session id", () => {
     for (const [name, [service, ...messages]] of Object.entries(requests)) {
       for (const fields of messages)
         for (const replica of [1, 2])
-          await assertAlike(name, (things) => grpc(cluster, service, name, fields(things), replica));
+          await assertAlike(name, async (things) => {
+            const answer = await grpc(cluster, service, name, fields(things), replica);
+            // Only a new room comes with a secret, and no two have the same one or the same id.
+            const welcome = answer.reply?.frame?.welcome;
+            if (welcome?.secret) Object.assign(welcome, { pageId: 'new', secret: 'new' });
+            return answer;
+          });
     }
 
     // These take nothing but the tenant's name, and must tell of nothing else.
