@@ -3,13 +3,14 @@
 
 mod chain;
 mod export;
+mod migrations;
 mod proof;
 mod signer;
 mod store;
 
 use std::{sync::Arc, time::Duration};
 
-use tabwire_platform::{grpc::unavailable, sql::Pool, vault::Vault};
+use tabwire_platform::{grpc::unavailable, keyring::Keyring, sql::Pool};
 use tabwire_proto::audit::{
     AppendReply, AppendRequest, Checkpoint, CountCallsReply, CountCallsRequest, EraseReply, EraseRequest,
     ExportReply, ListReply, ListRequest, RetainReply, RetainRequest, SignRequest, VerifyReply, VerifyRequest,
@@ -34,29 +35,29 @@ struct Log {
 }
 
 /// For a relay. It moves the signing key to the first secret key, and signs the logs from time to time.
-pub async fn start(pool: Pool, vault: &Vault) -> anyhow::Result<Routes> {
+pub async fn start(pool: Pool, keyring: &Keyring) -> anyhow::Result<Routes> {
     // An alert sees a counter rise only if it has seen it at 0.
     metrics::counter!("tabwire_audit_faults_total").increment(0);
-    let log = Log::open(pool, vault).await?;
-    log.store.reseal_key(vault).await?;
+    let log = Log::open(pool, keyring).await?;
+    log.store.reseal_key(keyring).await?;
     tokio::spawn(log.clone().sign_regularly());
     Ok(Routes::new(AuditServer::from_arc(log)))
 }
 
 /// For a command, which leaves the key as a running relay can read it.
-pub async fn open(pool: Pool, vault: &Vault) -> anyhow::Result<Routes> {
-    Ok(Routes::new(AuditServer::from_arc(Log::open(pool, vault).await?)))
+pub async fn open(pool: Pool, keyring: &Keyring) -> anyhow::Result<Routes> {
+    Ok(Routes::new(AuditServer::from_arc(Log::open(pool, keyring).await?)))
 }
 
 /// For a database whose secret key is lost.
-pub async fn reset(pool: Pool, vault: &Vault) -> anyhow::Result<()> {
-    Store::open(pool).await?.reset_key(vault).await
+pub async fn reset(pool: Pool, keyring: &Keyring) -> anyhow::Result<()> {
+    Store::open(pool).await?.reset_key(keyring).await
 }
 
 impl Log {
-    async fn open(pool: Pool, vault: &Vault) -> anyhow::Result<Arc<Self>> {
+    async fn open(pool: Pool, keyring: &Keyring) -> anyhow::Result<Arc<Self>> {
         let store = Store::open(pool).await?;
-        let signer = store.signer(vault).await?;
+        let signer = store.signer(keyring).await?;
         Ok(Arc::new(Self { store, signer, readers: Semaphore::new(READS_AT_ONCE as usize) }))
     }
 

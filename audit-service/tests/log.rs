@@ -1,9 +1,9 @@
 #![cfg(test)]
 
 use tabwire_platform::{
-    grpc::{self, Link},
+    grpc::{self, Channel},
+    keyring::Keyring,
     sql::{self, Pool},
-    vault::Vault,
 };
 use tabwire_proto::audit::{
     AppendReply, AppendRequest, Checkpoint, EraseRequest, Filter, Kind, ListRequest, Record, RetainRequest,
@@ -12,18 +12,18 @@ use tabwire_proto::audit::{
 use tabwire_testbed::Database;
 
 struct Log {
-    client: AuditClient<Link>,
+    client: AuditClient<Channel>,
     pool: Pool,
 }
 
 impl Log {
     async fn new(database: &Database) -> Self {
-        Self::under(database, &Vault::new(&"k".repeat(32)).unwrap()).await
+        Self::under(database, &Keyring::new(&"k".repeat(32)).unwrap()).await
     }
 
-    async fn under(database: &Database, vault: &Vault) -> Self {
+    async fn under(database: &Database, keyring: &Keyring) -> Self {
         let pool = sql::open(database.url(), database.folder()).await.unwrap();
-        let routes = tabwire_audit_service::start(pool.clone(), vault).await.unwrap();
+        let routes = tabwire_audit_service::start(pool.clone(), keyring).await.unwrap();
         Self { client: AuditClient::new(grpc::in_process(routes)), pool }
     }
 
@@ -190,9 +190,9 @@ tabwire_testbed::on_each_database! {
         log.client.retain(RetainRequest { tenant: "a".into(), since_ms: 1_002 }).await.unwrap();
         let saved = log.sign().await.unwrap();
 
-        let vault = Vault::new(&"n".repeat(32)).unwrap();
-        tabwire_audit_service::reset(log.pool.clone(), &vault).await.unwrap();
-        let mut log = Log::under(database, &vault).await;
+        let keyring = Keyring::new(&"n".repeat(32)).unwrap();
+        tabwire_audit_service::reset(log.pool.clone(), &keyring).await.unwrap();
+        let mut log = Log::under(database, &keyring).await;
         let report = log.verify("a").await;
         assert_eq!((report.floor, report.intact, report.checkpoints, report.fault), (1, 4, 2, None));
         assert_eq!(log.fault_given(&saved).await, None);
@@ -237,8 +237,8 @@ tabwire_testbed::on_each_database! {
     }
 
     async fn a_log_that_the_first_release_shut_by_a_wrong_clock_takes_records_again(database: &Database) {
-        let (pool, mut first_release) = (sql::open(database.url(), database.folder()).await.unwrap(), sqlx::migrate!());
-        first_release.migrations.to_mut().truncate(1);
+        let pool = sql::open(database.url(), database.folder()).await.unwrap();
+        let first_release = &[(1, "log", include_str!("../migrations/1_log.sql"))];
         sql::migrate(&pool, "audit", first_release).await.unwrap();
         sqlx::query("INSERT INTO audit_heads VALUES ('a', 0, '', 9000000000000, 1)").execute(&pool).await.unwrap();
 

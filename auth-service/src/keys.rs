@@ -14,7 +14,7 @@ const USED_FOR_MS: u64 = 30 * DAY_MS;
 /// After its successor came. A session id lasts 90 days.
 const KEPT_FOR_MS: u64 = 91 * DAY_MS;
 const CLOCKS_DIFFER_MS: u64 = 60 * 60 * 1_000;
-pub const PLACE: &str = "auth_keys";
+pub const SEALING_CONTEXT: &str = "auth_keys";
 
 /// Each purpose has its own keys, derived from the stored ones.
 #[derive(Clone, Copy, Debug)]
@@ -31,7 +31,7 @@ impl Core {
             Purpose::SessionIds => b"session ids",
         };
         let key = |(id, sealed, active_at_ms): (i64, String, i64)| {
-            let secret = digest([label, &self.vault.open(PLACE, &sealed)?]).to_vec();
+            let secret = digest([label, &self.keyring.open(SEALING_CONTEXT, &sealed)?]).to_vec();
             Ok(Key { id: id as u32, secret, active_at_ms: active_at_ms as u64 })
         };
         self.stored_keys().await?.into_iter().map(key).collect()
@@ -45,13 +45,13 @@ impl Core {
             self.add_key(&mut change, 0).await?;
             return Ok(change.commit().await?);
         }
-        stored.iter().try_for_each(|(_, sealed, _)| self.vault.open(PLACE, sealed).map(drop))
+        stored.iter().try_for_each(|(_, sealed, _)| self.keyring.open(SEALING_CONTEXT, sealed).map(drop))
     }
 
     /// Moves what an older secret key sealed to the first one.
     pub async fn reseal_keys(&self) -> anyhow::Result<()> {
         for (id, sealed, _) in self.stored_keys().await? {
-            if let Some(resealed) = self.vault.reseal(PLACE, &sealed)? {
+            if let Some(resealed) = self.keyring.reseal(SEALING_CONTEXT, &sealed)? {
                 sqlx::query("UPDATE auth_keys SET sealed = $1 WHERE key_id = $2")
                     .bind(resealed)
                     .bind(id)
@@ -106,7 +106,7 @@ impl Core {
     async fn add_key(&self, change: &mut Change, not_before_ms: u64) -> Result<()> {
         change.run(sqlx::query("UPDATE auth_revision SET keys_revision = keys_revision + 1")).await?;
         let insert = "INSERT INTO auth_keys (key_id, sealed, active_at_ms) SELECT keys_revision, $1, $2 FROM auth_revision";
-        let sealed = self.vault.seal(PLACE, &rand::random::<[u8; 32]>());
+        let sealed = self.keyring.seal(SEALING_CONTEXT, &rand::random::<[u8; 32]>());
         change.run(sqlx::query(insert).bind(sealed).bind(now_ms().max(not_before_ms) as i64)).await.map(drop)
     }
 

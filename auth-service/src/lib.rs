@@ -7,6 +7,7 @@ mod chores;
 mod failure;
 mod fetch;
 mod keys;
+mod migrations;
 mod oauth;
 mod outbox;
 mod owner;
@@ -25,11 +26,11 @@ use axum::Router;
 pub use owner::read_token_file;
 pub use secrets::sealed_secrets;
 use tabwire_platform::{
-    grpc::{Link, in_process},
+    grpc::{Channel, in_process},
+    keyring::Keyring,
     rate::PerMinute,
     settings::Settings,
     sql::{self, Pool},
-    vault::Vault,
 };
 use tabwire_proto::auth::{
     auth_server::AuthServer, keys_server::KeysServer, members_server::MembersServer,
@@ -44,8 +45,8 @@ use crate::{people::members_file, tenants::Feed, verify::Verifier};
 struct Core {
     settings: Settings,
     pool: Pool,
-    vault: Vault,
-    audit: Link,
+    keyring: Keyring,
+    audit: Channel,
 }
 
 pub struct AuthService(Arc<Core>);
@@ -65,15 +66,15 @@ pub async fn check_provider(settings: &Settings, issuer: &str) -> Result<()> {
 }
 
 impl Core {
-    async fn open(settings: &Settings, pool: Pool, vault: Vault, audit: Link) -> Result<Arc<Self>> {
-        sql::migrate(&pool, "auth", sqlx::migrate!()).await?;
-        Ok(Arc::new(Self { settings: settings.clone(), pool, vault, audit }))
+    async fn open(settings: &Settings, pool: Pool, keyring: Keyring, audit: Channel) -> Result<Arc<Self>> {
+        sql::migrate(&pool, "auth", crate::migrations::MIGRATIONS).await?;
+        Ok(Arc::new(Self { settings: settings.clone(), pool, keyring, audit }))
     }
 }
 
 impl AuthService {
-    pub async fn open(settings: &Settings, pool: Pool, vault: Vault, audit: Link) -> Result<Self> {
-        let core = Core::open(settings, pool, vault, audit).await?;
+    pub async fn open(settings: &Settings, pool: Pool, keyring: Keyring, audit: Channel) -> Result<Self> {
+        let core = Core::open(settings, pool, keyring, audit).await?;
         core.prepare_keys().await?;
         Ok(Self(core))
     }
@@ -82,11 +83,11 @@ impl AuthService {
     pub async fn reset(
         settings: &Settings,
         pool: Pool,
-        vault: Vault,
-        audit: Link,
+        keyring: Keyring,
+        audit: Channel,
         actor: &str,
     ) -> Result<Vec<String>> {
-        Core::open(settings, pool, vault, audit).await?.reset_secrets(actor).await
+        Core::open(settings, pool, keyring, audit).await?.reset_secrets(actor).await
     }
 
     /// The administrators' methods alone, which need nothing running.

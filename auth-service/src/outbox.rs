@@ -79,13 +79,13 @@ mod tests {
 
     tabwire_testbed::on_each_database! {
         async fn records_keep_their_order_through_an_upgrade_and_a_clock_that_goes_back(database: &Database) {
-            let (pool, mut first_release) = (sql::open(database.url(), database.folder()).await.unwrap(), sqlx::migrate!());
-            first_release.migrations.to_mut().truncate(2);
+            let pool = sql::open(database.url(), database.folder()).await.unwrap();
+            let first_release = &crate::migrations::MIGRATIONS[..2];
             sql::migrate(&pool, "auth", first_release).await.unwrap();
             let left = "INSERT INTO auth_outbox VALUES ('c', '', 9, 0, ''), ('b', '', 5, 1, ''), ('a', '', 5, 0, '')";
             sqlx::query(left).execute(&pool).await.unwrap();
 
-            sql::migrate(&pool, "auth", sqlx::migrate!()).await.unwrap();
+            sql::migrate(&pool, "auth", crate::migrations::MIGRATIONS).await.unwrap();
             let late = Record { id: "d".into(), at_ms: 1, ..Record::default() };
             put(&mut pool.acquire().await.unwrap(), &[late]).await.unwrap();
             let select = sqlx::query_scalar("SELECT id FROM auth_outbox ORDER BY position");

@@ -8,7 +8,7 @@ use std::{
 };
 
 use anyhow::{Context as _, Result, ensure};
-use tabwire_platform::{hex_digest, vault::create_private};
+use tabwire_platform::{hex_digest, keyring::create_private, text::trimmed};
 use tabwire_proto::{
     DEFAULT_TENANT,
     auth::{Member, Token, token::Kind},
@@ -56,7 +56,7 @@ pub async fn admit(core: &Arc<Core>, file: &Path) -> Result<()> {
 pub fn read_token_file(file: &Path) -> Result<String> {
     let text =
         fs::read_to_string(file).with_context(|| format!("cannot read the token in {}", file.display()))?;
-    let token = text.trim_start_matches('\u{feff}').trim();
+    let token = trimmed(&text);
     ensure!(
         tokens::is_secret(token),
         "{} does not hold a Tabwire token. If it is the owner token's file, delete it and start the relay again",

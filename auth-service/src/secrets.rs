@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use sqlx::AnyConnection;
-use tabwire_platform::{sql, vault::Sealed};
+use tabwire_platform::{keyring::Sealed, sql};
 use tabwire_proto::{
     RELAY_LOG,
     audit::Kind,
@@ -23,9 +23,11 @@ pub async fn sealed_secrets(database: &mut AnyConnection) -> Result<Vec<Sealed>>
     let select = sqlx::query_scalar("SELECT sealed FROM auth_keys ORDER BY key_id DESC");
     let keys = select.fetch_all(&mut *database).await?;
     let tenants: Vec<(String, String)> = sqlx::query_as(SEALED_TENANTS).fetch_all(database).await?;
-    let keys = keys.into_iter().map(|text| Sealed { place: keys::PLACE.into(), text });
+    let keys = keys.into_iter().map(|text| Sealed { context: keys::SEALING_CONTEXT.into(), text });
     Ok(keys
-        .chain(tenants.into_iter().map(|(name, text)| Sealed { place: tenants::place(&name), text }))
+        .chain(
+            tenants.into_iter().map(|(name, text)| Sealed { context: tenants::sealing_context(&name), text }),
+        )
         .collect())
 }
 
@@ -41,7 +43,7 @@ impl Core {
         change.record(Kind::Admin, "secret_key_reset", "", "");
         let mut lost: Vec<(String, String)> =
             sqlx::query_as(SEALED_TENANTS).fetch_all(change.database()).await?;
-        lost.retain(|(name, sealed)| self.vault.open(&tenants::place(name), sealed).is_err());
+        lost.retain(|(name, sealed)| self.keyring.open(&tenants::sealing_context(name), sealed).is_err());
         for (name, _) in &lost {
             change.tenant.clone_from(name);
             // The defaults could allow more than its own settings did, and could trim its log sooner.

@@ -7,7 +7,7 @@ use crate::Core;
 
 const LIFE_MS: u64 = 60 * 60 * 1_000;
 
-fn place(tenant: &str) -> String {
+fn sealing_context(tenant: &str) -> String {
     format!("ticket {tenant}")
 }
 
@@ -15,14 +15,16 @@ impl Core {
     pub fn seal_ticket(&self, tenant: &str, invite: &str) -> Secret {
         let expires_at_ms = now_ms() + LIFE_MS;
         Secret {
-            secret: self.vault.seal(&place(tenant), format!("{expires_at_ms} {invite}").as_bytes()),
+            secret: self
+                .keyring
+                .seal(&sealing_context(tenant), format!("{expires_at_ms} {invite}").as_bytes()),
             expires_at_ms,
         }
     }
 
     /// The invite's secret.
     pub fn open_ticket(&self, tenant: &str, ticket: &str) -> Option<String> {
-        let text = String::from_utf8(self.vault.open(&place(tenant), ticket).ok()?).ok()?;
+        let text = String::from_utf8(self.keyring.open(&sealing_context(tenant), ticket).ok()?).ok()?;
         let (expires_at_ms, invite) = text.split_once(' ')?;
         (now_ms() < expires_at_ms.parse().ok()?).then(|| invite.to_owned())
     }

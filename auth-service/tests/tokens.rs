@@ -4,10 +4,10 @@ use std::{fs, os::unix::fs::PermissionsExt as _, sync::Arc};
 
 use tabwire_auth_service::{AuthService, read_token_file};
 use tabwire_platform::{
-    grpc::{self, Link},
+    grpc::{self, Channel},
+    keyring::Keyring,
     settings::Settings,
     sql,
-    vault::Vault,
 };
 use tabwire_proto::auth::{
     CreateTokenReply, CreateTokenRequest, GetSessionKeysRequest, RevokeTokenRequest, VerifyTokenRequest,
@@ -17,20 +17,20 @@ use tabwire_tenancy::Directory;
 use tabwire_testbed::Database;
 use tonic::{Code, Result};
 
-struct Service(Link, Arc<Directory>);
+struct Service(Channel, Arc<Directory>);
 
 impl Service {
     async fn start(database: &Database) -> Self {
         let pool = sql::open(database.url(), database.folder()).await.unwrap();
-        let vault = Vault::new(&"k".repeat(32)).unwrap();
-        let audit = grpc::in_process(tabwire_audit_service::start(pool.clone(), &vault).await.unwrap());
-        let service = AuthService::open(&Settings::default(), pool, vault, audit).await.unwrap();
+        let keyring = Keyring::new(&"k".repeat(32)).unwrap();
+        let audit = grpc::in_process(tabwire_audit_service::start(pool.clone(), &keyring).await.unwrap());
+        let service = AuthService::open(&Settings::default(), pool, keyring, audit).await.unwrap();
         service.admit_owner(&database.folder().join("token")).await.unwrap();
         let serving = service.serve().await.unwrap();
         Self(grpc::in_process(serving.grpc), serving.directory)
     }
 
-    fn auth(&self) -> AuthClient<Link> {
+    fn auth(&self) -> AuthClient<Channel> {
         AuthClient::new(self.0.clone())
     }
 

@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use axum::Router;
 use tabwire_platform::{
-    grpc::{Link, Peers},
+    grpc::{Channel, Peers},
     origin::AllowedOrigins,
     presence::Presence,
     rate::SharedRate,
@@ -44,7 +44,7 @@ pub use crate::{
 
 struct Gateway {
     allowed_origins: AllowedOrigins,
-    auth: Link,
+    auth: Channel,
     tokens: Tokens,
     sessions: Arc<Sessions>,
     capacity: Arc<Capacity>,
@@ -61,7 +61,7 @@ struct Gateway {
 pub async fn start(
     settings: &Settings,
     directory: &Arc<Directory>,
-    auth: Link,
+    auth: Channel,
     rooms: Peers,
     presence: Arc<dyn Presence>,
 ) -> Router {

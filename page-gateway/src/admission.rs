@@ -7,7 +7,7 @@ use tabwire_proto::{
     link::CloseCode,
     room::to_page::Close,
 };
-use tabwire_tenancy::Site;
+use tabwire_tenancy::TenantContext;
 use tokio::sync::OwnedSemaphorePermit;
 use tonic::Code;
 
@@ -19,7 +19,7 @@ pub type Refusal = (StatusCode, String);
 
 impl PageGateway {
     /// Returns the page's origin.
-    pub fn admit(&self, site: &Site, headers: &HeaderMap) -> Result<String, Refusal> {
+    pub fn admit(&self, site: &TenantContext, headers: &HeaderMap) -> Result<String, Refusal> {
         let origin = headers.get(ORIGIN).and_then(|origin| origin.to_str().ok()).unwrap_or_default();
         let unavailable = |cause| Err((StatusCode::SERVICE_UNAVAILABLE, cause));
         if !self.directory.is_current() {
@@ -51,7 +51,12 @@ impl PageGateway {
         format!("at its limit of {} pages (MAX_PAGES)", self.max_pages)
     }
 
-    pub async fn page_user(&self, site: &Site, origin: &str, token: String) -> Result<PageUser, Close> {
+    pub async fn page_user(
+        &self,
+        site: &TenantContext,
+        origin: &str,
+        token: String,
+    ) -> Result<PageUser, Close> {
         if token.len() > MAX_TOKEN_BYTES {
             return Err(close(CloseCode::Refused, "the page token is over the limit of 8 KiB"));
         }

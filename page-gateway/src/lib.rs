@@ -3,9 +3,9 @@
 
 mod admission;
 mod frame;
+mod page_stream;
 mod socket;
 mod token;
-mod trunk;
 mod uplink;
 mod web_socket;
 
@@ -21,18 +21,18 @@ use axum::{
 };
 use hyper_util::rt::TokioIo;
 use tabwire_platform::{
-    grpc::{Link, Mux, Peers},
-    http::Stranger,
+    grpc::{Channel, Mux, Peers},
+    http::UnauthenticatedConnection,
     origin::Origin,
     rate::PerMinute,
     settings::Settings,
 };
-use tabwire_tenancy::{Directory, Site};
+use tabwire_tenancy::{Directory, TenantContext};
 use tokio::sync::{Semaphore, watch};
 use tokio_util::task::TaskTracker;
 use tungstenite::handshake::server::create_response_with_body;
 
-use crate::{admission::Refusal, trunk::Trunk, web_socket::WebSocket};
+use crate::{admission::Refusal, page_stream::PageStream, web_socket::WebSocket};
 
 /// A browser hides the answer to a refused handshake, so a page that names this protocol is told in a close frame.
 const ADAPTER_PROTOCOL: &str = "tabwire";
@@ -41,10 +41,10 @@ const MAX_FRAMES_PER_MINUTE: u32 = 600;
 
 pub struct PageGateway {
     directory: Arc<Directory>,
-    auth: Link,
+    auth: Channel,
     /// Without one, no phone can reach the relay, and a link to `/pair` is of no use.
     public_url: Option<Origin>,
-    rooms: Arc<Mux<Trunk>>,
+    rooms: Arc<Mux<PageStream>>,
     max_pages: usize,
     /// A socket takes one at its first Hello.
     page_places: Arc<Semaphore>,
@@ -60,7 +60,7 @@ impl PageGateway {
     pub async fn start(
         settings: &Settings,
         directory: &Arc<Directory>,
-        auth: Link,
+        auth: Channel,
         rooms: Peers,
     ) -> Arc<Self> {
         let max_pages = settings.max_pages.get() as usize;
@@ -68,7 +68,7 @@ impl PageGateway {
             directory: directory.clone(),
             auth,
             public_url: settings.public_url.clone(),
-            rooms: trunk::connect(rooms).await,
+            rooms: page_stream::connect(rooms).await,
             max_pages,
             page_places: Arc::new(Semaphore::new(max_pages)),
             sockets: TaskTracker::new(),
@@ -91,8 +91,8 @@ impl PageGateway {
 
 async fn upgrade(
     State(gateway): State<Arc<PageGateway>>,
-    site: Site,
-    stranger: Option<Extension<Stranger>>,
+    site: TenantContext,
+    unauthenticated: Option<Extension<UnauthenticatedConnection>>,
     request: Request,
 ) -> Result<Response, Refusal> {
     let not_a_socket = "This is the WebSocket that a page's adapter dials. MCP clients use /mcp.\n";
@@ -105,15 +105,20 @@ async fn upgrade(
     } else if let Err(refusal) = admitted {
         return Err(refusal);
     }
-    let (upgraded, stranger) = (hyper::upgrade::on(request), stranger.map(|Extension(stranger)| stranger));
+    let (upgraded, unauthenticated) =
+        (hyper::upgrade::on(request), unauthenticated.map(|Extension(unauthenticated)| unauthenticated));
     tokio::spawn(async move {
         let Ok(socket) = upgraded.await.map(TokioIo::new).map(WebSocket::new) else { return };
         match admitted {
             // A task of its own, since this one would keep the room that the handshake needed.
-            Ok(origin) => {
-                drop(gateway.sockets.spawn(socket::serve(gateway.clone(), socket, stranger, site, origin)))
-            }
-            Err(refusal) => socket::turn_away(socket, stranger, refusal).await,
+            Ok(origin) => drop(gateway.sockets.spawn(socket::serve(
+                gateway.clone(),
+                socket,
+                unauthenticated,
+                site,
+                origin,
+            ))),
+            Err(refusal) => socket::turn_away(socket, unauthenticated, refusal).await,
         }
     });
     Ok(response)

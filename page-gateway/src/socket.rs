@@ -7,12 +7,12 @@ use futures::future::OptionFuture;
 use hyper::upgrade::Upgraded;
 use hyper_util::rt::TokioIo;
 use prost::Message as _;
-use tabwire_platform::http::Stranger;
+use tabwire_platform::http::UnauthenticatedConnection;
 use tabwire_proto::{
     link::{CloseCode, Hello, Ping, RelayFrame, RenewToken, page_frame, relay_frame},
     room::{from_page::Opened, to_page::Close},
 };
-use tabwire_tenancy::Site;
+use tabwire_tenancy::TenantContext;
 use tokio::{
     sync::OwnedSemaphorePermit,
     time::{Instant, interval_at, sleep, timeout},
@@ -39,10 +39,10 @@ const NORMAL_CLOSURE: u16 = 1_000;
 
 struct Socket {
     gateway: Arc<PageGateway>,
-    site: Site,
+    site: TenantContext,
     id: u64,
     /// Until its first Hello.
-    stranger: Option<Stranger>,
+    unauthenticated: Option<UnauthenticatedConnection>,
     /// From its first Hello.
     place: Option<OwnedSemaphorePermit>,
     token: Option<Token>,
@@ -65,8 +65,8 @@ enum Step {
 pub fn serve(
     gateway: Arc<PageGateway>,
     web_socket: WebSocket,
-    stranger: Option<Stranger>,
-    site: Site,
+    unauthenticated: Option<UnauthenticatedConnection>,
+    site: TenantContext,
     origin: String,
 ) -> impl Future<Output = ()> {
     let page =
@@ -76,7 +76,7 @@ pub fn serve(
         gateway,
         site,
         id: rand::random(),
-        stranger,
+        unauthenticated,
         place: None,
         token: None,
         web_socket,
@@ -95,30 +95,38 @@ async fn live(mut socket: Box<Socket>) {
     open_sockets.decrement(1);
     metrics::counter!("tabwire_page_closes_total", "code" => close.code().as_str_name()).increment(1);
 
-    let stranger = socket.stranger.take();
-    Box::pin(say_goodbye(socket.leave_its_room(), stranger, close)).await;
+    let unauthenticated = socket.unauthenticated.take();
+    Box::pin(say_goodbye(socket.leave_its_room(), unauthenticated, close)).await;
 }
 
-pub async fn turn_away(web_socket: WebSocket, stranger: Option<Stranger>, (status, mut why): Refusal) {
+pub async fn turn_away(
+    web_socket: WebSocket,
+    unauthenticated: Option<UnauthenticatedConnection>,
+    (status, mut why): Refusal,
+) {
     let code = if status == StatusCode::FORBIDDEN { CloseCode::Refused } else { CloseCode::Unavailable };
     // The page puts it after a colon.
     if let Some(first) = why.get_mut(..1) {
         first.make_ascii_lowercase();
     }
-    say_goodbye(web_socket, stranger, close(code, why.trim_end())).await;
+    say_goodbye(web_socket, unauthenticated, close(code, why.trim_end())).await;
 }
 
-async fn say_goodbye(web_socket: WebSocket, stranger: Option<Stranger>, close: Close) {
+async fn say_goodbye(
+    web_socket: WebSocket,
+    unauthenticated: Option<UnauthenticatedConnection>,
+    close: Close,
+) {
     let code = if close.code() == CloseCode::Unspecified { NORMAL_CLOSURE } else { close.code as u16 };
     tokio::select! {
         biased;
         _ = timeout(CLOSE_TIMEOUT, web_socket.close(code, &close.reason)) => {}
-        Some(()) = must_make_way(&stranger) => {}
+        Some(()) = evicted(&unauthenticated) => {}
     }
 }
 
-fn must_make_way(stranger: &Option<Stranger>) -> OptionFuture<impl Future<Output = ()>> {
-    stranger.as_ref().map(Stranger::must_make_way).into()
+fn evicted(unauthenticated: &Option<UnauthenticatedConnection>) -> OptionFuture<impl Future<Output = ()>> {
+    unauthenticated.as_ref().map(UnauthenticatedConnection::evicted).into()
 }
 
 pub fn close(code: CloseCode, reason: impl Into<String>) -> Close {
@@ -152,7 +160,7 @@ impl Socket {
                     Step::Wait
                 }
                 () = &mut moved_on => return Err(close(CloseCode::Unavailable, "the relay is restarting")),
-                Some(()) = must_make_way(&self.stranger) => {
+                Some(()) = evicted(&self.unauthenticated) => {
                     return Err(close(CloseCode::Unavailable, "too many sockets have not said Hello yet"));
                 }
             };
@@ -209,7 +217,7 @@ impl Socket {
         let token = std::mem::take(&mut hello.page_token);
         if self.place.is_none() {
             self.place = Some(self.gateway.take_place()?);
-            self.stranger.take().inspect(Stranger::recognize);
+            self.unauthenticated.take().inspect(UnauthenticatedConnection::authenticate);
             if !token.is_empty() {
                 let user = Box::pin(self.gateway.page_user(&self.site, &self.uplink.page.origin, token));
                 self.token = Some(Token::new(self.uplink.page.user.insert(user.await?)));

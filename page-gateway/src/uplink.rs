@@ -3,7 +3,7 @@
 use std::{collections::HashMap, future::pending, sync::Arc, time::Duration};
 
 use tabwire_platform::{
-    grpc::{Lane, Mux},
+    grpc::{Mux, Substream},
     trace::Span,
 };
 use tabwire_proto::{
@@ -12,16 +12,16 @@ use tabwire_proto::{
 };
 use tokio::time::{Instant, sleep_until};
 
-use crate::trunk::Trunk;
+use crate::page_stream::PageStream;
 
 const RETRY_DELAY: Duration = Duration::from_millis(50);
 const MAX_TRACED_CALLS: usize = 512;
 
 pub struct Uplink {
-    rooms: Arc<Mux<Trunk>>,
+    rooms: Arc<Mux<PageStream>>,
     /// Who the page is, as each replica is told with its Hello.
     pub page: from_page::Opened,
-    lane: Option<Lane<Trunk>>,
+    substream: Option<Substream<PageStream>>,
     /// Kept until the page is welcomed, so that it can be offered to another replica.
     hello: Option<Box<Hello>>,
     /// Where and when to offer it next. An empty name is any replica.
@@ -32,18 +32,18 @@ pub struct Uplink {
 }
 
 impl Uplink {
-    pub fn new(rooms: Arc<Mux<Trunk>>, page: from_page::Opened) -> Self {
+    pub fn new(rooms: Arc<Mux<PageStream>>, page: from_page::Opened) -> Self {
         let next_try = (String::new(), Instant::now());
-        Self { rooms, page, lane: None, hello: None, next_try, epoch: 0, traced_calls: HashMap::new() }
+        Self { rooms, page, substream: None, hello: None, next_try, epoch: 0, traced_calls: HashMap::new() }
     }
 
     /// Whether the page owes a Hello, and its other frames have nowhere to go.
     pub fn wants_hello(&self) -> bool {
-        self.lane.is_none() && self.hello.is_none()
+        self.substream.is_none() && self.hello.is_none()
     }
 
     pub fn is_welcomed(&self) -> bool {
-        self.lane.is_some() && self.hello.is_none()
+        self.substream.is_some() && self.hello.is_none()
     }
 
     pub fn greet(&mut self, hello: Box<Hello>) {
@@ -62,11 +62,11 @@ impl Uplink {
     /// The next frame for the page, or why its socket must close. Safe to cancel.
     pub async fn next(&mut self) -> Result<RelayFrame, to_page::Close> {
         loop {
-            let Some(lane) = &mut self.lane else {
+            let Some(substream) = &mut self.substream else {
                 self.offer_hello().await;
                 continue;
             };
-            let owner = match lane.receive().await {
+            let owner = match substream.receive().await {
                 Some(ToPage { kind: Some(to_page::Kind::Frame(frame)), epoch, traceparent, .. }) => {
                     if self.accept(&frame, epoch, &traceparent) {
                         return Ok(frame);
@@ -74,7 +74,7 @@ impl Uplink {
                     String::new()
                 }
                 Some(ToPage { kind: Some(to_page::Kind::Close(close)), .. }) => return Err(close),
-                Some(ToPage { kind: Some(to_page::Kind::Elsewhere(elsewhere)), .. }) => elsewhere.replica,
+                Some(ToPage { kind: Some(to_page::Kind::Redirect(redirect)), .. }) => redirect.replica,
                 Some(ToPage { kind: None, .. }) => continue,
                 None => String::new(),
             };
@@ -94,11 +94,20 @@ impl Uplink {
         if *at > Instant::now() {
             sleep_until(*at).await;
         }
-        self.lane = self.rooms.to(owner).or_else(|| self.rooms.next()).map(|wire| wire.open_lane());
+        self.substream = self
+            .rooms
+            .to(owner)
+            .or_else(|| self.rooms.next())
+            .map(|peer_stream| peer_stream.open_substream());
         self.next_try.1 = Instant::now() + RETRY_DELAY;
         self.send(from_page::Kind::Opened(from_page::Opened {
             hello: Some(Hello::clone(hello)),
-            reachable: self.rooms.wires().iter().map(|wire| wire.replica.clone()).collect(),
+            reachable: self
+                .rooms
+                .peer_streams()
+                .iter()
+                .map(|peer_stream| peer_stream.replica.clone())
+                .collect(),
             ..self.page.clone()
         }));
     }
@@ -133,13 +142,13 @@ impl Uplink {
 
     fn leave_lane(&mut self) {
         self.send(from_page::Kind::Closed(from_page::Closed {}));
-        self.lane = None;
+        self.substream = None;
         self.traced_calls.clear();
     }
 
     fn send(&self, kind: from_page::Kind) {
-        if let Some(lane) = &self.lane {
-            lane.wire.send(FromPage { link_id: lane.id, kind: Some(kind) });
+        if let Some(substream) = &self.substream {
+            substream.peer_stream.send(FromPage { link_id: substream.id, kind: Some(kind) });
         }
     }
 }

@@ -66,16 +66,16 @@ impl room::Caller {
 pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
 
 #[cfg(feature = "grpc")]
-impl From<room::Elsewhere> for tonic::Status {
-    fn from(elsewhere: room::Elsewhere) -> Self {
-        let details = prost::Message::encode_to_vec(&elsewhere).into();
+impl From<room::Redirect> for tonic::Status {
+    fn from(redirect: room::Redirect) -> Self {
+        let details = prost::Message::encode_to_vec(&redirect).into();
         Self::with_details(tonic::Code::Aborted, "this replica does not own the page", details)
     }
 }
 
 /// Any other failure means only that the owner is not known.
 #[cfg(feature = "grpc")]
-impl From<tonic::Status> for room::Elsewhere {
+impl From<tonic::Status> for room::Redirect {
     fn from(status: tonic::Status) -> Self {
         prost::Message::decode(status.details()).unwrap_or_default()
     }

@@ -8,7 +8,7 @@ use std::{
 
 use parking_lot::Mutex;
 use prost::Message as _;
-use tabwire_platform::{clock::now_ms, grpc::Link, random, trace};
+use tabwire_platform::{clock::now_ms, grpc::Channel, random, trace};
 use tabwire_proto::audit::{AppendReply, AppendRequest, Kind, Record, audit_client::AuditClient};
 use tokio::{
     sync::{Notify, oneshot},
@@ -72,7 +72,7 @@ struct Item {
 }
 
 impl AuditTrail {
-    pub fn start(audit: Link) -> Arc<Self> {
+    pub fn start(audit: Channel) -> Arc<Self> {
         let trail = Arc::new(Self::default());
         tokio::spawn(trail.clone().run(AuditClient::new(audit)));
         trail
@@ -105,7 +105,7 @@ impl AuditTrail {
         self.any_waiting.notify_one();
     }
 
-    async fn run(self: Arc<Self>, mut client: AuditClient<Link>) {
+    async fn run(self: Arc<Self>, mut client: AuditClient<Channel>) {
         let mut due = Instant::now();
         loop {
             self.any_waiting.notified().await;

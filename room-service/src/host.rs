@@ -8,13 +8,13 @@ use tabwire_proto::{
     TOOL_LISTS_TOPIC,
     audit::Record,
     link::{CloseCode, Hello, Reason, RelayFrame, answer::Outcome, page_frame, relay_frame},
-    room::{CallRequest, Elsewhere, Question, call_reply, to_page},
+    room::{CallRequest, Question, Redirect, call_reply, to_page},
 };
 use tabwire_rules::Millis;
 use tokio::{sync::Notify, time::timeout};
 
 use crate::{
-    clients::lanes::{Lane, ReplyTo, Watchers},
+    clients::substreams::{ReplyTo, Substream, Watchers},
     key::{RoomKey, code_key},
     pages::socket::Socket,
     replica::Replica,
@@ -99,7 +99,7 @@ impl Host {
     /// Whether the room in memory can be trusted to have no newer owner.
     pub fn is_current(&self) -> bool {
         self.replica.ownership.holds()
-            || self.state.lock().socket.as_ref().is_some_and(|socket| socket.trunk.heard.holds())
+            || self.state.lock().socket.as_ref().is_some_and(|socket| socket.page_stream.heard.holds())
     }
 
     pub fn has_a_row(&self) -> bool {
@@ -111,7 +111,7 @@ impl Host {
     }
 
     /// Runs one round of the room.
-    pub fn apply<T>(self: &Arc<Self>, event: impl FnOnce(&mut Room) -> T) -> Result<T, Elsewhere> {
+    pub fn apply<T>(self: &Arc<Self>, event: impl FnOnce(&mut Room) -> T) -> Result<T, Redirect> {
         self.round(|state| event(&mut state.room))
     }
 
@@ -120,13 +120,13 @@ impl Host {
         &self,
         patience: Duration,
         mut question: impl FnMut(&Room) -> Option<T>,
-    ) -> Result<Option<T>, Elsewhere> {
+    ) -> Result<Option<T>, Redirect> {
         let answer = async {
             loop {
                 let changed = pin!(self.changed.notified());
                 match &*self.state.lock() {
                     state if let Some(answer) = question(&state.room) => return Ok(answer),
-                    state if state.retired => return Err(Elsewhere::default()),
+                    state if state.retired => return Err(Redirect::default()),
                     _ => {}
                 }
                 changed.await;
@@ -141,24 +141,24 @@ impl Host {
             state.callers.extend(reply_to.take().map(|reply_to| (request.id.clone(), reply_to)));
             state.room.call(request);
         });
-        if let (Err(elsewhere), Some(reply_to)) = (taken, reply_to) {
-            reply_to.redirect(elsewhere);
+        if let (Err(redirect), Some(reply_to)) = (taken, reply_to) {
+            reply_to.redirect(redirect);
         }
     }
 
-    pub fn watch(self: &Arc<Self>, lane: &Lane) -> Result<(), Elsewhere> {
+    pub fn watch(self: &Arc<Self>, substream: &Substream) -> Result<(), Redirect> {
         self.round(|state| {
-            lane.send(call_reply::Kind::View(state.room.state_view()), String::new());
-            state.watchers.add(lane.clone());
+            substream.send(call_reply::Kind::View(state.room.state_view()), String::new());
+            state.watchers.add(substream.clone());
         })
     }
 
-    pub fn stop_watching(&self, lane: &Lane) {
-        self.state.lock().watchers.remove(lane);
+    pub fn stop_watching(&self, substream: &Substream) {
+        self.state.lock().watchers.remove(substream);
     }
 
     /// False if the database did not take it in time.
-    pub async fn until_stored(&self, revision: Revision) -> Result<bool, Elsewhere> {
+    pub async fn until_stored(&self, revision: Revision) -> Result<bool, Redirect> {
         Ok(self.wait_for(COMMIT_WAIT, |room| room.is_stored(revision).then_some(())).await?.is_some())
     }
 
@@ -168,10 +168,10 @@ impl Host {
         socket: &Socket,
         hello: Hello,
         resuming: Option<&Opener>,
-    ) -> Result<(), Elsewhere> {
+    ) -> Result<(), Redirect> {
         self.round(|state| {
             if resuming.is_some_and(|opener| !state.room.resumes(opener, &hello)) {
-                return Err(Elsewhere::default());
+                return Err(Redirect::default());
             }
             self.hang_up(state, CloseCode::Replaced, "a later link resumed this page");
             state.socket = Some(socket.clone());
@@ -203,12 +203,12 @@ impl Host {
     pub fn release(&self) -> bool {
         let state = &mut *self.state.lock();
         self.retire(state);
-        state.socket.take().inspect(|socket| socket.redirect(Elsewhere::default()));
+        state.socket.take().inspect(|socket| socket.redirect(Redirect::default()));
         let mut redirect = |(id, delivered): (&str, bool)| {
             state
                 .callers
                 .remove(id)
-                .is_some_and(|caller| caller.redirect(Elsewhere { replica: String::new(), delivered }))
+                .is_some_and(|caller| caller.redirect(Redirect { replica: String::new(), delivered }))
         };
         state.room.open_calls().filter(|&call| !redirect(call)).count() > 0
     }
@@ -222,10 +222,10 @@ impl Host {
     }
 
     /// Effects start under the lock, so that they leave in the order in which the room made them.
-    fn round<T>(self: &Arc<Self>, event: impl FnOnce(&mut State) -> T) -> Result<T, Elsewhere> {
+    fn round<T>(self: &Arc<Self>, event: impl FnOnce(&mut State) -> T) -> Result<T, Redirect> {
         let state = &mut *self.state.lock();
         if state.retired {
-            return Err(Elsewhere::default());
+            return Err(Redirect::default());
         }
         state.room.advance(self.clock.now_ms());
         let result = event(state);
@@ -277,11 +277,11 @@ impl Host {
                 state
                     .callers
                     .remove(&call_id)
-                    .map(|caller| caller.lane.send(question, state.room.origin().to_owned()));
+                    .map(|caller| caller.substream.send(question, state.room.origin().to_owned()));
             }
             Effect::Progress(call_id, progress) => {
                 state.callers.get(&call_id).map(|caller| {
-                    caller.lane.send(call_reply::Kind::Progress(progress.into()), String::new())
+                    caller.substream.send(call_reply::Kind::Progress(progress.into()), String::new())
                 });
             }
             Effect::StateChanged => state.watchers.tell(|| call_reply::Kind::View(state.room.state_view())),
@@ -316,7 +316,7 @@ impl Host {
 
     fn retire(&self, state: &mut State) {
         state.retired = true;
-        std::mem::take(&mut state.watchers).tell(|| call_reply::Kind::Elsewhere(Elsewhere::default()));
+        std::mem::take(&mut state.watchers).tell(|| call_reply::Kind::Redirect(Redirect::default()));
         self.replica.forget(self);
         self.reset_timer.notify_one();
         self.changed.notify_waiters();

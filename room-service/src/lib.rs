@@ -7,6 +7,7 @@ mod audit_trail;
 mod clients;
 mod host;
 mod key;
+mod migrations;
 mod oversight_api;
 mod pages;
 mod replica;
@@ -16,7 +17,7 @@ mod store;
 use std::{sync::Arc, time::Duration};
 
 use anyhow::{Result, ensure};
-use tabwire_platform::{grpc::Link, presence::Presence, settings::Settings, sql::Pool};
+use tabwire_platform::{grpc::Channel, presence::Presence, settings::Settings, sql::Pool};
 use tabwire_proto::room::{
     oversight_server::OversightServer, page_links_server::PageLinksServer, rooms_server::RoomsServer,
 };
@@ -59,7 +60,7 @@ impl RoomService {
         pool: Pool,
         presence: Arc<dyn Presence>,
         directory: Arc<Directory>,
-        audit: Link,
+        audit: Channel,
     ) -> Result<Self> {
         let replica = Replica::new(settings, Store::open(pool, id).await?, presence, directory, audit);
         tokio::spawn(replica.clone().follow_tenants());

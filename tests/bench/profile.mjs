@@ -17,7 +17,7 @@ const PARTS = {
   'The room service': /tabwire_room_service/,
   'The MCP gateway': /tabwire_gateway_mcp/,
   'The page gateway': /tabwire_page_gateway|tungstenite/,
-  'gRPC: tonic, prost and lanes': /tonic|prost|tabwire_platform::grpc/,
+  'gRPC: tonic, prost and substreams': /tonic|prost|tabwire_platform::grpc/,
   'HTTP: hyper, axum and tower': /hyper|axum|tower|tabwire_platform::http|tabwire_tenancy/,
 };
 const perf = (...words) => promisify(execFile)('perf', words.map(String), { maxBuffer: 1 << 28 });

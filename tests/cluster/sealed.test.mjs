@@ -330,7 +330,7 @@ describe("another tenant's token, code, page id and session id", () => {
       'Rooms/ReadState': aboutPage,
       'Rooms/GetProposal': aboutPage,
       'Rooms/WithdrawProposal': aboutPage,
-      'PageLinks/Trunk': [
+      'PageLinks/PageStream': [
         'page-gateway',
         (it) => ({
           opened: {

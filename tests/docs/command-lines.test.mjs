@@ -2,8 +2,8 @@
 
 import assert from 'node:assert/strict';
 import { it } from 'node:test';
-import { PAGES, tokensOf } from '../../site/manual.mjs';
-import { handWritten } from '../../site/reference/pages.mjs';
+import { PAGES, tokensOf } from '../../tools/site/manual.mjs';
+import { handWritten } from '../../tools/site/reference/pages.mjs';
 import { start, TABWIRE, XTASK } from '../support/command.mjs';
 
 /** Texts that the audit log signs. */

@@ -2,8 +2,8 @@ import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { it } from 'node:test';
-import { PAGES, ROOT } from '../../site/manual.mjs';
-import { renderMarkdown } from '../../site/render.mjs';
+import { PAGES, ROOT } from '../../tools/site/manual.mjs';
+import { renderMarkdown } from '../../tools/site/render.mjs';
 
 it('each relative link and anchor in the manual leads somewhere', () => {
   const pages = new Map(PAGES.map((page) => [page, renderMarkdown(page)]));

@@ -2,8 +2,8 @@
 
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
-import { INDEX, PAGES, read, readMenu, tokensOf } from '../../site/manual.mjs';
-import { completed, GENERATORS } from '../../site/reference/pages.mjs';
+import { INDEX, PAGES, read, readMenu, tokensOf } from '../../tools/site/manual.mjs';
+import { completed, GENERATORS } from '../../tools/site/reference/pages.mjs';
 import { TABWIRE } from '../support/command.mjs';
 
 const all = (text, pattern) => [...text.matchAll(pattern)].map(([, found]) => found);
@@ -41,12 +41,12 @@ describe('the reference', () => {
   it('has each setting, and no other', () => {
     assertSame(
       keys('docs/settings.md', 'Key'),
-      all(body('platform/src/settings.rs', 'pub struct Settings {'), /pub (\w+):/g),
+      all(body('crates/platform/src/settings.rs', 'pub struct Settings {'), /pub (\w+):/g),
     );
   });
 
   it("has each setting's default, where that is a plain number", () => {
-    const source = body('platform/src/settings.rs', 'impl Default for Settings {');
+    const source = body('crates/platform/src/settings.rs', 'impl Default for Settings {');
     const defaults = [...source.matchAll(/(\w+): (?:positive\()?([1-9][\d_]*)\)?,/g)];
     assert.ok(defaults.length > 0);
     for (const [, key, number] of defaults) {
@@ -66,7 +66,7 @@ describe('the reference', () => {
 
   it('has each error code and close code on the troubleshooting page', () => {
     assertSame(keys('docs/troubleshooting.md', 'Code'), [
-      ...new Set(all(body('rules/src/names.rs', 'pub fn error_code('), /"(\w+)"/g)),
+      ...new Set(all(body('crates/rules/src/names.rs', 'pub fn error_code('), /"(\w+)"/g)),
       ...all(body('proto/link.proto', 'enum CloseCode {'), /= (\d{4});/g),
     ]);
   });

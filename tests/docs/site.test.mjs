@@ -14,7 +14,7 @@ import { pairThroughWidget } from '../support/widget.mjs';
 const BASE = '/some/path/';
 const TYPES = { '.css': 'text/css', '.js': 'text/javascript', '.png': 'image/png', '.svg': 'image/svg+xml' };
 
-const build = (folder) => start(process.execPath, [join(ROOT, 'site/build.mjs'), folder]).ended;
+const build = (folder) => start(process.execPath, [join(ROOT, 'tools/site/build.mjs'), folder]).ended;
 
 describe('the static site', () => {
   const scene = useSite({ browser: () => ({ native: false }) });

@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { after, afterEach, before, describe, it } from 'node:test';
-import { read } from '../../site/manual.mjs';
+import { read } from '../../tools/site/manual.mjs';
 import { clockAt } from '../compatibility/support/hosted.mjs';
 import { run } from '../deploy/support/programs.mjs';
 import { connect } from '../support/client.mjs';

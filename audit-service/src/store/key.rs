@@ -3,14 +3,14 @@
 use anyhow::Result;
 use sqlx::AnyConnection;
 use tabwire_platform::{
+    keyring::{Keyring, Sealed},
     sql,
-    vault::{Sealed, Vault},
 };
 
 use super::{Store, checkpoints::checkpoint};
 use crate::signer::Signer;
 
-const PLACE: &str = "audit_keys";
+const SEALING_CONTEXT: &str = "audit_keys";
 
 /// What the secret key encrypts here.
 pub async fn sealed_secrets(database: &mut AnyConnection) -> Result<Vec<Sealed>> {
@@ -18,41 +18,41 @@ pub async fn sealed_secrets(database: &mut AnyConnection) -> Result<Vec<Sealed>>
         return Ok(Vec::new());
     }
     let keys = sqlx::query_scalar("SELECT sealed FROM audit_keys").fetch_all(database).await?;
-    Ok(keys.into_iter().map(|text| Sealed { place: PLACE.into(), text }).collect())
+    Ok(keys.into_iter().map(|text| Sealed { context: SEALING_CONTEXT.into(), text }).collect())
 }
 
 impl Store {
     /// Makes the key if there is none. Of replicas that race to, one wins.
-    pub async fn signer(&self, vault: &Vault) -> Result<Signer> {
+    pub async fn signer(&self, keyring: &Keyring) -> Result<Signer> {
         let (sealed, was_reset): (String, i64) = sqlx::query_as(
             "INSERT INTO audit_keys (key_id, sealed) VALUES (1, $1)
              ON CONFLICT (key_id) DO UPDATE SET key_id = 1 RETURNING sealed, was_reset",
         )
-        .bind(vault.seal(PLACE, &rand::random::<[u8; 32]>()))
+        .bind(keyring.seal(SEALING_CONTEXT, &rand::random::<[u8; 32]>()))
         .fetch_one(&self.writer)
         .await?;
-        Signer::new(&vault.open(PLACE, &sealed)?, was_reset != 0)
+        Signer::new(&keyring.open(SEALING_CONTEXT, &sealed)?, was_reset != 0)
     }
 
     /// Moves it from an older secret key to the first one.
-    pub async fn reseal_key(&self, vault: &Vault) -> Result<()> {
+    pub async fn reseal_key(&self, keyring: &Keyring) -> Result<()> {
         for Sealed { text, .. } in self.sealed().await? {
-            if let Some(resealed) = vault.reseal(PLACE, &text)? {
+            if let Some(resealed) = keyring.reseal(SEALING_CONTEXT, &text)? {
                 sqlx::query("UPDATE audit_keys SET sealed = $1").bind(resealed).execute(&self.writer).await?;
             }
         }
         Ok(())
     }
 
-    /// Replaces a key that `vault` does not open. Each checkpoint is signed again as it stands, so a record that
+    /// Replaces a key that `keyring` does not open. Each checkpoint is signed again as it stands, so a record that
     /// differs from one still shows.
-    pub async fn reset_key(&self, vault: &Vault) -> Result<()> {
-        if self.sealed().await?.iter().all(|key| vault.open(PLACE, &key.text).is_ok()) {
+    pub async fn reset_key(&self, keyring: &Keyring) -> Result<()> {
+        if self.sealed().await?.iter().all(|key| keyring.open(SEALING_CONTEXT, &key.text).is_ok()) {
             return Ok(());
         }
         let (seed, mut transaction) = (rand::random::<[u8; 32]>(), self.writer.begin().await?);
         let replace = sqlx::query("UPDATE audit_keys SET sealed = $1, was_reset = 1");
-        replace.bind(vault.seal(PLACE, &seed)).execute(&mut *transaction).await?;
+        replace.bind(keyring.seal(SEALING_CONTEXT, &seed)).execute(&mut *transaction).await?;
         let signer = Signer::new(&seed, true)?;
         let select = sqlx::query("SELECT * FROM audit_checkpoints").try_map(checkpoint);
         for stored in select.fetch_all(&mut *transaction).await? {

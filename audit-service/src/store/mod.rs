@@ -19,7 +19,7 @@ pub struct Store {
 
 impl Store {
     pub async fn open(pool: Pool) -> anyhow::Result<Self> {
-        sql::migrate(&pool, "audit", sqlx::migrate!()).await?;
+        sql::migrate(&pool, "audit", crate::migrations::MIGRATIONS).await?;
         // SQLite's pool is the one connection that writes.
         let reader =
             if sql::is_sqlite(&pool) { sql::readers(&pool, READS_AT_ONCE + 1) } else { pool.clone() };

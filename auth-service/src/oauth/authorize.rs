@@ -9,7 +9,7 @@ use axum::{
 };
 use maud::html;
 use serde::{Deserialize, Serialize};
-use tabwire_tenancy::Site;
+use tabwire_tenancy::TenantContext;
 use tabwire_web::{Problem, card};
 use url::Url;
 
@@ -50,14 +50,14 @@ pub struct Authorization {
 }
 
 impl Authorization {
-    fn way_back(&self, site: &Site, answer: &[(&str, &str)]) -> String {
+    fn way_back(&self, site: &TenantContext, answer: &[(&str, &str)]) -> String {
         let mut url = self.redirect_uri.clone();
         let state = Some(("state", &self.state)).filter(|_| !self.state.is_empty());
         url.query_pairs_mut().extend_pairs(answer).extend_pairs(state).append_pair("iss", &site.url(""));
         url.into()
     }
 
-    pub fn deny(&self, site: &Site) -> Response {
+    pub fn deny(&self, site: &TenantContext) -> Response {
         Redirect::to(&self.way_back(site, &[("error", "access_denied")])).into_response()
     }
 
@@ -81,7 +81,7 @@ struct Visitor {
 type Asked = Result<Query<Parameters>, QueryRejection>;
 
 impl Server {
-    async fn check(&self, site: &Site, asked: Asked, step: Step) -> Result<Authorization> {
+    async fn check(&self, site: &TenantContext, asked: Asked, step: Step) -> Result<Authorization> {
         let bad = |advice: &str| Problem::new(StatusCode::BAD_REQUEST, advice);
         let Query(mut given) = asked.map_err(|rejection| bad(&rejection.body_text()))?;
         if given.client_id.len().max(given.redirect_uri.len()) > MAX_URL_BYTES
@@ -123,7 +123,7 @@ impl Server {
             .into())
     }
 
-    async fn visitor(&self, site: &Site, headers: &HeaderMap) -> Result<Visitor, Problem> {
+    async fn visitor(&self, site: &TenantContext, headers: &HeaderMap) -> Result<Visitor, Problem> {
         let proof = self.session(site, headers).await?.map(|live| live.proof);
         let known = proof.filter(|proof| !sign_in::came_by_provider(site, proof));
         Ok(Visitor { known, is_switching: sign_in::is_switching(site, headers) })
@@ -131,7 +131,7 @@ impl Server {
 
     pub async fn allow(
         &self,
-        site: &Site,
+        site: &TenantContext,
         authorization: &Authorization,
         proof: &Proof,
         provider_token: Option<&str>,
@@ -142,7 +142,7 @@ impl Server {
 
     async fn consent_page(
         &self,
-        site: &Site,
+        site: &TenantContext,
         asking: &Authorization,
         Visitor { known, is_switching }: &Visitor,
         error: Option<&str>,
@@ -184,14 +184,19 @@ impl Server {
     }
 }
 
-pub async fn ask(State(server): Shared, site: Site, headers: HeaderMap, asked: Asked) -> Result<Response> {
+pub async fn ask(
+    State(server): Shared,
+    site: TenantContext,
+    headers: HeaderMap,
+    asked: Asked,
+) -> Result<Response> {
     let authorization = server.check(&site, asked, Step::Asking).await?;
     Ok(server.consent_page(&site, &authorization, &server.visitor(&site, &headers).await?, None).await?)
 }
 
 pub async fn decide(
     State(server): Shared,
-    site: Site,
+    site: TenantContext,
     headers: HeaderMap,
     asked: Asked,
     Form(form): Form<Submission>,

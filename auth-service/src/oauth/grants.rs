@@ -13,7 +13,7 @@ use tabwire_proto::{
     audit,
     auth::{Token, token::Kind},
 };
-use tabwire_tenancy::Site;
+use tabwire_tenancy::TenantContext;
 use url::Url;
 
 use super::{
@@ -87,7 +87,7 @@ fn successor(refresh_token: &str, salt: &str) -> String {
 impl Server {
     pub async fn issue_code(
         &self,
-        site: &Site,
+        site: &TenantContext,
         authorization: &Authorization,
         proof: &Proof,
         provider_token: Option<&str>,
@@ -130,7 +130,7 @@ impl Server {
 
     pub async fn redeem_code(
         &self,
-        site: &Site,
+        site: &TenantContext,
         client_id: &str,
         code: &str,
         verifier: &str,
@@ -163,7 +163,7 @@ impl Server {
 
     pub async fn refresh(
         self: &Arc<Self>,
-        site: &Site,
+        site: &TenantContext,
         client_id: &str,
         refresh_token: &str,
     ) -> Result<Granted, OAuthError> {
@@ -215,7 +215,7 @@ impl Server {
         }
     }
 
-    pub async fn revoke_grant(&self, site: &Site, client_id: &str, by: By<'_>) -> Result<()> {
+    pub async fn revoke_grant(&self, site: &TenantContext, client_id: &str, by: By<'_>) -> Result<()> {
         match self.own_grant(site, client_id, by).await? {
             Some((live, _)) => self.end_grant(site.name(), &live.token.id, "client_signed_out").await,
             None => Ok(()),
@@ -223,7 +223,12 @@ impl Server {
     }
 
     /// A sign-in that is live, and is this client's at this address of the relay.
-    async fn own_grant(&self, site: &Site, client_id: &str, by: By<'_>) -> Result<Option<(Live, Grant)>> {
+    async fn own_grant(
+        &self,
+        site: &TenantContext,
+        client_id: &str,
+        by: By<'_>,
+    ) -> Result<Option<(Live, Grant)>> {
         let Some(live) = tokens::find(&self.core.pool, site.name(), Kind::Client, by).await? else {
             return Ok(None);
         };
@@ -236,7 +241,7 @@ impl Server {
     }
 
     /// Only the provider knows whether someone still has the domain or the group that let them in.
-    async fn trusted_until_ms(&self, site: &Site, live: &Live, grant: &Grant) -> Result<u64> {
+    async fn trusted_until_ms(&self, site: &TenantContext, live: &Live, grant: &Grant) -> Result<u64> {
         if live.proof.bearer.is_some() || live.proof.member.source != source::PROVIDER {
             return Ok(u64::MAX);
         }
@@ -248,7 +253,7 @@ impl Server {
     /// Replaces the refresh token whose digest is `current` by the successor of `seed`. `None` if it is not current.
     async fn rotate(
         &self,
-        site: &Site,
+        site: &TenantContext,
         live: &Live,
         grant: &Grant,
         trusted_until_ms: u64,

@@ -10,7 +10,7 @@ use axum::{
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tabwire_platform::{clock::now_ms, hex_digest};
-use tabwire_tenancy::Site;
+use tabwire_tenancy::TenantContext;
 
 use super::{
     Shared,
@@ -46,7 +46,7 @@ fn check(claims: Claims) -> anyhow::Result<Claims> {
 
 pub async fn log_out(
     State(server): Shared,
-    site: Site,
+    site: TenantContext,
     posted: Result<Form<Parameters>, FormRejection>,
 ) -> Result<Response, OAuthError> {
     let Form(Parameters { logout_token }) =

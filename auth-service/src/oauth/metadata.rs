@@ -2,7 +2,7 @@
 
 use axum::{Json, Router, routing::get};
 use serde_json::{Value, json};
-use tabwire_tenancy::Site;
+use tabwire_tenancy::TenantContext;
 
 use super::{clients::AUTH_METHODS, resource};
 
@@ -16,7 +16,7 @@ pub fn routes(takes_documents: bool) -> Router {
     })
 }
 
-async fn protected_resource(site: Site) -> Json<Value> {
+async fn protected_resource(site: TenantContext) -> Json<Value> {
     Json(json!({
         "resource": resource(&site),
         "resource_name": "Tabwire",
@@ -25,7 +25,7 @@ async fn protected_resource(site: Site) -> Json<Value> {
     }))
 }
 
-async fn authorization_server(site: Site, takes_documents: bool) -> Json<Value> {
+async fn authorization_server(site: TenantContext, takes_documents: bool) -> Json<Value> {
     Json(json!({
         "issuer": site.url(""),
         "authorization_endpoint": site.url("/oauth/authorize"),

@@ -28,7 +28,7 @@ use axum::{
 };
 use serde_json::json;
 use tabwire_platform::rate::PerMinute;
-use tabwire_tenancy::{Directory, Site};
+use tabwire_tenancy::{Directory, TenantContext};
 use tabwire_web::Problem;
 use tower_http::cors::{AllowHeaders, Any, CorsLayer};
 
@@ -80,7 +80,7 @@ pub fn routes(core: Arc<Core>, directory: &Arc<Directory>) -> anyhow::Result<Rou
 
 async fn limit_rate(
     State((server, refuse)): State<(Arc<Server>, Refuse)>,
-    site: Site,
+    site: TenantContext,
     request: Request,
     next: Next,
 ) -> Response {
@@ -106,12 +106,12 @@ fn refuse_client(advice: String) -> Response {
 }
 
 /// The one resource that a tenant's tokens are for.
-fn resource(site: &Site) -> String {
+fn resource(site: &TenantContext) -> String {
     site.url("/mcp")
 }
 
 /// A client that names no resource means this tenant's, since it asked this tenant's endpoint.
-fn names_own_resource(site: &Site, given: &str) -> bool {
+fn names_own_resource(site: &TenantContext, given: &str) -> bool {
     given.is_empty()
         || url::Url::parse(given).is_ok_and(|url| url.as_str().trim_end_matches('/') == resource(site))
 }

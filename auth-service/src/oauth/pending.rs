@@ -9,7 +9,7 @@ use axum::{
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use tabwire_platform::clock::now_ms;
-use tabwire_tenancy::Site;
+use tabwire_tenancy::TenantContext;
 use tabwire_web::cookies::{self, SetCookie};
 
 use super::{
@@ -39,32 +39,32 @@ pub struct Pending {
     pub next: Next,
 }
 
-fn place(site: &Site) -> String {
+fn sealing_context(site: &TenantContext) -> String {
     format!("sign-in {}", site.name())
 }
 
 /// Removes the cookie of the sign-in with this state.
-pub fn forget(site: &Site, state: &str) -> SetCookie {
+pub fn forget(site: &TenantContext, state: &str) -> SetCookie {
     cookies::set(site, &[COOKIE_PREFIX, state].concat(), "", Duration::ZERO)
 }
 
 impl Server {
     /// For a browser to bring back within ten minutes.
-    pub fn seal(&self, site: &Site, value: &impl Serialize) -> String {
+    pub fn seal(&self, site: &TenantContext, value: &impl Serialize) -> String {
         let json = serde_json::json!([now_ms() + LIFE.as_millis() as u64, value]);
-        self.core.vault.seal(&place(site), json.to_string().as_bytes())
+        self.core.keyring.seal(&sealing_context(site), json.to_string().as_bytes())
     }
 
     /// Also returns when it expires.
-    pub fn unseal<T: DeserializeOwned>(&self, site: &Site, sealed: &str) -> Option<(u64, T)> {
-        let json = self.core.vault.open(&place(site), sealed).ok()?;
+    pub fn unseal<T: DeserializeOwned>(&self, site: &TenantContext, sealed: &str) -> Option<(u64, T)> {
+        let json = self.core.keyring.open(&sealing_context(site), sealed).ok()?;
         serde_json::from_slice(&json).ok().filter(|(expires_at_ms, _)| now_ms() < *expires_at_ms)
     }
 
     /// Sets its cookie, and removes the oldest others that no longer fit.
     pub fn remember(
         &self,
-        site: &Site,
+        site: &TenantContext,
         headers: &HeaderMap,
         pending: &Pending,
     ) -> impl IntoResponseParts + use<> {
@@ -83,7 +83,7 @@ impl Server {
         AppendHeaders(lines)
     }
 
-    pub fn recall(&self, site: &Site, headers: &HeaderMap, answer: &Callback) -> Option<Pending> {
+    pub fn recall(&self, site: &TenantContext, headers: &HeaderMap, answer: &Callback) -> Option<Pending> {
         let sealed = cookies::read(site, headers, &[COOKIE_PREFIX, &answer.state].concat())?;
         let (_, pending) = self.unseal::<Pending>(site, &sealed)?;
         pending.attempt.is_answered_by(answer).then_some(pending)

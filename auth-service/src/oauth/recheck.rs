@@ -26,13 +26,13 @@ const FIRST_ROUND: Duration = Duration::from_secs(5);
 const ROUND_INTERVAL: Duration = Duration::from_secs(600);
 const AT_ONCE: usize = 4;
 
-fn place(tenant: &str, token_id: &str) -> String {
+fn sealing_context(tenant: &str, token_id: &str) -> String {
     format!("auth_grants {tenant} {token_id}")
 }
 
 impl Core {
     pub fn seal_provider_token(&self, tenant: &str, token_id: &str, refresh_token: &str) -> String {
-        self.vault.seal(&place(tenant, token_id), refresh_token.as_bytes())
+        self.keyring.seal(&sealing_context(tenant, token_id), refresh_token.as_bytes())
     }
 
     /// Moves what an older secret key sealed to the first one, and forgets what no key opens.
@@ -42,7 +42,9 @@ impl Core {
         );
         let rows: Vec<(String, String, String)> = select.fetch_all(&self.pool).await?;
         for (tenant, token_id, sealed) in rows {
-            if let Some(resealed) = self.vault.reseal(&place(&tenant, &token_id), &sealed).transpose() {
+            if let Some(resealed) =
+                self.keyring.reseal(&sealing_context(&tenant, &token_id), &sealed).transpose()
+            {
                 let update = sqlx::query(
                     "UPDATE auth_grants SET provider_token = $1 WHERE tenant = $2 AND token_id = $3 AND provider_token = $4",
                 );
@@ -93,7 +95,7 @@ impl Server {
     }
 
     async fn ask_again(&self, tenant: &str, token_id: &str) -> Result<()> {
-        let Core { pool, vault, .. } = &*self.core;
+        let Core { pool, keyring, .. } = &*self.core;
         // Only one replica may go on, since a provider may take a refresh token's second use for theft.
         let claim = sqlx::query_scalar(
             "UPDATE auth_grants SET asked_at_ms = $3 WHERE tenant = $1 AND token_id = $2 AND provider_token <> ''
@@ -104,7 +106,7 @@ impl Server {
         let live = tokens::find(pool, tenant, Kind::Client, By::Id(token_id)).await?;
         let (Some(sealed), Some(live)) = (claimed.first(), live) else { return Ok(()) };
 
-        let refresh_token = String::from_utf8(vault.open(&place(tenant, token_id), sealed)?)?;
+        let refresh_token = String::from_utf8(keyring.open(&sealing_context(tenant, token_id), sealed)?)?;
         let provider =
             self.core.tenant(pool, tenant).await?.tenant.provider.context("the tenant has none")?;
         let client = Client::discover(&self.fetcher, &provider).await?;

@@ -8,7 +8,7 @@ use axum::{
 };
 use serde_json::json;
 use tabwire_platform::{clock::now_ms, hex_digest, random};
-use tabwire_tenancy::Site;
+use tabwire_tenancy::TenantContext;
 
 use super::{
     Shared,
@@ -18,7 +18,7 @@ use super::{
 
 pub async fn register(
     State(server): Shared,
-    site: Site,
+    site: TenantContext,
     body: Result<Bytes, BytesRejection>,
 ) -> Result<Response, OAuthError> {
     let body = body.or_else(|_| {

@@ -10,8 +10,9 @@ use axum::{
 };
 use maud::{Markup, html};
 use serde::Deserialize;
+use tabwire_platform::text::trimmed;
 use tabwire_proto::auth::{tenant::Provider, token::Kind};
-use tabwire_tenancy::Site;
+use tabwire_tenancy::TenantContext;
 use tabwire_web::{
     Problem, card,
     cookies::{self, SetCookie},
@@ -80,39 +81,39 @@ pub fn fields(has_provider: bool, action: &str, error: Option<&str>) -> Markup {
     }
 }
 
-pub fn is_switching(site: &Site, headers: &HeaderMap) -> bool {
+pub fn is_switching(site: &TenantContext, headers: &HeaderMap) -> bool {
     cookies::read(site, headers, SWITCH_COOKIE).is_some()
 }
 
-pub fn set_switching(site: &Site, is_switching: bool) -> SetCookie {
+pub fn set_switching(site: &TenantContext, is_switching: bool) -> SetCookie {
     cookies::set(site, SWITCH_COOKIE, "1", if is_switching { SWITCH_LIFE } else { Duration::ZERO })
 }
 
 /// Whether the provider said who this is, and so can say who is there now.
-pub fn came_by_provider(site: &Site, proof: &Proof) -> bool {
+pub fn came_by_provider(site: &TenantContext, proof: &Proof) -> bool {
     proof.bearer.is_none() && (!proof.member.is_guest() || site.tenant.view.guests_use_provider)
 }
 
 impl Server {
-    pub async fn provider_of(&self, site: &Site) -> Result<Option<Provider>> {
+    pub async fn provider_of(&self, site: &TenantContext) -> Result<Option<Provider>> {
         Ok(self.core.tenant(&self.core.pool, site.name()).await?.tenant.provider)
     }
 
-    pub async fn session(&self, site: &Site, headers: &HeaderMap) -> Result<Option<Live>> {
+    pub async fn session(&self, site: &TenantContext, headers: &HeaderMap) -> Result<Option<Live>> {
         let Some(secret) = cookies::read(site, headers, cookies::SESSION) else { return Ok(None) };
         Ok(tokens::find(&self.core.pool, site.name(), Kind::Browser, By::Secret(&secret)).await?)
     }
 
     /// Nobody caches a browser's sign-in, so no other service need hear of this.
-    pub async fn end_session(&self, site: &Site, session: Option<Live>) -> Result<()> {
+    pub async fn end_session(&self, site: &TenantContext, session: Option<Live>) -> Result<()> {
         let Some(session) = session else { return Ok(()) };
         let mut change = self.core.begin(site.name()).await?;
         change.end_token(&session.token.id, "signed_out").await?;
         Ok(change.commit().await?)
     }
 
-    pub async fn prove_by_token(&self, site: &Site, form: &Submission) -> Result<Option<Proof>> {
-        let secret = form.token.trim_start_matches('\u{feff}').trim().to_lowercase();
+    pub async fn prove_by_token(&self, site: &TenantContext, form: &Submission) -> Result<Option<Proof>> {
+        let secret = trimmed(&form.token).to_lowercase();
         Ok(tokens::find(&self.core.pool, site.name(), Kind::Bearer, By::Secret(&secret))
             .await?
             .map(|live| live.proof))
@@ -121,7 +122,7 @@ impl Server {
     /// `refresh_token` is the provider's, if it gave one.
     pub async fn finish_sign_in(
         &self,
-        site: &Site,
+        site: &TenantContext,
         next: &Next,
         proof: &Proof,
         refresh_token: Option<&str>,
@@ -137,7 +138,12 @@ impl Server {
         Ok((cookies::sign_in(site, &session), onward).into_response())
     }
 
-    async fn sign_in_page(&self, site: &Site, ticket: &str, error: Option<&str>) -> Result<Response> {
+    async fn sign_in_page(
+        &self,
+        site: &TenantContext,
+        ticket: &str,
+        error: Option<&str>,
+    ) -> Result<Response> {
         let body = html! {
             form method="post" {
                 @if !ticket.is_empty() { input type="hidden" name="ticket" value=(ticket); }
@@ -149,13 +155,13 @@ impl Server {
     }
 }
 
-pub async fn ask(State(server): Shared, site: Site) -> Result<Response> {
+pub async fn ask(State(server): Shared, site: TenantContext) -> Result<Response> {
     server.sign_in_page(&site, "", None).await
 }
 
 pub async fn submit(
     State(server): Shared,
-    site: Site,
+    site: TenantContext,
     headers: HeaderMap,
     Query(then): Query<Then>,
     Form(form): Form<Submission>,
@@ -183,7 +189,7 @@ pub async fn submit(
 
 pub async fn sign_out(
     State(server): Shared,
-    site: Site,
+    site: TenantContext,
     headers: HeaderMap,
     Form(then): Form<Then>,
 ) -> Result<Response> {

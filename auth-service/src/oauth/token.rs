@@ -10,7 +10,7 @@ use base64::{Engine as _, prelude::BASE64_STANDARD};
 use serde::Deserialize;
 use serde_json::json;
 use tabwire_platform::{clock::now_ms, hex_digest, random};
-use tabwire_tenancy::Site;
+use tabwire_tenancy::TenantContext;
 
 use super::{
     Server, Shared,
@@ -49,7 +49,7 @@ fn basic_credentials(headers: &HeaderMap) -> Option<(String, String)> {
 impl Server {
     async fn authenticate(
         &self,
-        site: &Site,
+        site: &TenantContext,
         headers: &HeaderMap,
         posted: Posted,
     ) -> Result<Parameters, OAuthError> {
@@ -69,7 +69,7 @@ impl Server {
 
 pub async fn exchange(
     State(server): Shared,
-    site: Site,
+    site: TenantContext,
     headers: HeaderMap,
     posted: Posted,
 ) -> Result<Response, OAuthError> {
@@ -119,7 +119,7 @@ pub async fn exchange(
 /// Either kind of token ends the whole sign-in. An unknown one is no error, by RFC 7009.
 pub async fn revoke(
     State(server): Shared,
-    site: Site,
+    site: TenantContext,
     headers: HeaderMap,
     posted: Posted,
 ) -> Result<(), OAuthError> {

@@ -11,7 +11,7 @@ use tabwire_proto::{
     audit,
     auth::{Member, tenant::Provider},
 };
-use tabwire_tenancy::Site;
+use tabwire_tenancy::TenantContext;
 use tabwire_web::{Problem, card};
 
 use super::{
@@ -29,7 +29,7 @@ use crate::{
 type Result<T, E = Problem> = std::result::Result<T, E>;
 
 /// The cause is for the operator's log: it may quote the provider, or a host that only the relay reaches.
-fn failed(site: &Site, error: &anyhow::Error) -> Problem {
+fn failed(site: &TenantContext, error: &anyhow::Error) -> Problem {
     tracing::warn!(
         tenant = site.name(),
         "cannot sign someone in at the provider: {:.500}",
@@ -43,7 +43,7 @@ fn failed(site: &Site, error: &anyhow::Error) -> Problem {
     Problem::new(StatusCode::BAD_GATEWAY, advice)
 }
 
-fn explain(site: &Site, identity: &Identity, refusal: Refusal, next: &Next) -> String {
+fn explain(site: &TenantContext, identity: &Identity, refusal: Refusal, next: &Next) -> String {
     let Identity { subject, email, .. } = identity;
     let who = if email.is_empty() { &format!("{subject}, with no verified email,") } else { email };
     let by_subject = format!("Ask an administrator to let in your subject, {subject}.");
@@ -66,7 +66,12 @@ fn explain(site: &Site, identity: &Identity, refusal: Refusal, next: &Next) -> S
 }
 
 impl Server {
-    pub async fn send_to_provider(&self, site: &Site, headers: &HeaderMap, next: Next) -> Result<Response> {
+    pub async fn send_to_provider(
+        &self,
+        site: &TenantContext,
+        headers: &HeaderMap,
+        next: Next,
+    ) -> Result<Response> {
         let wishes = Wishes {
             refresh_token: matches!(next, Next::Allow(_)),
             choice_of_account: is_switching(site, headers),
@@ -74,7 +79,13 @@ impl Server {
         self.leave(site, headers, next, wishes).await
     }
 
-    async fn leave(&self, site: &Site, headers: &HeaderMap, next: Next, wishes: Wishes) -> Result<Response> {
+    async fn leave(
+        &self,
+        site: &TenantContext,
+        headers: &HeaderMap,
+        next: Next,
+        wishes: Wishes,
+    ) -> Result<Response> {
         let provider = self.required_provider(site).await?;
         let client =
             Client::discover(&self.fetcher, &provider).await.map_err(|error| failed(site, &error))?;
@@ -83,7 +94,7 @@ impl Server {
             .into_response())
     }
 
-    async fn required_provider(&self, site: &Site) -> Result<Provider> {
+    async fn required_provider(&self, site: &TenantContext) -> Result<Provider> {
         let none = Problem::new(
             StatusCode::BAD_REQUEST,
             "This tenant has no identity provider. Go back, and sign in with a token.",
@@ -93,7 +104,7 @@ impl Server {
 
     async fn come_back(
         &self,
-        site: &Site,
+        site: &TenantContext,
         headers: &HeaderMap,
         pending: Pending,
         answer: &Callback,
@@ -140,7 +151,7 @@ impl Server {
         Ok((is_switching(site, headers).then(|| set_switching(site, false)), onward).into_response())
     }
 
-    fn turn_away(&self, site: &Site, next: &Next, cause: &str) -> Response {
+    fn turn_away(&self, site: &TenantContext, next: &Next, cause: &str) -> Response {
         let body = html! {
             p role="alert" { (cause) }
             form method="post" action=(site.path("/oauth/sign-in")) {
@@ -155,7 +166,7 @@ impl Server {
     /// As a member, or else as a guest.
     async fn admit_visitor(
         &self,
-        site: &Site,
+        site: &TenantContext,
         provider: &Provider,
         identity: &Identity,
         next: &Next,
@@ -213,7 +224,7 @@ impl Server {
 
 pub async fn callback(
     State(server): Shared,
-    site: Site,
+    site: TenantContext,
     headers: HeaderMap,
     Query(answer): Query<Callback>,
 ) -> Result<Response> {

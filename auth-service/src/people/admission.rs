@@ -213,7 +213,7 @@ impl Change {
 mod tests {
     use std::{sync::Arc, time::Duration};
 
-    use tabwire_platform::{grpc, settings::Settings, sql, vault::Vault};
+    use tabwire_platform::{grpc, keyring::Keyring, settings::Settings, sql};
     use tabwire_proto::{DEFAULT_TENANT, auth::token::Kind};
     use tabwire_testbed::Database;
 
@@ -226,8 +226,8 @@ mod tests {
 
     async fn core_on(database: &Database) -> Arc<Core> {
         let pool = sql::open(database.url(), database.folder()).await.unwrap();
-        let (vault, audit) = (Vault::new(&"k".repeat(32)).unwrap(), grpc::in_process(Default::default()));
-        AuthService::open(&Settings::default(), pool, vault, audit).await.unwrap().0
+        let (keyring, audit) = (Keyring::new(&"k".repeat(32)).unwrap(), grpc::in_process(Default::default()));
+        AuthService::open(&Settings::default(), pool, keyring, audit).await.unwrap().0
     }
 
     fn someone(subject: &str, email: &str, groups: &[&str]) -> Identity {
@@ -269,8 +269,8 @@ mod tests {
 
     tabwire_testbed::on_each_database! {
         async fn the_first_releases_people_keep_their_standing(database: &Database) {
-            let (pool, mut first_release) = (sql::open(database.url(), database.folder()).await.unwrap(), sqlx::migrate!());
-            first_release.migrations.to_mut().truncate(2);
+            let pool = sql::open(database.url(), database.folder()).await.unwrap();
+            let first_release = &crate::migrations::MIGRATIONS[..2];
             sql::migrate(&pool, "auth", first_release).await.unwrap();
             for insert in [
                 "INSERT INTO auth_people (tenant, user_id, name, name_key, email, subject, is_admin, source, seen_subject,

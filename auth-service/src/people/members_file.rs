@@ -3,6 +3,7 @@
 use std::{fs, path::Path, sync::Arc, time::Duration};
 
 use anyhow::{Context as _, Result, ensure};
+use tabwire_platform::text::without_bom;
 use tabwire_proto::{DEFAULT_TENANT, auth::Member};
 use tokio::time::sleep;
 use tonic::Code;
@@ -68,7 +69,7 @@ async fn apply(core: &Arc<Core>, file: &Path, text: &str) -> Result<(), Failure>
 fn parse_all(file: &Path, text: &str) -> Result<Entries, Failure> {
     let mut members = Vec::new();
     // A lone CR ends a line too, or a first comment would swallow every member.
-    let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
+    let lines = without_bom(text).lines().flat_map(|line| line.split('\r'));
     for (line, number) in lines.map(str::trim).zip(1..) {
         if !line.is_empty() && !line.starts_with('#') {
             let place = format!("{}, line {number}", file.display());

@@ -47,7 +47,7 @@ pub fn guests_issuer(tenant: &Tenant) -> Option<&str> {
     tenant.provider.as_ref().filter(|_| tenant.guests == "provider").map(|provider| &*provider.issuer)
 }
 
-pub fn place(tenant: &str) -> String {
+pub fn sealing_context(tenant: &str) -> String {
     format!("auth_tenants {tenant}")
 }
 
@@ -75,7 +75,7 @@ impl Core {
     pub async fn save_tenant(&self, change: &mut Change, tenant: &Tenant, state: TenantState) -> Result<()> {
         let upsert = "INSERT INTO auth_tenants (tenant, state, revision, sealed) VALUES ($1, $2, 0, $3)
                       ON CONFLICT (tenant) DO UPDATE SET state = $2, sealed = $3";
-        let sealed = self.vault.seal(&place(&tenant.name), &tenant.encode_to_vec());
+        let sealed = self.keyring.seal(&sealing_context(&tenant.name), &tenant.encode_to_vec());
         change.run(change.query(upsert).bind(state.as_str_name()).bind(sealed)).await.map(drop)
     }
 
@@ -89,7 +89,7 @@ impl Core {
         let select = sqlx::query_as("SELECT tenant, sealed FROM auth_tenants WHERE sealed <> ''");
         let rows: Vec<(String, String)> = select.fetch_all(&self.pool).await?;
         for (name, sealed) in rows {
-            if let Some(resealed) = self.vault.reseal(&place(&name), &sealed)? {
+            if let Some(resealed) = self.keyring.reseal(&sealing_context(&name), &sealed)? {
                 let update =
                     sqlx::query("UPDATE auth_tenants SET sealed = $1 WHERE tenant = $2 AND sealed = $3");
                 update.bind(resealed).bind(name).bind(sealed).execute(&self.pool).await?;
@@ -123,7 +123,11 @@ impl Core {
     fn read_tenant(&self, row: &AnyRow) -> Result<Stored> {
         let (stored, sealed) = (Stored::without_settings(row)?, row.try_get::<String, _>("sealed")?);
         let name = stored.tenant.name;
-        let bytes = if sealed.is_empty() { Vec::new() } else { self.vault.open(&place(&name), &sealed)? };
+        let bytes = if sealed.is_empty() {
+            Vec::new()
+        } else {
+            self.keyring.open(&sealing_context(&name), &sealed)?
+        };
         Ok(Stored {
             tenant: Tenant { name, ..Tenant::decode(&*bytes).map_err(anyhow::Error::new)? },
             ..stored

@@ -7,7 +7,7 @@ use tabwire_proto::{
     link::{Client, User},
     room::Caller,
 };
-use tabwire_tenancy::Site;
+use tabwire_tenancy::TenantContext;
 
 use crate::{
     Gateway,
@@ -25,7 +25,7 @@ pub enum Entrance {
 }
 
 pub struct Admitted {
-    pub site: Site,
+    pub site: TenantContext,
     pub entrance: Entrance,
     pub token: String,
     pub user: User,
@@ -52,7 +52,7 @@ impl Admitted {
 impl Gateway {
     pub async fn admit(
         &self,
-        site: &Site,
+        site: &TenantContext,
         entrance: Entrance,
         headers: &HeaderMap,
     ) -> Result<Arc<Admitted>, Refused> {
@@ -88,13 +88,13 @@ impl Gateway {
     /// Whether a request that is still open would be admitted now, and at which revision of its tenant.
     pub async fn readmit(&self, admitted: &Admitted) -> Result<u64, Rejection> {
         let tenant = self.tokens.directory.get(admitted.site.name()).filter(|tenant| tenant.is_active());
-        let site = Site { tenant: tenant.ok_or(Rejection::Invalid)?, ..admitted.site.clone() };
+        let site = TenantContext { tenant: tenant.ok_or(Rejection::Invalid)?, ..admitted.site.clone() };
         self.verify(&site, admitted.entrance, &admitted.token, "").await.map(|_| site.tenant.view.revision)
     }
 
     async fn verify(
         &self,
-        site: &Site,
+        site: &TenantContext,
         entrance: Entrance,
         token: &str,
         traceparent: &str,

@@ -8,7 +8,7 @@ use tabwire_proto::{
     link::{Reason, Refusal, User},
     room::Caller,
 };
-use tabwire_tenancy::Site;
+use tabwire_tenancy::TenantContext;
 use tokio::time::Instant;
 
 use crate::{
@@ -41,7 +41,7 @@ impl Agents {
         Self { rooms, failures, known: Mutex::default() }
     }
 
-    pub async fn verify(&self, site: &Site, token: &str) -> Result<User, Rejection> {
+    pub async fn verify(&self, site: &TenantContext, token: &str) -> Result<User, Rejection> {
         let key = digest([site.name(), token]);
         match self.known.lock().get(&key) {
             Some(known) if known.found_at.elapsed() < FRESH => return Ok(known.user.clone()),

@@ -4,13 +4,9 @@
 use std::sync::Arc;
 
 use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
-use chacha20poly1305::{
-    KeyInit as _, XChaCha20Poly1305,
-    aead::{Aead as _, Payload},
-};
 use parking_lot::RwLock;
 use prost::Message;
-use tabwire_platform::{clock::now_ms, digest, grpc::Link, retry::until_up};
+use tabwire_platform::{clock::now_ms, digest, grpc::Channel, keyring::SealingKey, retry::until_up};
 use tabwire_proto::{
     auth::{GetSessionKeysRequest, auth_client::AuthClient, session_keys::Key},
     link::Client,
@@ -42,13 +38,13 @@ impl Session {
 #[derive(Default)]
 pub struct Sessions(RwLock<Vec<Key>>);
 
-fn cipher(key: &Key) -> Option<XChaCha20Poly1305> {
-    XChaCha20Poly1305::new_from_slice(&key.secret).ok()
+fn sealing_key(key: &Key) -> Option<SealingKey> {
+    key.secret[..].try_into().ok().map(SealingKey::new)
 }
 
 impl Sessions {
     /// Returns once it has the keys, and fetches them again at each change.
-    pub async fn follow(auth: Link, mut revision: watch::Receiver<u64>) -> Arc<Self> {
+    pub async fn follow(auth: Channel, mut revision: watch::Receiver<u64>) -> Arc<Self> {
         let sessions = Arc::new(Self::default());
         sessions.load(&auth).await;
         let following = sessions.clone();
@@ -60,7 +56,7 @@ impl Sessions {
         sessions
     }
 
-    async fn load(&self, auth: &Link) {
+    async fn load(&self, auth: &Channel) {
         let fetch =
             || async { AuthClient::new(auth.clone()).get_session_keys(GetSessionKeysRequest {}).await };
         let keys = until_up("the auth service", fetch).await.into_inner().keys;
@@ -69,20 +65,17 @@ impl Sessions {
 
     /// The key's id, a nonce, and the session. It opens only for the same tenant and user.
     pub fn seal(&self, session: &Session, tenant: &str, user_id: &str) -> Option<String> {
-        let (key, nonce) = (Key::in_use(&self.0.read(), now_ms())?.clone(), rand::random::<[u8; 24]>());
-        let payload = Payload { msg: &session.encode_to_vec(), aad: &digest([tenant, user_id]) };
-        let sealed = cipher(&key)?.encrypt(&nonce.into(), payload).ok()?;
-        Some(BASE64.encode([&key.id.to_be_bytes()[..], &nonce, &sealed].concat()))
+        let key = Key::in_use(&self.0.read(), now_ms())?.clone();
+        let sealed = sealing_key(&key)?.seal(&digest([tenant, user_id]), &session.encode_to_vec());
+        Some(BASE64.encode([&key.id.to_be_bytes()[..], &sealed].concat()))
     }
 
     pub fn open(&self, id: &[u8], tenant: &str, user_id: &str) -> Option<Session> {
         let bytes = BASE64.decode(id).ok()?;
-        let (key_id, rest) = bytes.split_first_chunk()?;
-        let (nonce, sealed) = rest.split_first_chunk::<24>()?;
-        let cipher =
-            self.0.read().iter().find(|key| key.id == u32::from_be_bytes(*key_id)).and_then(cipher)?;
-        let plain =
-            cipher.decrypt(nonce.into(), Payload { msg: sealed, aad: &digest([tenant, user_id]) }).ok()?;
+        let (key_id, sealed) = bytes.split_first_chunk()?;
+        let key =
+            self.0.read().iter().find(|key| key.id == u32::from_be_bytes(*key_id)).and_then(sealing_key)?;
+        let plain = key.open(&digest([tenant, user_id]), sealed)?;
         Session::decode(&*plain).ok().filter(|session| now_ms() < session.expires_at_ms)
     }
 }

@@ -3,12 +3,12 @@
 use std::{collections::HashMap, sync::Arc};
 
 use parking_lot::RwLock;
-use tabwire_platform::{clock::now_ms, digest, grpc::Link, rate::SharedRate, trace};
+use tabwire_platform::{clock::now_ms, digest, grpc::Channel, rate::SharedRate, trace};
 use tabwire_proto::{
     auth::{VerifyTokenReply, VerifyTokenRequest, auth_client::AuthClient},
     link::User,
 };
-use tabwire_tenancy::{Directory, Site};
+use tabwire_tenancy::{Directory, TenantContext};
 use tonic::Code;
 
 const MAX_CACHED: usize = 100_000;
@@ -28,22 +28,22 @@ pub struct Failures {
 }
 
 impl Failures {
-    pub fn allow(&self, site: &Site) -> Result<(), Rejection> {
+    pub fn allow(&self, site: &TenantContext) -> Result<(), Rejection> {
         self.rates.peek(&Self::sender(site), self.per_address).map_err(|_| Rejection::TooManyInvalid)
     }
 
-    pub fn count(&self, site: &Site) -> Rejection {
+    pub fn count(&self, site: &TenantContext) -> Rejection {
         self.rates.check(&Self::sender(site), self.per_address).ok();
         Rejection::Invalid
     }
 
-    fn sender(site: &Site) -> String {
+    fn sender(site: &TenantContext) -> String {
         format!("address {} {}", site.name(), site.address)
     }
 }
 
 pub struct Tokens {
-    pub auth: Link,
+    pub auth: Channel,
     pub directory: Arc<Directory>,
     pub failures: Failures,
     /// By a digest of resource and token.
@@ -51,7 +51,12 @@ pub struct Tokens {
 }
 
 impl Tokens {
-    pub async fn verify(&self, site: &Site, token: &str, traceparent: &str) -> Result<User, Rejection> {
+    pub async fn verify(
+        &self,
+        site: &TenantContext,
+        token: &str,
+        traceparent: &str,
+    ) -> Result<User, Rejection> {
         if !self.directory.is_current() {
             return Err(Rejection::Unavailable);
         }
@@ -67,7 +72,7 @@ impl Tokens {
 
     async fn ask(
         &self,
-        site: &Site,
+        site: &TenantContext,
         token: &str,
         key: [u8; 32],
         traceparent: &str,
@@ -133,7 +138,10 @@ mod tests {
         };
         let verify = async |tenant, token| {
             let (tenant, origin) = (directory.get(tenant).unwrap(), "https://relay.test".parse().unwrap());
-            tokens.verify(&Site { tenant, origin, address: [0; 4].into() }, token, "").await.map(drop)
+            tokens
+                .verify(&TenantContext { tenant, origin, address: [0; 4].into() }, token, "")
+                .await
+                .map(drop)
         };
 
         hear(1);

@@ -24,8 +24,8 @@ use rmcp::{
     },
 };
 use serde_json::Value;
-use tabwire_platform::http::{Expendable, Stopping, Stranger};
-use tabwire_tenancy::Site;
+use tabwire_platform::http::{Expendable, Stopping, UnauthenticatedConnection};
+use tabwire_tenancy::TenantContext;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tower::{Layer as _, ServiceExt as _, service_fn};
@@ -81,7 +81,7 @@ fn route(path: &str, entrance: Entrance, gateway: Arc<Gateway>) -> Router {
 }
 
 /// Only a browser sends an Origin, so the other clients are spared the cost of CORS.
-async fn receive(State(endpoint): State<Arc<Endpoint>>, site: Site, request: Request) -> Response {
+async fn receive(State(endpoint): State<Arc<Endpoint>>, site: TenantContext, request: Request) -> Response {
     if !request.headers().contains_key(header::ORIGIN) {
         return serve(endpoint, site, request).await;
     }
@@ -92,7 +92,7 @@ async fn receive(State(endpoint): State<Arc<Endpoint>>, site: Site, request: Req
     response
 }
 
-async fn serve(endpoint: Arc<Endpoint>, site: Site, request: Request) -> Response {
+async fn serve(endpoint: Arc<Endpoint>, site: TenantContext, request: Request) -> Response {
     // Asked first, so that a refusal is cheap. But only a request that is admitted takes a place.
     if endpoint.gateway.capacity.is_full_for(site.name()) {
         let busy = "unavailable: The relay is too busy (MAX_REQUESTS_AT_ONCE), and nothing ran. Try again.";
@@ -100,7 +100,10 @@ async fn serve(endpoint: Arc<Endpoint>, site: Site, request: Request) -> Respons
     }
     match endpoint.gateway.admit(&site, endpoint.entrance, request.headers()).await {
         Ok(admitted) => {
-            request.extensions().get().inspect(|stranger: &&Stranger| stranger.recognize());
+            request
+                .extensions()
+                .get()
+                .inspect(|unauthenticated: &&UnauthenticatedConnection| unauthenticated.authenticate());
             let (is_member, place) =
                 (admitted.is_member(), Arc::new(endpoint.gateway.capacity.take(site.name())));
             let mut response = tokio::select! {
@@ -124,7 +127,7 @@ async fn serve(endpoint: Arc<Endpoint>, site: Site, request: Request) -> Respons
 }
 
 /// Tells a person's client where to sign in, by RFC 9728.
-fn challenge(site: &Site, entrance: Entrance, headers: &HeaderMap) -> String {
+fn challenge(site: &TenantContext, entrance: Entrance, headers: &HeaderMap) -> String {
     let error = if headers.contains_key(header::AUTHORIZATION) { ", error=\"invalid_token\"" } else { "" };
     if entrance == Entrance::Agents {
         return format!("Bearer realm=\"agents\"{error}");

@@ -9,14 +9,14 @@ use tabwire_proto::{
     room::{Caller, Page},
 };
 use tabwire_rules::role_name;
-use tabwire_tenancy::Site;
+use tabwire_tenancy::TenantContext;
 
 /// The waiting page stays on the screen while its reload waits this long for the answer.
 pub const LONG_POLL: Duration = Duration::from_secs(20);
 pub const WAITING: &str = "Waiting for the tab";
 pub const SEATED: &str = "You are in";
 
-pub fn caller(site: &Site, member: &Member) -> Caller {
+pub fn caller(site: &TenantContext, member: &Member) -> Caller {
     Caller { tenant: site.name().into(), user: Some(member.user()), client: None }
 }
 
@@ -29,7 +29,7 @@ pub fn plain(text: &str) -> String {
 }
 
 /// The header that has the browser ask `route` for the answer, and what it shows until then.
-pub fn waiting(site: &Site, route: &str, page_id: &str) -> ([(HeaderName, String); 1], Markup) {
+pub fn waiting(site: &TenantContext, route: &str, page_id: &str) -> ([(HeaderName, String); 1], Markup) {
     let again = format!("1; url={}?page={page_id}", site.path(route));
     let body = html! { p role="status" { "Your request is on the tab. The person there has a minute to let you in." } };
     ([(header::REFRESH, again)], body)
@@ -39,7 +39,7 @@ pub fn seat(page: &Page) -> Markup {
     html! {
         dl {
             dt { "Page" } dd { bdi { (page.title) } }
-            dt { "Site" } dd { (page.origin) }
+            dt { "TenantContext" } dd { (page.origin) }
             dt { "Your role" } dd { (role_name(page.role())) }
         }
         p.note.good role="status" { "Your MCP clients can use this page now. Ask one to list your pages." }

@@ -16,7 +16,7 @@ use tabwire_proto::{
     link::{Reason, Refusal},
     room::{Caller, Page},
 };
-use tabwire_tenancy::Site;
+use tabwire_tenancy::TenantContext;
 use tabwire_web::{card, sign_out_form, signed_in};
 
 use crate::{
@@ -35,7 +35,7 @@ struct Fields {
 }
 
 struct Visit {
-    site: Site,
+    site: TenantContext,
     member: Member,
     code: String,
 }
@@ -47,7 +47,7 @@ pub fn routes(gateway: Arc<Gateway>) -> Router {
 /// A link alone asks for nothing, or any site could attach its visitors to a page of its own.
 async fn show(
     State(gateway): State<Arc<Gateway>>,
-    site: Site,
+    site: TenantContext,
     headers: HeaderMap,
     Query(fields): Query<Fields>,
 ) -> Result<Response, Response> {
@@ -61,7 +61,7 @@ async fn show(
 
 async fn ask(
     State(gateway): State<Arc<Gateway>>,
-    site: Site,
+    site: TenantContext,
     headers: HeaderMap,
     Form(fields): Form<Fields>,
 ) -> Result<Response, Response> {
@@ -82,7 +82,12 @@ async fn ask(
 }
 
 impl Visit {
-    async fn new(gateway: &Gateway, site: Site, headers: &HeaderMap, code: &str) -> Result<Self, Response> {
+    async fn new(
+        gateway: &Gateway,
+        site: TenantContext,
+        headers: &HeaderMap,
+        code: &str,
+    ) -> Result<Self, Response> {
         let code = plain(code);
         let route = format!("/pair?code={code}");
         let member = signed_in(&gateway.auth, &site, headers, &route).await?;

@@ -3,11 +3,11 @@
 
 use std::time::Duration;
 
-use tabwire_platform::grpc::{Lane, Link, Outgoing, StreamMethod};
+use tabwire_platform::grpc::{Channel, Outgoing, StreamMethod, Substream};
 use tabwire_proto::{
     link::{Reason, answer::Outcome},
     room::{
-        CallCommand, CallReply, CallRequest, CancelRequest, Elsewhere, Progress as Phase, Question,
+        CallCommand, CallReply, CallRequest, CancelRequest, Progress as Phase, Question, Redirect,
         Reverified, call_command, call_reply, rooms_client::RoomsClient,
     },
 };
@@ -32,12 +32,12 @@ impl StreamMethod for Calls {
     type Out = CallCommand;
     type In = CallReply;
 
-    async fn open(link: Link, outgoing: Outgoing<CallCommand>) -> Result<Response<Streaming<CallReply>>> {
+    async fn open(link: Channel, outgoing: Outgoing<CallCommand>) -> Result<Response<Streaming<CallReply>>> {
         RoomsClient::new(link).calls(outgoing).await
     }
 
-    fn lane_of(reply: &CallReply) -> u64 {
-        reply.lane
+    fn substream_of(reply: &CallReply) -> u64 {
+        reply.substream
     }
 }
 
@@ -61,12 +61,12 @@ impl Rooms {
         loop {
             // One that may have run is worth its whole deadline, since only the tab can say how it ended.
             let patience = if request.repeat { Duration::from_millis(DEFAULT_TIMEOUT_MS) } else { PATIENCE };
-            let wire = cancelled.run_until_cancelled(search.next(patience)).await.flatten();
-            let Some(wire) = wire else { break };
-            let mut lane = wire.open_lane();
+            let peer_stream = cancelled.run_until_cancelled(search.next(patience)).await.flatten();
+            let Some(peer_stream) = peer_stream else { break };
+            let mut substream = peer_stream.open_substream();
             request.elapsed_ms = started.elapsed().as_millis() as u32;
-            if !send(&lane, call_command::Kind::Call(request.clone())) {
-                search.missed(Elsewhere::default());
+            if !send(&substream, call_command::Kind::Call(request.clone())) {
+                search.missed(Redirect::default());
                 continue;
             }
             let report = |verified_at| {
@@ -74,20 +74,20 @@ impl Rooms {
                     (tenant.clone(), request.page_id.clone(), request.id.clone());
                 let news =
                     call_command::Kind::Reverified(Reverified { tenant, page_id, call_id, verified_at });
-                wire.send(CallCommand { lane: 0, kind: Some(news) });
+                peer_stream.send(CallCommand { substream: 0, kind: Some(news) });
             };
             let reply = tokio::select! {
                 biased;
-                reply = cancelled.run_until_cancelled(last_reply(&mut lane, progress)) => reply,
+                reply = cancelled.run_until_cancelled(last_reply(&mut substream, progress)) => reply,
                 never = open_call.reverify(report) => match never {},
             };
             let reply = match reply {
                 Some(reply) => reply,
-                None => cancel(&mut lane, &tenant, request, progress).await,
+                None => cancel(&mut substream, &tenant, request, progress).await,
             };
-            let elsewhere = match reply {
+            let redirect = match reply {
                 Some(CallReply { kind: Some(call_reply::Kind::Answer(answer)), origin, .. }) => {
-                    search.found(&wire);
+                    search.found(&peer_stream);
                     return (
                         Reply::Outcome(
                             answer.outcome.unwrap_or(Outcome::Refusal(Reason::Unspecified.into())),
@@ -96,14 +96,14 @@ impl Rooms {
                     );
                 }
                 Some(CallReply { kind: Some(call_reply::Kind::Question(question)), origin, .. }) => {
-                    search.found(&wire);
+                    search.found(&peer_stream);
                     return (Reply::Question(question), origin);
                 }
-                Some(CallReply { kind: Some(call_reply::Kind::Elsewhere(elsewhere)), .. }) => elsewhere,
-                _ => Elsewhere { replica: String::new(), delivered: true },
+                Some(CallReply { kind: Some(call_reply::Kind::Redirect(redirect)), .. }) => redirect,
+                _ => Redirect { replica: String::new(), delivered: true },
             };
-            request.repeat |= elsewhere.delivered;
-            search.missed(elsewhere);
+            request.repeat |= redirect.delivered;
+            search.missed(redirect);
         }
         let reason = match (request.repeat, cancelled.is_cancelled()) {
             (true, _) => Reason::ResultLost,
@@ -118,26 +118,26 @@ impl Rooms {
     pub fn audit_refusal(&self, request: &CallRequest, reason: Reason) {
         let request =
             CallRequest { refused: Some(reason.into()), arguments: String::new(), ..request.clone() };
-        if let Some(wire) = self.mux.next() {
-            wire.send(CallCommand { lane: 0, kind: Some(call_command::Kind::Call(request)) });
+        if let Some(peer_stream) = self.mux.next() {
+            peer_stream.send(CallCommand { substream: 0, kind: Some(call_command::Kind::Call(request)) });
         }
     }
 }
 
-async fn last_reply(lane: &mut Lane<Calls>, progress: &Progress<'_>) -> Option<CallReply> {
+async fn last_reply(substream: &mut Substream<Calls>, progress: &Progress<'_>) -> Option<CallReply> {
     loop {
-        let reply = lane.receive().await?;
+        let reply = substream.receive().await?;
         let Some(call_reply::Kind::Progress(phase)) = reply.kind else { return Some(reply) };
         progress.set(wording::phase(Phase::try_from(phase).unwrap_or_default()));
     }
 }
 
-fn send(lane: &Lane<Calls>, command: call_command::Kind) -> bool {
-    lane.wire.send(CallCommand { lane: lane.id, kind: Some(command) })
+fn send(substream: &Substream<Calls>, command: call_command::Kind) -> bool {
+    substream.peer_stream.send(CallCommand { substream: substream.id, kind: Some(command) })
 }
 
 async fn cancel(
-    lane: &mut Lane<Calls>,
+    substream: &mut Substream<Calls>,
     tenant: &str,
     call: &CallRequest,
     progress: &Progress<'_>,
@@ -145,8 +145,8 @@ async fn cancel(
     let request =
         CancelRequest { tenant: tenant.into(), page_id: call.page_id.clone(), call_id: call.id.clone() };
     loop {
-        send(lane, call_command::Kind::Cancel(request.clone()));
-        if let Ok(reply) = timeout(CANCEL_AGAIN, last_reply(lane, progress)).await {
+        send(substream, call_command::Kind::Cancel(request.clone()));
+        if let Ok(reply) = timeout(CANCEL_AGAIN, last_reply(substream, progress)).await {
             return reply;
         }
     }

@@ -7,10 +7,10 @@ pub mod watches;
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use parking_lot::RwLock;
-use tabwire_platform::grpc::{Link, Mux, Peers, Wire};
+use tabwire_platform::grpc::{Channel, Mux, PeerStream, Peers};
 use tabwire_proto::{
     link::{Reason, Refusal},
-    room::{Caller, Elsewhere, rooms_client::RoomsClient},
+    room::{Caller, Redirect, rooms_client::RoomsClient},
 };
 use tokio::time::{Instant, sleep};
 use tonic::{Response, Status};
@@ -46,7 +46,7 @@ pub struct Search<'a> {
 
 impl Search<'_> {
     /// The next replica to ask, or `None` once the owner has been lost for `patience`.
-    pub async fn next(&mut self, patience: Duration) -> Option<Arc<Wire<Calls>>> {
+    pub async fn next(&mut self, patience: Duration) -> Option<Arc<PeerStream<Calls>>> {
         loop {
             if self.lost_since.is_some_and(|since| since.elapsed() > patience) {
                 return None;
@@ -57,29 +57,29 @@ impl Search<'_> {
             }
             self.asked_at = Instant::now();
             match self.rooms.mux.to(&self.owner).or_else(|| self.rooms.mux.next()) {
-                Some(wire) => return Some(wire),
-                None => self.missed(Elsewhere::default()),
+                Some(peer_stream) => return Some(peer_stream),
+                None => self.missed(Redirect::default()),
             }
         }
     }
 
-    pub fn missed(&mut self, elsewhere: Elsewhere) {
+    pub fn missed(&mut self, redirect: Redirect) {
         // An owner that had the request for a while was no miss: the search starts over.
         if self.asked_at.elapsed() > PATIENCE / 2 {
             self.lost_since = None;
         }
         metrics::counter!("tabwire_mcp_retries_total").increment(1);
         self.lost_since.get_or_insert_with(Instant::now);
-        (self.owner, self.misses) = (elsewhere.replica, self.misses + 1);
+        (self.owner, self.misses) = (redirect.replica, self.misses + 1);
     }
 
-    pub fn found(self, wire: &Wire<Calls>) {
-        if self.remembered.as_ref() != Some(&wire.replica) && self.rooms.mux.has_a_choice() {
+    pub fn found(self, peer_stream: &PeerStream<Calls>) {
+        if self.remembered.as_ref() != Some(&peer_stream.replica) && self.rooms.mux.has_a_choice() {
             let mut owners = self.rooms.owners.write();
             if owners.len() >= MAX_KNOWN_OWNERS {
                 owners.clear();
             }
-            owners.insert(self.key, wire.replica.clone());
+            owners.insert(self.key, peer_stream.replica.clone());
         }
     }
 }
@@ -102,21 +102,21 @@ impl Rooms {
         &self,
         caller: &Caller,
         page_id: Option<&str>,
-        method: impl Fn(RoomsClient<Link>, bool) -> F,
+        method: impl Fn(RoomsClient<Channel>, bool) -> F,
     ) -> Result<T, Refusal> {
         let (mut search, mut repeat) = (self.search(&caller.tenant, page_id.unwrap_or_default()), false);
-        while let Some(wire) = search.next(PATIENCE).await {
-            match method(RoomsClient::new(wire.link.clone()), repeat).await {
+        while let Some(peer_stream) = search.next(PATIENCE).await {
+            match method(RoomsClient::new(peer_stream.channel.clone()), repeat).await {
                 Ok(reply) => {
                     if page_id.is_some() {
-                        search.found(&wire);
+                        search.found(&peer_stream);
                     }
                     return Ok(reply.into_inner());
                 }
                 Err(status) => {
-                    let elsewhere = Elsewhere::from(status);
-                    repeat |= elsewhere.replica.is_empty();
-                    search.missed(elsewhere);
+                    let redirect = Redirect::from(status);
+                    repeat |= redirect.replica.is_empty();
+                    search.missed(redirect);
                 }
             }
         }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tabwire_platform::{grpc::Link, hex_digest};
+use tabwire_platform::{grpc::Channel, hex_digest};
 use tabwire_proto::{
     link::{Reason, Refusal},
     room::{
@@ -116,7 +116,7 @@ impl Rooms {
     ) -> Result<Page, Refusal> {
         let (request, deadline) =
             (&PairRequest { caller: Some(caller.clone()), ..request }, Instant::now() + wait);
-        let pair = |mut rooms: RoomsClient<Link>, repeat| async move {
+        let pair = |mut rooms: RoomsClient<Channel>, repeat| async move {
             let wait_ms = deadline.saturating_duration_since(Instant::now()).as_millis() as u32;
             rooms.pair(PairRequest { repeat, wait_ms, ..request.clone() }).await
         };
@@ -197,7 +197,7 @@ impl Rooms {
         wait: Duration,
     ) -> Result<ProposalView, Refusal> {
         let deadline = Instant::now() + wait;
-        let get = |mut rooms: RoomsClient<Link>, _| async move {
+        let get = |mut rooms: RoomsClient<Channel>, _| async move {
             let wait_ms = deadline.saturating_duration_since(Instant::now()).as_millis() as u32;
             rooms.get_proposal(ProposalRequest { wait_ms, ..about_proposal(caller, page_id, id) }).await
         };
@@ -210,7 +210,7 @@ impl Rooms {
         page_id: &str,
         id: &str,
     ) -> Result<ProposalView, Refusal> {
-        let withdraw = |mut rooms: RoomsClient<Link>, _| async move {
+        let withdraw = |mut rooms: RoomsClient<Channel>, _| async move {
             rooms.withdraw_proposal(about_proposal(caller, page_id, id)).await
         };
         proposal_of(self.ask(caller, Some(page_id), withdraw).await?)

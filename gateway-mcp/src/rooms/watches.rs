@@ -1,4 +1,4 @@
-//! Page state as it changes. One lane to the room serves all who wait on a page at this replica.
+//! Page state as it changes. One substream to the room serves all who wait on a page at this replica.
 
 use std::{
     collections::HashMap,
@@ -8,11 +8,11 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use tabwire_platform::{grpc::Lane, http::Stopping};
+use tabwire_platform::{grpc::Substream, http::Stopping};
 use tabwire_proto::{
     link::Refusal,
     room::{
-        CallCommand, Caller, Elsewhere, ReadStateRequest, StateView, WatchRequest, call_command, call_reply,
+        CallCommand, Caller, ReadStateRequest, Redirect, StateView, WatchRequest, call_command, call_reply,
     },
 };
 use tokio::{
@@ -26,7 +26,7 @@ use crate::{
     text::render,
 };
 
-/// Waiters come back right after each change, so a lane outlasts the last of them.
+/// Waiters come back right after each change, so a substream outlasts the last of them.
 const LINGER: Duration = Duration::from_secs(5);
 const REWATCH_DELAY: Duration = Duration::from_millis(20);
 const NO_PAGE_DELAY: Duration = Duration::from_secs(1);
@@ -160,16 +160,16 @@ impl Watches {
     /// Passes on one owner's views for as long as it has the page. Returns when to look for the next.
     async fn follow(&self, [tenant, page_id]: &[String; 2], changes: &Changes) -> Duration {
         let mut search = self.rooms.search(tenant, page_id);
-        let (mut lane, mut view) = loop {
-            let Some(wire) = search.next(PATIENCE).await else { return REWATCH_DELAY };
+        let (mut substream, mut view) = loop {
+            let Some(peer_stream) = search.next(PATIENCE).await else { return REWATCH_DELAY };
             let request = WatchRequest { tenant: tenant.clone(), page_id: page_id.clone(), stop: false };
-            let mut lane = WatchLane::open(wire.open_lane(), request);
-            match lane.receive().await {
-                Ok(view) => break (lane, view),
-                Err(elsewhere) => search.missed(elsewhere),
+            let mut substream = WatchLane::open(peer_stream.open_substream(), request);
+            match substream.receive().await {
+                Ok(view) => break (substream, view),
+                Err(redirect) => search.missed(redirect),
             }
         };
-        search.found(&lane.lane.wire);
+        search.found(&substream.substream.peer_stream);
         loop {
             metrics::counter!("tabwire_mcp_state_views_total").increment(1);
             let exists = view.access != 0;
@@ -177,7 +177,7 @@ impl Watches {
             if !exists {
                 return NO_PAGE_DELAY;
             }
-            let Ok(next) = lane.receive().await else { return REWATCH_DELAY };
+            let Ok(next) = substream.receive().await else { return REWATCH_DELAY };
             view = next;
         }
     }
@@ -202,27 +202,27 @@ impl Drop for Waiting {
 
 /// Tells the room when it is dropped.
 struct WatchLane {
-    lane: Lane<Calls>,
+    substream: Substream<Calls>,
     request: WatchRequest,
 }
 
 impl WatchLane {
-    fn open(lane: Lane<Calls>, request: WatchRequest) -> Self {
-        let opened = Self { lane, request };
+    fn open(substream: Substream<Calls>, request: WatchRequest) -> Self {
+        let opened = Self { substream, request };
         opened.send(false);
         opened
     }
 
     fn send(&self, stop: bool) {
         let watch = call_command::Kind::Watch(WatchRequest { stop, ..self.request.clone() });
-        self.lane.wire.send(CallCommand { lane: self.lane.id, kind: Some(watch) });
+        self.substream.peer_stream.send(CallCommand { substream: self.substream.id, kind: Some(watch) });
     }
 
-    async fn receive(&mut self) -> Result<StateView, Elsewhere> {
-        match self.lane.receive().await.and_then(|reply| reply.kind) {
+    async fn receive(&mut self) -> Result<StateView, Redirect> {
+        match self.substream.receive().await.and_then(|reply| reply.kind) {
             Some(call_reply::Kind::View(view)) => Ok(view),
-            Some(call_reply::Kind::Elsewhere(elsewhere)) => Err(elsewhere),
-            _ => Err(Elsewhere::default()),
+            Some(call_reply::Kind::Redirect(redirect)) => Err(redirect),
+            _ => Err(Redirect::default()),
         }
     }
 }

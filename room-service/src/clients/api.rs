@@ -11,11 +11,11 @@ use tabwire_platform::{
 use tabwire_proto::{
     link::{Reason, Refusal},
     room::{
-        CallCommand, CallReply, Caller, DetachReply, Elsewhere, FindCodeReply, FindCodeRequest,
-        FindInviteReply, FindInviteRequest, ListPagesReply, ListPagesRequest, ListToolsReply, Page,
-        PageRequest, PairReply, PairRequest, ProposalReply, ProposalRequest, ProposalView, ReadStateReply,
-        ReadStateRequest, StateView, ToolListing, find_code_reply, find_invite_reply, list_tools_reply,
-        pair_reply, proposal_reply, read_state_reply, rooms_server::Rooms,
+        CallCommand, CallReply, Caller, DetachReply, FindCodeReply, FindCodeRequest, FindInviteReply,
+        FindInviteRequest, ListPagesReply, ListPagesRequest, ListToolsReply, Page, PageRequest, PairReply,
+        PairRequest, ProposalReply, ProposalRequest, ProposalView, ReadStateReply, ReadStateRequest,
+        Redirect, StateView, ToolListing, find_code_reply, find_invite_reply, list_tools_reply, pair_reply,
+        proposal_reply, read_state_reply, rooms_server::Rooms,
     },
 };
 use tonic::{Request, Response, Result, Streaming};
@@ -42,7 +42,7 @@ pub struct ClientApi {
 /// Why a request about a page has no answer from here.
 enum Miss {
     Refused(Refusal),
-    Elsewhere(Elsewhere),
+    Redirect(Redirect),
 }
 
 impl<R: Into<Refusal>> From<R> for Miss {
@@ -57,11 +57,11 @@ fn patience(wait_ms: u32) -> Duration {
 
 /// For a store that is down. The gateway asks again.
 fn try_again<E>(_: E) -> Miss {
-    Miss::Elsewhere(Elsewhere::default())
+    Miss::Redirect(Redirect::default())
 }
 
 async fn stored(host: &Host, revision: Revision) -> Result<(), Miss> {
-    let is_stored = host.until_stored(revision).await.map_err(Miss::Elsewhere)?;
+    let is_stored = host.until_stored(revision).await.map_err(Miss::Redirect)?;
     if is_stored { Ok(()) } else { Err(Reason::RelayUnavailable.into()) }
 }
 
@@ -70,7 +70,7 @@ fn settle<T>(attempt: Result<T, Miss>) -> Result<Result<T, Refusal>> {
     match attempt {
         Ok(value) => Ok(Ok(value)),
         Err(Miss::Refused(refusal)) => Ok(Err(refusal)),
-        Err(Miss::Elsewhere(elsewhere)) => Err(elsewhere.into()),
+        Err(Miss::Redirect(redirect)) => Err(redirect.into()),
     }
 }
 
@@ -82,7 +82,7 @@ impl ClientApi {
 
     async fn room(&self, caller: &Caller, page_id: &str, if_none: Reason) -> Result<Arc<Host>, Miss> {
         let found =
-            self.replica.find(&RoomKey::new(&caller.tenant, page_id)).await.map_err(Miss::Elsewhere)?;
+            self.replica.find(&RoomKey::new(&caller.tenant, page_id)).await.map_err(Miss::Redirect)?;
         Ok(found.ok_or(if_none)?)
     }
 
@@ -138,7 +138,7 @@ impl ClientApi {
                 }
             }
         });
-        asked.map_err(Miss::Elsewhere)??;
+        asked.map_err(Miss::Redirect)??;
         Ok(host)
     }
 
@@ -149,30 +149,30 @@ impl ClientApi {
             false => self.make_request(caller, &request).await?,
         };
         let outcome = |room: &Room| room.pairing_outcome(caller);
-        let outcome = host.wait_for(patience(request.wait_ms), outcome).await.map_err(Miss::Elsewhere)?;
+        let outcome = host.wait_for(patience(request.wait_ms), outcome).await.map_err(Miss::Redirect)?;
         Ok(outcome.ok_or(Reason::RequestPending)??)
     }
 
     async fn try_list_tools(&self, request: PageRequest) -> Result<ToolListing, Miss> {
         let caller = &request.caller.unwrap_or_default();
         let host = self.room(caller, &request.page_id, Reason::NotAttached).await?;
-        host.apply(|room| !request.idle && room.note_use(caller)).map_err(Miss::Elsewhere)?;
+        host.apply(|room| !request.idle && room.note_use(caller)).map_err(Miss::Redirect)?;
         let listing =
-            host.wait_for(WAKE_WAIT, |room| room.list_tools(caller)).await.map_err(Miss::Elsewhere)?;
+            host.wait_for(WAKE_WAIT, |room| room.list_tools(caller)).await.map_err(Miss::Redirect)?;
         Ok(listing.ok_or(Reason::PageAsleep)??)
     }
 
     async fn try_detach(&self, caller: &Caller, page_id: &str) -> Result<(), Miss> {
         let host = self.room(caller, page_id, Reason::NotAttached).await?;
-        let revision = host.apply(|room| room.detach(caller)).map_err(Miss::Elsewhere)??;
+        let revision = host.apply(|room| room.detach(caller)).map_err(Miss::Redirect)??;
         stored(&host, revision).await
     }
 
     async fn try_read_state(&self, mut request: ReadStateRequest) -> Result<StateView, Miss> {
         let caller = &request.caller.take().unwrap_or_default();
         let host = self.room(caller, &request.page_id, Reason::NotAttached).await?;
-        host.wait_for(WAKE_WAIT, |room| room.reach(caller)).await.map_err(Miss::Elsewhere)?;
-        Ok(host.apply(|room| room.read_state(caller, &request)).map_err(Miss::Elsewhere)??)
+        host.wait_for(WAKE_WAIT, |room| room.reach(caller)).await.map_err(Miss::Redirect)?;
+        Ok(host.apply(|room| room.read_state(caller, &request)).map_err(Miss::Redirect)??)
     }
 
     async fn proposal(&self, request: ProposalRequest, withdraw: bool) -> Result<Response<ProposalReply>> {
@@ -187,11 +187,11 @@ impl ClientApi {
         let (caller, id) = (&request.caller.unwrap_or_default(), &request.proposal_id);
         let host = self.room(caller, &request.page_id, Reason::NotAttached).await?;
         if withdraw {
-            stored(&host, host.apply(|room| room.withdraw_proposal(caller, id)).map_err(Miss::Elsewhere)??)
+            stored(&host, host.apply(|room| room.withdraw_proposal(caller, id)).map_err(Miss::Redirect)??)
                 .await?;
         }
         let has_ended = |room: &Room| (!matches!(room.proposal(caller, id), Ok((_, true)))).then_some(());
-        host.wait_for(patience(request.wait_ms), has_ended).await.map_err(Miss::Elsewhere)?;
+        host.wait_for(patience(request.wait_ms), has_ended).await.map_err(Miss::Redirect)?;
         Ok(host.peek(|room| room.proposal(caller, id))?.0)
     }
 }

@@ -16,7 +16,7 @@ use tabwire_proto::{
 };
 
 use crate::{
-    clients::lanes::{Lane, ReplyTo},
+    clients::substreams::{ReplyTo, Substream},
     host::Host,
     key::RoomKey,
     replica::Replica,
@@ -39,11 +39,11 @@ pub struct CallStream {
 
 impl CallStream {
     pub fn obey(&self, command: CallCommand) {
-        let lane = Lane { stream: self.replies.clone(), id: command.lane };
+        let substream = Substream { stream: self.replies.clone(), id: command.substream };
         match command.kind {
             Some(Kind::Call(request)) => {
                 let span = Span::child("room call", &request.traceparent);
-                self.route(request, ReplyTo { lane, span });
+                self.route(request, ReplyTo { substream, span });
             }
             Some(Kind::Cancel(cancel)) => {
                 if let Some(host) = self.replica.at_hand(&RoomKey::new(&cancel.tenant, &cancel.page_id)) {
@@ -55,22 +55,26 @@ impl CallStream {
                     host.apply(|room| room.reverified(&news.call_id, news.verified_at)).ok();
                 }
             }
-            Some(Kind::Watch(request)) => self.watch(request, lane),
+            Some(Kind::Watch(request)) => self.watch(request, substream),
             None => {}
         }
     }
 
-    fn watch(&self, WatchRequest { tenant, page_id, stop }: WatchRequest, lane: Lane) {
+    fn watch(&self, WatchRequest { tenant, page_id, stop }: WatchRequest, substream: Substream) {
         let (replica, key) = (self.replica.clone(), RoomKey { tenant, page_id });
         if stop {
-            replica.in_memory(&key).inspect(|host| host.stop_watching(&lane));
+            replica.in_memory(&key).inspect(|host| host.stop_watching(&substream));
             return;
         }
         tokio::spawn(async move {
-            match replica.find(&key).await.and_then(|found| found.map(|host| host.watch(&lane)).transpose()) {
+            match replica
+                .find(&key)
+                .await
+                .and_then(|found| found.map(|host| host.watch(&substream)).transpose())
+            {
                 Ok(Some(())) => true,
-                Ok(None) => lane.send(call_reply::Kind::View(StateView::default()), String::new()),
-                Err(elsewhere) => lane.send(call_reply::Kind::Elsewhere(elsewhere), String::new()),
+                Ok(None) => substream.send(call_reply::Kind::View(StateView::default()), String::new()),
+                Err(redirect) => substream.send(call_reply::Kind::Redirect(redirect), String::new()),
             }
         });
     }
@@ -89,7 +93,7 @@ impl CallStream {
                 Ok(Some(host)) => this.admit(&host, request, reply_to),
                 Ok(None) if request.repeat => this.turn_away(request, Reason::ResultLost.into(), reply_to),
                 Ok(None) => this.turn_away(request, Reason::NotAttached.into(), reply_to),
-                Err(elsewhere) => drop(reply_to.redirect(elsewhere)),
+                Err(redirect) => drop(reply_to.redirect(redirect)),
             }
         });
     }

@@ -2,4 +2,4 @@
 
 pub mod api;
 pub mod call_stream;
-pub mod lanes;
+pub mod substreams;

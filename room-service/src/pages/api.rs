@@ -5,7 +5,7 @@ use std::{collections::HashMap, pin::pin, sync::Arc};
 use futures::StreamExt as _;
 use tabwire_platform::grpc::{Outbox, ReplyStream};
 use tabwire_proto::room::{
-    Elsewhere, FromPage, ToPage,
+    FromPage, Redirect, ToPage,
     from_page::{Kind, Opened},
     page_links_server::PageLinks,
 };
@@ -19,46 +19,46 @@ use crate::{
     host::Host,
     pages::{
         opening::Destination,
-        socket::{MAX_SILENCE, Socket, Trunk},
+        socket::{MAX_SILENCE, PageStream, Socket},
     },
     replica::{Replica, recency::Recency},
 };
 
 #[tonic::async_trait]
 impl PageLinks for Replica {
-    type TrunkStream = ReplyStream<ToPage>;
+    type PageStreamStream = ReplyStream<ToPage>;
 
-    async fn trunk(
+    async fn page_stream(
         self: Arc<Self>,
         request: Request<Streaming<FromPage>>,
-    ) -> Result<Response<Self::TrunkStream>> {
+    ) -> Result<Response<Self::PageStreamStream>> {
         let (outbox, stream) = Outbox::new();
-        let trunk = Arc::new(Trunk { outbox, heard: Recency::new(MAX_SILENCE) });
-        let links = Links { replica: self, trunk, hosts: HashMap::new(), finding: JoinSet::new() };
+        let page_stream = Arc::new(PageStream { outbox, heard: Recency::new(MAX_SILENCE) });
+        let links = Links { replica: self, page_stream, hosts: HashMap::new(), finding: JoinSet::new() };
         tokio::spawn(links.serve(request.into_inner()));
         Ok(Response::new(Box::pin(stream.map(Ok))))
     }
 }
 
-/// The links of one trunk.
+/// The links of one page stream.
 struct Links {
     replica: Arc<Replica>,
-    trunk: Arc<Trunk>,
+    page_stream: Arc<PageStream>,
     /// `None` while the link's room is being found.
     hosts: HashMap<u64, Option<Arc<Host>>>,
     finding: JoinSet<(u64, Opened, Found)>,
 }
 
-type Found = Result<Destination, Elsewhere>;
+type Found = Result<Destination, Redirect>;
 
 impl Links {
     async fn serve(mut self, incoming: Streaming<FromPage>) {
-        let mut messages = pin!(self.trunk.outbox.until_closed(incoming));
+        let mut messages = pin!(self.page_stream.outbox.until_closed(incoming));
         let mut check = interval(MAX_SILENCE / 3);
-        while self.trunk.heard.holds() {
+        while self.page_stream.heard.holds() {
             tokio::select! {
                 message = messages.next() => match message {
-                    Some(FromPage { link_id, kind: Some(kind) }) if self.trunk.heard.holds() => self.take(link_id, kind),
+                    Some(FromPage { link_id, kind: Some(kind) }) if self.page_stream.heard.holds() => self.take(link_id, kind),
                     Some(_) => {}
                     None => break,
                 },
@@ -66,13 +66,13 @@ impl Links {
                 _ = check.tick() => {}
             }
         }
-        self.trunk.outbox.close();
+        self.page_stream.outbox.close();
         self.finding.detach_all();
         self.hosts.keys().copied().collect::<Vec<_>>().into_iter().for_each(|link_id| self.unlink(link_id));
     }
 
     fn take(&mut self, link_id: u64, kind: Kind) {
-        self.trunk.heard.confirm(Instant::now());
+        self.page_stream.heard.confirm(Instant::now());
         match kind {
             Kind::Opened(opened) => {
                 self.hosts.insert(link_id, None);
@@ -97,7 +97,7 @@ impl Links {
         let Some(slot) = self.hosts.get_mut(&link_id) else { return };
         match found.and_then(|found| self.replica.link(opened, found, &socket)) {
             Ok(host) => *slot = host,
-            Err(elsewhere) => socket.redirect(elsewhere),
+            Err(redirect) => socket.redirect(redirect),
         }
     }
 
@@ -108,6 +108,6 @@ impl Links {
     }
 
     fn socket(&self, link_id: u64) -> Socket {
-        Socket { trunk: self.trunk.clone(), link_id }
+        Socket { page_stream: self.page_stream.clone(), link_id }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tabwire_platform::hex_digest;
 use tabwire_proto::{
     link::CloseCode,
-    room::{Elsewhere, from_page::Opened},
+    room::{Redirect, from_page::Opened},
 };
 
 use crate::{
@@ -33,10 +33,10 @@ fn opener(opened: &Opened) -> Opener {
 
 impl Replica {
     /// Does all that has to wait for the database, so that [`Replica::link`] does not.
-    pub async fn destination(self: &Arc<Self>, opened: &Opened) -> Result<Destination, Elsewhere> {
-        let (opener, hello) = (opener(opened), opened.hello.as_ref().ok_or_else(Elsewhere::default)?);
+    pub async fn destination(self: &Arc<Self>, opened: &Opened) -> Result<Destination, Redirect> {
+        let (opener, hello) = (opener(opened), opened.hello.as_ref().ok_or_else(Redirect::default)?);
         // The gateway may have heard of a new tenant first.
-        let tenant = self.directory.get(&opened.tenant).ok_or_else(Elsewhere::default)?;
+        let tenant = self.directory.get(&opened.tenant).ok_or_else(Redirect::default)?;
         if let Some(reason) = tenant_rules::objection(&tenant, &opener.origin, &opener.user_id) {
             return Ok(Destination::Refuse(CloseCode::Refused, reason.into()));
         }
@@ -53,7 +53,7 @@ impl Replica {
         }
         let key = RoomKey::random(&opened.tenant);
         Ok(match &opened.user {
-            Some(_) if let Some(quota) = self.full_quota(&key).await.map_err(|_| Elsewhere::default())? => {
+            Some(_) if let Some(quota) = self.full_quota(&key).await.map_err(|_| Redirect::default())? => {
                 Destination::Refuse(
                     CloseCode::OverLimit,
                     format!("the tenant is at its quota of pages, which is {quota}"),

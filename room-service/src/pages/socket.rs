@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use tabwire_platform::grpc::Outbox;
 use tabwire_proto::{
     link::CloseCode,
-    room::{Elsewhere, ToPage, to_page},
+    room::{Redirect, ToPage, to_page},
 };
 
 use crate::{replica::recency::Recency, store::Epoch};
@@ -15,20 +15,20 @@ use crate::{replica::recency::Recency, store::Epoch};
 pub const MAX_SILENCE: Duration = Duration::from_secs(3);
 
 /// The stream that carries all of one gateway's sockets.
-pub struct Trunk {
+pub struct PageStream {
     pub outbox: Outbox<ToPage>,
     pub heard: Recency,
 }
 
 #[derive(Clone)]
 pub struct Socket {
-    pub trunk: Arc<Trunk>,
+    pub page_stream: Arc<PageStream>,
     pub link_id: u64,
 }
 
 impl Socket {
     pub fn send(&self, epoch: Epoch, kind: to_page::Kind, traceparent: String) {
-        self.trunk.outbox.send(ToPage { link_id: self.link_id, epoch, kind: Some(kind), traceparent });
+        self.page_stream.outbox.send(ToPage { link_id: self.link_id, epoch, kind: Some(kind), traceparent });
     }
 
     pub fn close(&self, epoch: Epoch, code: CloseCode, reason: &str) {
@@ -40,11 +40,11 @@ impl Socket {
     }
 
     /// The socket stays open, and its gateway links it again.
-    pub fn redirect(&self, elsewhere: Elsewhere) {
-        self.send(0, to_page::Kind::Elsewhere(elsewhere), String::new());
+    pub fn redirect(&self, redirect: Redirect) {
+        self.send(0, to_page::Kind::Redirect(redirect), String::new());
     }
 
     pub fn is(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.trunk, &other.trunk) && self.link_id == other.link_id
+        Arc::ptr_eq(&self.page_stream, &other.page_stream) && self.link_id == other.link_id
     }
 }

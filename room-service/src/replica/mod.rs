@@ -13,8 +13,8 @@ use std::{
 };
 
 use parking_lot::RwLock;
-use tabwire_platform::{clock::Jumps, grpc::Link, presence::Presence, settings::Settings};
-use tabwire_proto::{audit::Record, auth::TenantState, room::Elsewhere};
+use tabwire_platform::{clock::Jumps, grpc::Channel, presence::Presence, settings::Settings};
+use tabwire_proto::{audit::Record, auth::TenantState, room::Redirect};
 use tabwire_tenancy::Directory;
 use tokio::{sync::Mutex, time::timeout};
 use tokio_util::sync::CancellationToken;
@@ -36,7 +36,7 @@ const TAKEOVERS_AT_ONCE: usize = 256;
 const TURN_WAIT: Duration = Duration::from_secs(12);
 
 /// `None` is a room that does not exist.
-pub type Found = Result<Option<Arc<Host>>, Elsewhere>;
+pub type Found = Result<Option<Arc<Host>>, Redirect>;
 
 pub struct Replica {
     pub store: Store,
@@ -62,7 +62,7 @@ impl Replica {
         store: Store,
         presence: Arc<dyn Presence>,
         directory: Arc<Directory>,
-        audit: Link,
+        audit: Channel,
     ) -> Arc<Self> {
         Arc::new(Self {
             store,
@@ -128,7 +128,7 @@ impl Replica {
     /// Finds a room, and takes it over if it has no owner.
     pub async fn find(self: &Arc<Self>, key: &RoomKey) -> Found {
         match self.find_or_take(key, |_| false).await? {
-            Some(host) if !host.is_current() => Err(Elsewhere::default()),
+            Some(host) if !host.is_current() => Err(Redirect::default()),
             found => Ok(found),
         }
     }
@@ -153,13 +153,13 @@ impl Replica {
         let Some(owner) = self.store.owner_of(key).await.map_err(unknown)? else { return Ok(None) };
         let is_anothers = owner.is_signed_in && owner.replica != self.store.replica;
         if is_anothers && !is_lost(&owner) {
-            return Err(Elsewhere { replica: owner.replica, delivered: false });
+            return Err(Redirect { replica: owner.replica, delivered: false });
         }
         if self.leaving.is_cancelled() {
-            return Err(Elsewhere::default());
+            return Err(Redirect::default());
         }
         let (epoch, stored) =
-            self.store.take_over(key, &owner).await.map_err(unknown)?.ok_or_else(Elsewhere::default)?;
+            self.store.take_over(key, &owner).await.map_err(unknown)?.ok_or_else(Redirect::default)?;
         if is_anothers {
             self.note(audit_trail::gap_at(&key.tenant, &owner.replica, "unclean_takeover"));
         }
@@ -177,10 +177,10 @@ impl Replica {
         ))?)))
     }
 
-    pub fn keep(&self, host: Arc<Host>) -> Result<Arc<Host>, Elsewhere> {
+    pub fn keep(&self, host: Arc<Host>) -> Result<Arc<Host>, Redirect> {
         let mut rooms = self.rooms.write();
         if self.leaving.is_cancelled() {
-            return Err(Elsewhere::default());
+            return Err(Redirect::default());
         }
         rooms.insert(host.key.clone(), host.clone());
         metrics::gauge!("tabwire_rooms").set(rooms.len() as f64);
@@ -195,7 +195,7 @@ impl Replica {
     }
 }
 
-fn unknown(error: impl Display) -> Elsewhere {
+fn unknown(error: impl Display) -> Redirect {
     tracing::debug!("cannot find a room's owner: {error}");
-    Elsewhere::default()
+    Redirect::default()
 }

@@ -25,7 +25,7 @@ pub struct Store {
 
 impl Store {
     pub async fn open(pool: Pool, replica: String) -> anyhow::Result<Self> {
-        sql::migrate(&pool, "room", sqlx::migrate!()).await?;
+        sql::migrate(&pool, "room", crate::migrations::MIGRATIONS).await?;
         Ok(Self { batches: Batches::start(pool.clone(), replica.clone()), pool, replica })
     }
 }

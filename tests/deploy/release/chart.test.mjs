@@ -159,7 +159,7 @@ describe('the network policies', () => {
   const each = (pods, edge) => pods.map((pod) => edge.replace('*', pod));
 
   // The relay's own table of who may call which service.
-  const callers = readFileSync(join(ROOT, 'cli/src/relay/callers.rs'), 'utf8');
+  const callers = readFileSync(join(ROOT, 'crates/cli/src/relay/callers.rs'), 'utf8');
   const calls = [...callers.matchAll(/"\/tabwire\.(\w+)\.[^"]*",\s*&(\[.*?\])/g)].flatMap(
     ([, callee, names]) =>
       each(

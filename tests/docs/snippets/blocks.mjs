@@ -1,8 +1,8 @@
 // The manual's fenced blocks, and which of them are accounted for.
 
 import assert from 'node:assert/strict';
-import { PAGES, tokensOf } from '../../../site/manual.mjs';
-import { handWritten } from '../../../site/reference/pages.mjs';
+import { PAGES, tokensOf } from '../../../tools/site/manual.mjs';
+import { handWritten } from '../../../tools/site/reference/pages.mjs';
 
 export const BLOCKS = PAGES.flatMap((page) =>
   tokensOf(handWritten(page)).flatMap(({ type, lang, text }) =>

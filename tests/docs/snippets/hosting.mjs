@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { createHmac } from 'node:crypto';
 import { join } from 'node:path';
-import { read, ROOT } from '../../../site/manual.mjs';
+import { read, ROOT } from '../../../tools/site/manual.mjs';
 import { dial } from '../../support/link.mjs';
 import { clickWidget, pairingCode } from '../../support/widget.mjs';
 import { block } from './blocks.mjs';

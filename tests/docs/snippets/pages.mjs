@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { read } from '../../../site/manual.mjs';
+import { read } from '../../../tools/site/manual.mjs';
 import { until } from '../../support/wait.mjs';
 import { pairingCode, widgetText } from '../../support/widget.mjs';
 import { block } from './blocks.mjs';

@@ -10,13 +10,7 @@ use std::{fs::Permissions, os::unix::fs::PermissionsExt as _, path::Path};
 use anyhow::Result;
 use tempfile::TempDir;
 
-pub use crate::process::{Process, free_port};
-
-/// A server, and the URL that reaches it.
-pub struct Server {
-    pub process: Process,
-    pub url: String,
-}
+pub use crate::process::{Process, Server, free_port};
 
 /// A temporary folder that a server can pass through when it runs as another user.
 pub fn temporary_folder() -> Result<TempDir> {

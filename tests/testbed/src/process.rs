@@ -19,6 +19,12 @@ const START_TIMEOUT: Duration = Duration::from_secs(60);
 const STOP_TIMEOUT: Duration = Duration::from_secs(20);
 const POLL: Duration = Duration::from_millis(20);
 
+/// A server, and the URL that reaches it.
+pub struct Server {
+    pub process: Process,
+    pub url: String,
+}
+
 /// A free port below the range that the system hands out, so that it is still free when its server restarts.
 pub fn free_port() -> Result<u16> {
     static GIVEN: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());

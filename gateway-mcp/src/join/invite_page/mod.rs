@@ -13,13 +13,13 @@ use axum::{
     routing::get,
 };
 use serde::Deserialize;
-use tabwire_platform::{grpc::Link, hex_digest};
+use tabwire_platform::{grpc::Channel, hex_digest};
 use tabwire_proto::{
     auth::{AdmitGuestRequest, IssueTicketRequest, Member, VerifySignInRequest, auth_client::AuthClient},
     link::{Reason, Refusal, Role},
     room::{Page, find_invite_reply::Invite},
 };
-use tabwire_tenancy::Site;
+use tabwire_tenancy::TenantContext;
 use tabwire_web::{Problem, cookies, visitor};
 
 use self::{
@@ -67,7 +67,7 @@ struct Fields {
 
 struct Visit<'a> {
     gateway: &'a Gateway,
-    site: &'a Site,
+    site: &'a TenantContext,
     headers: &'a HeaderMap,
 }
 
@@ -77,7 +77,7 @@ pub fn routes(gateway: Arc<Gateway>) -> Router {
 
 async fn show(
     State(gateway): State<Arc<Gateway>>,
-    site: Site,
+    site: TenantContext,
     headers: HeaderMap,
     Query(place): Query<Place>,
 ) -> Response {
@@ -93,7 +93,7 @@ async fn show(
 
 async fn submit(
     State(gateway): State<Arc<Gateway>>,
-    site: Site,
+    site: TenantContext,
     headers: HeaderMap,
     Query(place): Query<Place>,
     Form(fields): Form<Fields>,
@@ -116,7 +116,7 @@ fn secret_of(link: &str) -> Result<String> {
 }
 
 impl Visit<'_> {
-    fn auth(&self) -> AuthClient<Link> {
+    fn auth(&self) -> AuthClient<Channel> {
         AuthClient::new(self.gateway.auth.clone())
     }
 

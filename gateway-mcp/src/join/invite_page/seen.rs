@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use axum::http::HeaderMap;
 use tabwire_platform::hex_digest;
-use tabwire_tenancy::Site;
+use tabwire_tenancy::TenantContext;
 use tabwire_web::cookies::{self, SetCookie};
 
 use crate::join::joining::plain;
@@ -21,7 +21,7 @@ fn key(secret: &str) -> String {
 }
 
 impl Seen {
-    pub fn read(site: &Site, headers: &HeaderMap) -> Self {
+    pub fn read(site: &TenantContext, headers: &HeaderMap) -> Self {
         Self(cookies::read(site, headers, COOKIE).unwrap_or_default())
     }
 
@@ -30,7 +30,7 @@ impl Seen {
         self.0.split('.').find_map(|entry| entry.strip_prefix(&key)).map(plain)
     }
 
-    pub fn add(&self, site: &Site, secret: &str, page_id: &str) -> SetCookie {
+    pub fn add(&self, site: &TenantContext, secret: &str, page_id: &str) -> SetCookie {
         let newest = key(secret) + page_id;
         let is_other = |entry: &&str| {
             *entry != newest && !entry.is_empty() && entry.bytes().all(|byte| byte.is_ascii_graphic())

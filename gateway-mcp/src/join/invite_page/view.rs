@@ -13,7 +13,7 @@ use tabwire_proto::{
     link::{Reason, Refusal, Role},
     room::{Page, find_invite_reply::Invite},
 };
-use tabwire_tenancy::Site;
+use tabwire_tenancy::TenantContext;
 use tabwire_web::{Problem, Style, copyable, sign_out_form};
 use tonic::{Code, Status};
 
@@ -63,14 +63,14 @@ pub fn failed(status: Status) -> Problem {
     Problem::new(code, format!("That did not work: {}.", status.message()))
 }
 
-fn card(site: &Site, title: &str, problem: Option<&Problem>, body: Markup) -> Response {
+fn card(site: &TenantContext, title: &str, problem: Option<&Problem>, body: Markup) -> Response {
     let body =
         html! { @if let Some(problem) = problem { p.note.bad role="alert" { (problem.advice) } } (body) };
     let status = problem.map_or(StatusCode::OK, |problem| problem.status);
     (status, STYLE.card(site.tenant.title(), title, body)).into_response()
 }
 
-pub fn paste(site: &Site, problem: Option<&Problem>) -> Response {
+pub fn paste(site: &TenantContext, problem: Option<&Problem>) -> Response {
     let body = html! {
         form #paste method="post" action=(site.path(ROUTE)) {
             label for="link" { "Paste your invite's link" }
@@ -88,7 +88,7 @@ pub enum Invitee<'a> {
 }
 
 pub fn invitation(
-    site: &Site,
+    site: &TenantContext,
     secret: &str,
     invite: &Invite,
     invitee: Invitee,
@@ -111,7 +111,7 @@ pub fn invitation(
     };
     let body = html! {
         dl {
-            dt { "Site" } dd { (invite.origin) }
+            dt { "TenantContext" } dd { (invite.origin) }
             @if !invite.title.is_empty() { dt { "Page" } dd { bdi { (invite.title) } } }
             @if !invite.label.is_empty() { dt { "Invite" } dd { bdi { (invite.label) } } }
             dt { "You can" } dd { @if invite.role() == Role::Driver { "control it, if the person there agrees" } @else { "watch" } }
@@ -138,12 +138,17 @@ pub fn invitation(
     card(site, "You are invited", problem, body)
 }
 
-pub fn waiting(site: &Site, page_id: &str) -> Response {
+pub fn waiting(site: &TenantContext, page_id: &str) -> Response {
     let (again, body) = joining::waiting(site, ROUTE, page_id);
     (again, card(site, joining::WAITING, None, body)).into_response()
 }
 
-pub fn seated(site: &Site, member: &Member, page: &Page, token: Option<Result<Secret, Problem>>) -> Response {
+pub fn seated(
+    site: &TenantContext,
+    member: &Member,
+    page: &Page,
+    token: Option<Result<Secret, Problem>>,
+) -> Response {
     let body = html! {
         (joining::seat(page))
         h2 { "Connect your client" }

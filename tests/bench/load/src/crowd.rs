@@ -4,24 +4,13 @@ use std::{collections::VecDeque, sync::Arc};
 
 use anyhow::Result;
 use futures::{StreamExt as _, TryStreamExt as _, stream};
-use serde::Deserialize;
 
 use crate::{
     client::{Account, Client, Connections},
-    tab::Tab,
+    tab::{Dialect, Tab},
 };
 
 const OPENED_AT_ONCE: usize = 64;
-
-/// What a relay speaks on its page link.
-#[derive(Clone, Copy, Default, Deserialize, PartialEq)]
-#[serde(rename_all = "camelCase")]
-pub enum Dialect {
-    #[default]
-    Tabwire,
-    /// JSON, with no pairing.
-    Baseline,
-}
 
 #[derive(Default)]
 pub struct Crowd {

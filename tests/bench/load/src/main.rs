@@ -12,11 +12,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{
-    calls::Run,
-    client::Account,
-    crowd::{Crowd, Dialect},
-};
+use crate::{calls::Run, client::Account, crowd::Crowd, tab::Dialect};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

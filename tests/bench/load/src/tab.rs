@@ -21,18 +21,25 @@ use tokio_tungstenite::{
     tungstenite::{Message, client::IntoClientRequest as _, protocol::WebSocketConfig},
 };
 
-use crate::{
-    client::{Client, Connections, Era, dial},
-    crowd::Dialect,
-};
+use crate::client::{Client, Connections, Era, dial};
 
 const ORIGIN: &str = "http://localhost";
 const TOOLS: [&str; 6] = ["read", "write", "find", "select", "move", "undo"];
 const SCHEMA: &str = r#"{"type":"object","properties":{"text":{"type":"string"},"times":{"type":"integer","minimum":1}},"required":["text"]}"#;
-const PATIENCE: Duration = Duration::from_secs(120);
+const ATTACH_TIMEOUT: Duration = Duration::from_secs(120);
 const FIRST_DELAY: Duration = Duration::from_millis(500);
 
 type Socket = WebSocketStream<TcpStream>;
+
+/// What a relay speaks on its page link.
+#[derive(Clone, Copy, Default, serde::Deserialize, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub enum Dialect {
+    #[default]
+    Tabwire,
+    /// JSON, with no pairing.
+    Baseline,
+}
 
 /// It leaves for good when it is dropped.
 pub struct Tab {
@@ -97,7 +104,7 @@ impl Tab {
 
     async fn until(&self, is_there: impl FnMut(&Status) -> bool) -> Result<Status> {
         let mut status = self.status.subscribe();
-        Ok(timeout(PATIENCE, status.wait_for(is_there)).await.context("a tab cannot link")??.clone())
+        Ok(timeout(ATTACH_TIMEOUT, status.wait_for(is_there)).await.context("a tab cannot link")??.clone())
     }
 }
 

@@ -1,0 +1,88 @@
+//! `tabwire token`.
+
+use anyhow::Result;
+use clap::Subcommand;
+use tabwire_platform::grpc::Channel;
+use tabwire_proto::auth::{
+    CreateTokenRequest, ListTokensRequest, RevokeTokenRequest, Token, revoke_token_request::Target,
+    token::Kind, tokens_client::TokensClient,
+};
+
+use super::{ACTOR, print_table, reply, say, time};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Make a token and print it. It is shown only this once
+    Create {
+        /// A member's id, name or email. Any other name adds a member. All of one user's tokens share their pages
+        #[arg(long, value_name = "NAME")]
+        user: String,
+        /// How long it lasts, like 12h or 30d, or `never`
+        #[arg(long, value_name = "TIME", default_value = "90d")]
+        expires: String,
+    },
+    /// List the tokens, and the clients and browsers that are signed in
+    List,
+    /// End one token or sign-in, or all of a user's
+    Revoke {
+        /// From `tabwire token list`
+        #[arg(required_unless_present = "user", conflicts_with = "user")]
+        id: Option<String>,
+        #[arg(long, value_name = "NAME")]
+        user: Option<String>,
+    },
+}
+
+impl Command {
+    pub async fn run(self, auth: Channel, tenant: String) -> Result<()> {
+        let (mut tokens, actor) = (TokensClient::new(auth), ACTOR.to_owned());
+        match self {
+            Self::Create { user, expires } => {
+                let lifetime_ms = (!expires.eq_ignore_ascii_case("never"))
+                    .then(|| time::length_ms(&expires))
+                    .transpose()?;
+                let request =
+                    CreateTokenRequest { tenant, user_name: user, actor, lifetime_ms, by_id: false };
+                let created = reply(tokens.create(request).await)?;
+                if let Some(user) =
+                    created.token.and_then(|token| token.user).filter(|_| created.member_added)
+                {
+                    // Standard output is the token alone.
+                    eprintln!("Added the new member {}, with the id {}.", user.name, user.id);
+                }
+                say(created.secret)
+            }
+            Self::List => {
+                let mut all: Vec<Token> = Vec::new();
+                loop {
+                    let after = all.last().map(|last| last.id.clone()).unwrap_or_default();
+                    let page = reply(tokens.list(ListTokensRequest { tenant: tenant.clone(), after }).await)?;
+                    all.extend(page.tokens);
+                    if !page.more {
+                        all.sort_by_key(|token| token.created_at_ms);
+                        return print_table(
+                            ["ID", "CREATED", "EXPIRES", "USER", "KIND"],
+                            all.into_iter().map(row).collect(),
+                        );
+                    }
+                }
+            }
+            Self::Revoke { id, user } => {
+                let target = id.map(Target::TokenId).or(user.map(Target::UserName));
+                let revoked =
+                    reply(tokens.revoke(RevokeTokenRequest { tenant, target, actor }).await)?.revoked;
+                say(format!("Revoked {revoked} {}.", if revoked == 1 { "token" } else { "tokens" }))
+            }
+        }
+    }
+}
+
+fn row(token: Token) -> [String; 5] {
+    let kind = match token.kind() {
+        Kind::Bearer => "bearer".into(),
+        Kind::Browser => "browser".into(),
+        Kind::Client => format!("client {:?}", token.client),
+    };
+    let expires = token.expires_at_ms.map_or("never".into(), time::show);
+    [token.id, time::show(token.created_at_ms), expires, token.user.unwrap_or_default().name, kind]
+}

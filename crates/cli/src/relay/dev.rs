@@ -1,0 +1,84 @@
+//! Local mode: one person, on loopback.
+
+use std::{sync::Arc, time::Duration};
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+use tabwire_platform::{
+    http::{HostGuard, Server, listen},
+    presence::MemoryPresence,
+    settings::{Mode, Settings},
+    sql,
+};
+
+use super::{assets, prepare_process, whole::Whole};
+use crate::{client::connect, home::Home};
+
+pub async fn run(settings: &Settings, as_json: bool) -> Result<()> {
+    ensure!(
+        settings.host.is_loopback(),
+        "local mode listens only on loopback. Unset TABWIRE_HOST, or use `tabwire serve all`"
+    );
+    let home = Home(&settings.home);
+    let mut lock = home.lock()?;
+    let listener = listen(settings.host, settings.port, "--port")?;
+    let address = listener.local_addr()?;
+
+    let pool = sql::open_checked_sqlite(&settings.home).await?;
+    // Only now, so that Ctrl-C still ends the check of a large file.
+    let stop = prepare_process()?;
+    let whole =
+        Whole::start(settings, pool, Arc::new(MemoryPresence::default()), Some(&home.token_file())).await?;
+    let private = HostGuard::private().guard(whole.for_tenants.clone().merge(assets::routes()));
+    let routes = HostGuard::new(Mode::Local, settings).guard(whole.for_clients.clone()).merge(private);
+    let server = Server::start(listener, routes, settings);
+    let (mcp, page, demo) =
+        (format!("http://{address}/mcp"), format!("ws://{address}/page"), format!("http://{address}/demo/"));
+    home.write_headers_script()?;
+    lock.announce(&mcp)?;
+
+    if as_json {
+        println!(
+            "{}",
+            json!({"mcp": mcp, "page": page, "demo": demo, "tokenFile": home.token_file().to_string_lossy()})
+        );
+    } else {
+        let (claude_code, tabwire) = (connect::claude_code_line(&home, &mcp), connect::own_command(&home));
+        println!(
+            "Tabwire is running on this machine. Ctrl-C stops it.
+
+1. Open the demo board:
+
+   {demo}
+
+   Or a map with two lessons, to project in a class: http://{address}/map/
+
+2. Add the relay to Claude Code, once (for other clients: {tabwire} connect --help):
+
+   {claude_code}
+
+3. Give the code in the board's widget to your client, and click \"Allow as driver\".
+   With no client at hand, from a second terminal:
+
+   {tabwire} pair CODE
+   {tabwire} tools
+   {tabwire} call add_item '{{\"label\":\"Hello\"}}'
+"
+        );
+        if let Some(public) = &settings.public_url {
+            println!(
+                "For Claude on the web or phone, point your tunnel at http://{address} and add this connector:
+
+   {}/mcp
+
+It asks for a token when you sign in. This prints one:
+
+   {tabwire} token create --user owner
+",
+                public.as_str()
+            );
+        }
+    }
+    stop.await;
+    whole.stop(server, Duration::ZERO).await
+}

@@ -1,0 +1,78 @@
+//! All five services and the console in one process.
+
+use std::{path::Path, sync::Arc, time::Duration};
+
+use anyhow::Result;
+use axum::Router;
+use tabwire_auth_service::{AuthService, Serving};
+use tabwire_page_gateway::PageGateway;
+use tabwire_platform::{
+    grpc::{Peers, in_process},
+    http::Server,
+    presence::Presence,
+    random,
+    settings::Settings,
+    sql::Pool,
+};
+use tabwire_room_service::{Company, RoomService};
+
+use crate::{drafts, secret_key};
+
+/// For the last answers to reach their clients.
+const LAST_ANSWERS: Duration = Duration::from_secs(1);
+
+pub struct Whole {
+    /// MCP, sign-in and joining, which a tunnel to a laptop may reach.
+    pub for_clients: Router,
+    /// Pages and the console.
+    pub for_tenants: Router,
+    pub rooms: RoomService,
+    pages: Arc<PageGateway>,
+}
+
+impl Whole {
+    pub async fn start(
+        settings: &Settings,
+        pool: Pool,
+        presence: Arc<dyn Presence>,
+        owner_token_file: Option<&Path>,
+    ) -> Result<Self> {
+        drafts::clear_away(&settings.home).await;
+        let keyring = secret_key::for_relay(settings, &pool).await?;
+        let audit = in_process(tabwire_audit_service::start(pool.clone(), &keyring).await?);
+        let auth = AuthService::open(settings, pool.clone(), keyring, audit.clone()).await?;
+        if let Some(file) = owner_token_file {
+            auth.admit_owner(file).await?;
+        }
+        let Serving { grpc, http: oauth, directory } = auth.serve().await?;
+        let (auth, id) = (in_process(grpc), random::id("", 12));
+        let rooms = RoomService::start(
+            settings,
+            id.clone(),
+            Company::Alone,
+            pool,
+            presence.clone(),
+            directory.clone(),
+            audit.clone(),
+        )
+        .await?;
+        let owners = Peers::only(id, in_process(rooms.routes.clone()));
+        let pages = PageGateway::start(settings, &directory, auth.clone(), owners.clone()).await;
+        let mcp =
+            tabwire_gateway_mcp::start(settings, &directory, auth.clone(), owners.clone(), presence).await;
+        let console = tabwire_console::routes(&directory, auth, audit, owners);
+        Ok(Self { for_clients: mcp.merge(oauth), for_tenants: pages.routes().merge(console), rooms, pages })
+    }
+
+    /// Calls that are still open after `patience` are refused.
+    pub async fn stop(self, server: Server, patience: Duration) -> Result<()> {
+        let mut closed = tokio::spawn(server.stop(patience + LAST_ANSWERS));
+        let in_time = tokio::time::timeout(patience, &mut closed).await.is_ok();
+        let stopped = self.rooms.stop().await;
+        self.pages.drain(Duration::ZERO).await;
+        if !in_time {
+            closed.await?;
+        }
+        stopped
+    }
+}

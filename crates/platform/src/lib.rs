@@ -1,0 +1,23 @@
+//! What every service needs. Nothing here knows about rooms, tools or tokens.
+
+pub mod app_uris;
+pub mod clock;
+pub mod grpc;
+mod hash;
+pub mod http;
+pub mod keyring;
+pub mod logs;
+pub mod network;
+pub mod operations;
+pub mod origin;
+pub mod presence;
+pub mod random;
+pub mod rate;
+pub mod retry;
+pub mod settings;
+pub mod shutdown;
+pub mod sql;
+pub mod text;
+pub mod trace;
+
+pub use hash::{digest, hex_digest};

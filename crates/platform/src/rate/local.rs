@@ -1,0 +1,49 @@
+//! Rate limits that one process keeps for itself.
+
+use std::hash::Hash;
+
+use parking_lot::Mutex;
+
+use super::allowances::{Allowances, MINUTE, OverLimit};
+
+/// So many events a minute for each key.
+pub struct PerMinute<Key> {
+    limit: u32,
+    allowances: Mutex<Allowances<Key>>,
+}
+
+impl<Key: Clone + Eq + Hash> PerMinute<Key> {
+    /// A limit of 0 is off.
+    pub fn new(limit: u32) -> Self {
+        Self { limit, allowances: Mutex::default() }
+    }
+
+    /// Counts one event. The key is built only if the limit is on.
+    pub fn check(&self, key: impl FnOnce() -> Key) -> Result<(), OverLimit> {
+        let Some(cost) = MINUTE.checked_div(self.limit) else { return Ok(()) };
+        let key = key();
+        let mut allowances = self.allowances.lock();
+        allowances.peek(&key, self.limit, MINUTE)?;
+        allowances.spend(&key, cost, usize::MAX);
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_key_has_its_own_allowance() {
+        let rate = PerMinute::new(2);
+        assert!(rate.check(|| "a").and(rate.check(|| "a")).is_ok());
+        assert!((1..=30_000).contains(&rate.check(|| "a").unwrap_err().retry_after_ms));
+        assert!(rate.check(|| "b").is_ok());
+    }
+
+    #[test]
+    fn zero_is_off() {
+        let rate = PerMinute::new(0);
+        assert!((0..1_000).all(|_| rate.check(|| "a").is_ok()));
+    }
+}

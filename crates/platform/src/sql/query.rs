@@ -1,0 +1,43 @@
+//! Helpers for queries that run on both databases.
+
+use std::{io::ErrorKind, time::Duration};
+
+use sqlx::{AnyConnection, AnyPool as Pool, Row as _, any::AnyRow};
+
+const LONGEST_WORK: Duration = Duration::from_secs(60);
+
+/// For work that a loop waits for. If a server vanishes after it has taken a query, nothing else ends the wait.
+pub async fn bounded<T, E: From<sqlx::Error>>(work: impl Future<Output = Result<T, E>>) -> Result<T, E> {
+    within(LONGEST_WORK, work).await
+}
+
+pub async fn within<T, E: From<sqlx::Error>>(
+    limit: Duration,
+    work: impl Future<Output = Result<T, E>>,
+) -> Result<T, E> {
+    let given_up = |_| Err(sqlx::Error::Io(ErrorKind::TimedOut.into()).into());
+    tokio::time::timeout(limit, work).await.unwrap_or_else(given_up)
+}
+
+pub async fn has_table(connection: &mut AnyConnection, table: &str) -> sqlx::Result<bool> {
+    let select = match connection.backend_name() {
+        "SQLite" => "SELECT 1 FROM sqlite_schema WHERE name = $1",
+        _ => "SELECT 1 WHERE to_regclass($1) IS NOT NULL",
+    };
+    Ok(sqlx::query(select).bind(table).fetch_optional(connection).await?.is_some())
+}
+
+/// By the clock of the database's own machine.
+pub async fn now_ms(pool: &Pool) -> sqlx::Result<u64> {
+    let mut connection = pool.acquire().await?;
+    let select = match connection.backend_name() {
+        "SQLite" => "SELECT CAST(unixepoch('subsec') * 1000 AS BIGINT)",
+        _ => "SELECT CAST(EXTRACT(EPOCH FROM now()) * 1000 AS BIGINT)",
+    };
+    sqlx::query_scalar(select).fetch_one(&mut *connection).await.map(|now: i64| now as u64)
+}
+
+/// SQL has no unsigned integers.
+pub fn number(row: &AnyRow, column: &str) -> sqlx::Result<u64> {
+    row.try_get::<i64, _>(column).map(|number| number as u64)
+}

@@ -1,0 +1,4 @@
+//! Time, as the state machines take it.
+
+/// Milliseconds since 1970.
+pub type Millis = u64;

@@ -1,0 +1,117 @@
+//! The copy of the tenants, and how old it is.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+    time::Duration,
+};
+
+use parking_lot::RwLock;
+use tabwire_platform::origin::AllowedOrigins;
+use tabwire_proto::auth::{TenantChanges, TenantState, TenantView};
+use tokio::{sync::watch, time::Instant};
+
+/// Past this without a heartbeat, not even a read is let in.
+const MAX_SILENCE: Duration = Duration::from_secs(10);
+
+pub struct Tenant {
+    pub view: TenantView,
+    pub origins: AllowedOrigins,
+    removed_users: HashSet<String>,
+}
+
+impl Tenant {
+    pub fn is_active(&self) -> bool {
+        self.view.state() == TenantState::Active
+    }
+
+    pub fn has_removed(&self, user_id: &str) -> bool {
+        self.removed_users.contains(user_id)
+    }
+
+    pub fn title(&self) -> &str {
+        if self.view.title.is_empty() { &self.view.name } else { &self.view.title }
+    }
+}
+
+pub struct Directory {
+    tenants: RwLock<HashMap<String, Arc<Tenant>>>,
+    heard_at: RwLock<Instant>,
+    /// Every change that was committed before this is in the copy.
+    as_of: RwLock<Instant>,
+    changed: watch::Sender<()>,
+    keys_revision: watch::Sender<u64>,
+}
+
+impl Default for Directory {
+    fn default() -> Self {
+        Self {
+            tenants: RwLock::default(),
+            heard_at: RwLock::new(Instant::now()),
+            as_of: RwLock::new(Instant::now()),
+            changed: watch::Sender::default(),
+            keys_revision: watch::Sender::default(),
+        }
+    }
+}
+
+impl Directory {
+    /// A deleted tenant is still here, so that what it left can be cleared away.
+    pub fn get(&self, name: &str) -> Option<Arc<Tenant>> {
+        self.tenants.read().get(name).cloned()
+    }
+
+    /// False while the auth service has been out of reach for too long. It stays true while only the database is.
+    pub fn is_current(&self) -> bool {
+        self.heard_at.read().elapsed() <= MAX_SILENCE
+    }
+
+    /// A change that was committed within this time may be missing.
+    pub fn age(&self) -> Duration {
+        self.as_of.read().elapsed()
+    }
+
+    /// Marked when any tenant changes.
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.changed.subscribe()
+    }
+
+    pub fn keys_revision(&self) -> watch::Receiver<u64> {
+        self.keys_revision.subscribe()
+    }
+
+    /// The last word counts, even at a lower revision: a failover may have lost the higher one.
+    pub fn hear(&self, changes: TenantChanges, as_of: Instant) {
+        changes.tenants.into_iter().for_each(|view| self.put(view));
+        if !changes.more {
+            *self.heard_at.write() = Instant::now();
+            *self.as_of.write() = as_of;
+            self.keys_revision
+                .send_if_modified(|known| std::mem::replace(known, changes.keys_revision) != *known);
+        }
+    }
+
+    /// Any other tenant was made by a commit that has been lost.
+    pub(crate) fn keep_only(&self, listed: &HashSet<String>) {
+        let lost: Vec<_> =
+            self.tenants.read().keys().filter(|name| !listed.contains(*name)).cloned().collect();
+        for name in lost {
+            self.put(TenantView { name, state: TenantState::Deleted.into(), ..TenantView::default() });
+        }
+    }
+
+    fn put(&self, view: TenantView) {
+        if self.get(&view.name).is_none_or(|known| known.view != view) {
+            let mut origins = AllowedOrigins(Vec::new());
+            for origin in &view.origins {
+                match origin.parse() {
+                    Ok(origin) => origins.0.push(origin),
+                    Err(error) => tracing::warn!(tenant = view.name, "a stored origin is ignored: {error}"),
+                }
+            }
+            let removed_users = view.removed_users.iter().cloned().collect();
+            self.tenants.write().insert(view.name.clone(), Arc::new(Tenant { view, origins, removed_users }));
+            self.changed.send_replace(());
+        }
+    }
+}

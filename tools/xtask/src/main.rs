@@ -1,0 +1,75 @@
+//! `cargo xtask`: the project's own tasks.
+
+mod adapter;
+mod cluster;
+mod dist;
+mod folders;
+mod setup;
+mod test;
+mod tools;
+
+use std::{path::Path, process::ExitCode};
+
+use anyhow::Result;
+use clap::Parser;
+use xshell::{Shell, cmd};
+
+use crate::folders::target_folder;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Install what is missing, then run every check and test
+    Test,
+    /// Break a cluster under load again and again, and print how long calls stalled
+    Faults {
+        #[arg(long, default_value_t = 300)]
+        count: u32,
+        /// The same seed gives the same order of faults
+        #[arg(long, default_value_t = 1)]
+        seed: u32,
+    },
+    /// Run benchmarks on a release build, and print their figures
+    Bench {
+        /// Files of tests/bench, without the ending [default: all]
+        names: Vec<String>,
+    },
+    /// Rebuild adapter/dist and examples/dist
+    Adapter,
+    /// Build the manual and the demo pages into a static site in target/site
+    TenantContext,
+    /// Run Redis, PostgreSQL, an OpenID provider and two replicas of each service on loopback, until Ctrl-C or SIGTERM
+    Cluster(cluster::Options),
+    /// Build the binary's archive, the npm tarball, the chart and the image in target/dist, with checksums
+    Dist(dist::Options),
+    /// Build a release, then install and run each part of it. It is too slow for `test`, and needs root
+    TestRelease(dist::Options),
+}
+
+fn main() -> ExitCode {
+    run(Task::parse()).map(|()| ExitCode::SUCCESS).unwrap_or_else(|error| {
+        eprintln!("xtask: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn run(task: Task) -> Result<()> {
+    let sh = Shell::new()?;
+    sh.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize()?);
+    match task {
+        Task::Test => test::run(&sh),
+        Task::Faults { count, seed } => test::faults(&sh, count, seed),
+        Task::Bench { names } => test::bench(&sh, names),
+        Task::Adapter => adapter::build(&sh),
+        Task::TenantContext => site(&sh),
+        Task::Cluster(options) => cluster::run(&sh, options),
+        Task::Dist(options) => dist::run(&sh, options).map(drop),
+        Task::TestRelease(options) => test::release(&sh, options),
+    }
+}
+
+fn site(sh: &Shell) -> Result<()> {
+    setup::node_packages(sh)?;
+    let folder = target_folder(sh)?.join("site");
+    Ok(cmd!(sh, "node tools/site/build.mjs {folder}").quiet().run()?)
+}
