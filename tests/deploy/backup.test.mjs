@@ -132,7 +132,7 @@ describe('SQLite', () => {
       writeFileSync(join(folder, 'broken'), broken);
       const { status, stderr } = await shell('restore <', join(folder, 'broken'), home('new'));
       assert.deepEqual([status, readdirSync(join(folder, 'new'))], [1, ['relay.lock']]);
-      assert.match(stderr, /not a whole backup/);
+      assert.match(stderr, /not a complete backup/);
     }
     assert.match((await shell('backup >', join(folder, 'none'), home('typo'))).stderr, /no database at/);
     assert.ok(!existsSync(join(folder, 'typo')));

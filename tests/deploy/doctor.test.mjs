@@ -16,7 +16,7 @@ async function doctor(env, ...flags) {
   const { status, stdout, stderr } = await tabwire(['doctor', ...flags], env);
   assert.equal(stderr, '');
   const report = { stdout };
-  for (const [, mark, name, text] of stdout.matchAll(/^(\w+) {2,}(.+?) {2,}(.*(?:\n +Mend: .*)?)/gm)) {
+  for (const [, mark, name, text] of stdout.matchAll(/^(\w+) {2,}(.+?) {2,}(.*(?:\n +Fix: .*)?)/gm)) {
     if (!report[name]?.startsWith('FAIL')) report[name] = `${mark} ${text.replace(/\n +/, ' ')}`;
   }
   assert.equal(status, /^FAIL/m.test(stdout) ? 1 : 0, stdout);
@@ -29,7 +29,7 @@ describe('tabwire doctor in local mode', () => {
     test.after(() => relay.stop());
     const report = await doctor({ TABWIRE_HOME: relay.home });
     assert.match(report['round trip'], /^ok /, report.stdout);
-    assert.match(report.stdout, /Nothing to mend/);
+    assert.match(report.stdout, /Nothing to fix/);
     assert.ok((await relay.audit()).some(({ kind, tool }) => kind === 'intent' && tool === 'echo'));
     assert.doesNotMatch((await relay.run('token', 'list')).stdout, /doctor/);
     assert.match((await doctor({ TABWIRE_HOME: relay.home }))['round trip'], /^ok /);
@@ -65,15 +65,15 @@ describe('tabwire doctor on a hosted relay', () => {
     const stranger = join(cluster.folder, 'site.crt');
     for (const [env, name, expected] of [
       [{ TABWIRE_PROT: '1' }, 'settings', /TABWIRE_PROT/],
-      [{ TABWIRE_TLS_CA_FILE: stranger }, 'certificate', /UnknownIssuer.* Mend: Issue it again/],
+      [{ TABWIRE_TLS_CA_FILE: stranger }, 'certificate', /UnknownIssuer.* Fix: Issue it again/],
       [{ TABWIRE_DATABASE_URL: `postgres://a:hunter2@127.0.0.1:${closed}/b` }, 'database', /refused.*_URL/],
       [{ TABWIRE_DATABASE_URL: `${database}x` }, 'database', /"postgresx" does not exist/],
       [{ TABWIRE_DATABASE_URL: database.replace(/postgres$/, 'template1') }, 'database', /No relay has used/],
-      [{ TABWIRE_SECRET_KEY: 'hunter2'.repeat(5) }, 'database', /another key.* Mend: .*SECRET_KEY/],
+      [{ TABWIRE_SECRET_KEY: 'hunter2'.repeat(5) }, 'database', /another key.* Fix: .*SECRET_KEY/],
       [{ TABWIRE_REDIS_URL: redis.replace(/:[^:]+@/, ':hunter2@') }, 'Redis', /password.*REDIS_URL/],
       [{ TABWIRE_REDIS_CA_FILE: stranger }, 'Redis', /certificate.*REDIS_CA_FILE/],
       [{ TABWIRE_OUTBOUND_PRIVATE_CIDR: '127.0.0.2' }, 'provider', /default, school.*is private/],
-      [{ TABWIRE_PUBLIC_URL: `http://127.0.0.1:${closed}` }, 'public URL', /refused.* Mend: .*proxy/],
+      [{ TABWIRE_PUBLIC_URL: `http://127.0.0.1:${closed}` }, 'public URL', /refused.* Fix: .*proxy/],
       [
         { TABWIRE_PUBLIC_URL: `http://${cluster.address('gateway-mcp-1')}` },
         'public URL',
@@ -147,8 +147,8 @@ describe('tabwire doctor on a hosted relay', () => {
         /^\+OK\s+:0/.test(await cluster.redis('EXISTS tabwire:replicas:audit-service')),
       );
       const report = await onFleet();
-      assert.match(report.Redis, /^FAIL .*0 audit-service.* Mend: Start audit-service/);
-      assert.match(report['round trip'], /^FAIL .*Mend: .*audit-service/);
+      assert.match(report.Redis, /^FAIL .*0 audit-service.* Fix: Start audit-service/);
+      assert.match(report['round trip'], /^FAIL .*Fix: .*audit-service/);
     } finally {
       await resume();
     }

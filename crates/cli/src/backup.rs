@@ -11,7 +11,7 @@ use tabwire_platform::{keyring, settings::Settings, sql};
 use tempfile::NamedTempFile;
 use tokio::task::spawn_blocking;
 
-use crate::{drafts::Draft, home::Home, secret_key};
+use crate::{home::Home, scratch::ScratchFolder, secret_key};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -43,18 +43,18 @@ async fn back_up(settings: &Settings) -> Result<()> {
     );
     ensure!(!io::stdout().is_terminal(), "send the copy to a file: tabwire backup > tabwire.db");
     let cannot_copy = || format!("cannot copy {}", database.display());
-    let draft = Draft::new(&settings.home).await.with_context(cannot_copy)?;
-    let copy = NamedTempFile::new_in(draft.folder()).with_context(cannot_copy)?.into_temp_path();
+    let scratch = ScratchFolder::new(&settings.home).await.with_context(cannot_copy)?;
+    let copy = NamedTempFile::new_in(scratch.path()).with_context(cannot_copy)?.into_temp_path();
     sql::copy_sqlite(&database, &copy).await.with_context(cannot_copy)?;
     let opened = secret_key::check(settings, &mut sql::read_sqlite(&copy).await?).await;
     // From here on the copy has no name, so nothing is left of it however this ends.
     let mut file = File::open(&copy)?;
-    drop((copy, draft));
+    drop((copy, scratch));
     let sent =
         spawn_blocking(move || io::copy(&mut file, &mut io::stdout()).and_then(|_| io::stdout().flush()));
-    // Not an `io::Error`, or a reader that left half-way would pass for success.
-    sent.await?.map_err(|error| anyhow::anyhow!("the copy is not whole: {error}"))?;
-    opened.context("the copy is whole, but this command has no key that opens it")?;
+    // Not an `io::Error`, since `main` takes a closed pipe for success.
+    sent.await?.map_err(|error| anyhow::anyhow!("the copy is incomplete: {error}"))?;
+    opened.context("the copy is complete, but this command has no key that opens it")?;
     if settings.secret_key.is_none() {
         eprintln!("Also keep {}. The copy cannot be read without it.", keyring::key_file(settings).display());
     }
@@ -63,16 +63,17 @@ async fn back_up(settings: &Settings) -> Result<()> {
 
 async fn restore(settings: &Settings) -> Result<()> {
     ensure!(!io::stdin().is_terminal(), "give it the copy: tabwire restore < tabwire.db");
-    let (_lock, database) = (Home(&settings.home).lock()?, sql::sqlite_file(&settings.home));
+    let _lock = Home(&settings.home).lock()?;
+    let database = sql::sqlite_file(&settings.home);
     // SQLite would replay an old database's journal into the new one.
     for file in [database.clone(), database.with_extension("db-wal")] {
         ensure!(!file.exists(), "{} is in the way. Restore into a new data folder", file.display());
     }
-    let draft = Draft::new(&settings.home).await?;
-    let copy = NamedTempFile::new_in(draft.folder())?;
+    let scratch = ScratchFolder::new(&settings.home).await?;
+    let copy = NamedTempFile::new_in(scratch.path())?;
     let mut file = copy.reopen()?;
     spawn_blocking(move || io::copy(&mut io::stdin(), &mut file)).await??;
-    sql::check_sqlite(copy.path()).await.context("that is not a whole backup of a relay")?;
+    sql::check_sqlite(copy.path()).await.context("that is not a complete backup of a relay")?;
     copy.as_file().sync_all()?;
     copy.persist_noclobber(&database)?;
     eprintln!("Restored {}. Start the relay with the secret key that it had.", database.display());

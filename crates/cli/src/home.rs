@@ -54,7 +54,8 @@ impl Home<'_> {
     pub fn running_relay(&self) -> Option<String> {
         let is_held =
             matches!(File::open(self.lock_file()).ok()?.try_lock_shared(), Err(TryLockError::WouldBlock));
-        fs::read_to_string(self.lock_file()).ok().filter(|url| is_held && !url.is_empty())
+        let url = fs::read_to_string(self.lock_file()).ok()?;
+        if is_held && !url.is_empty() { Some(url) } else { None }
     }
 
     pub fn write_headers_script(&self) -> Result<()> {

@@ -6,22 +6,24 @@ mod check;
 mod client;
 mod completions;
 mod doctor;
-mod drafts;
+mod harness;
 mod home;
 mod lesson;
 mod relay;
-mod rig;
+mod scratch;
 mod secret_key;
+mod services;
+mod terminal;
 
 use std::{io, net::IpAddr, num::NonZeroUsize, path::PathBuf, process::ExitCode};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::{Args, Parser, Subcommand};
 use tabwire_platform::{
     logs,
     origin::Origin,
     settings::{Mode, Settings},
-    trace,
+    shutdown, trace,
 };
 
 #[global_allocator]
@@ -62,7 +64,8 @@ enum Command {
     Dev(DevFlags),
     /// Run a hosted relay, or one of its services
     Serve {
-        part: relay::Part,
+        #[arg(value_name = "PART")]
+        component: relay::Component,
         /// The address to listen on [default: 127.0.0.1]
         #[arg(long)]
         host: Option<IpAddr>,
@@ -72,7 +75,7 @@ enum Command {
     },
     /// Check a page's tools through a relay and a browser of its own, as in CI
     Check(check::Flags),
-    /// Play a whole class on the map page, to watch: a session, guests, proposals and the record
+    /// Simulate a class on the map page, as a demo: a session, guests, proposals and the session record
     Lesson(lesson::Flags),
     #[command(flatten)]
     Client(client::Command),
@@ -80,7 +83,7 @@ enum Command {
     Admin(admin::Command),
     #[command(flatten)]
     Backup(backup::Command),
-    /// Check a running relay from end to end, and say what to mend
+    /// Check a running relay from end to end, and say what to fix
     Doctor(doctor::Flags),
     /// Print the script that completes these commands in a shell
     Completions { shell: clap_complete::Shell },
@@ -91,19 +94,17 @@ fn main() -> ExitCode {
     trace::flush();
     match outcome {
         Ok(code) => code,
-        // The reader has had enough, as `head` does.
-        Err(error)
-            if error
-                .downcast_ref()
-                .is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe) =>
-        {
-            ExitCode::SUCCESS
-        }
+        // As after `| head`.
+        Err(error) if is_broken_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("tabwire: {error:#}");
             ExitCode::FAILURE
         }
     }
+}
+
+fn is_broken_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref().is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe)
 }
 
 fn run(Cli { command, dev, home, config }: Cli) -> Result<ExitCode> {
@@ -121,33 +122,40 @@ fn run(Cli { command, dev, home, config }: Cli) -> Result<ExitCode> {
             let mut settings = settings(Mode::Local)?;
             settings.public_url = public_url.or(settings.public_url);
             settings.port = port.unwrap_or(settings.port);
-            block_on(Some(settings.threads), relay::dev(&settings, json)).map(|()| ExitCode::SUCCESS)
+            block_on(Some(settings.threads), relay::dev::run(&settings, json)).map(|()| ExitCode::SUCCESS)
         }
-        Command::Serve { part, host, port } => {
+        Command::Serve { component, host, port } => {
             let mut settings = settings(Mode::Hosted)?;
-            (settings.host, settings.port) = (host.unwrap_or(settings.host), port.unwrap_or(settings.port));
+            settings.host = host.unwrap_or(settings.host);
+            settings.port = port.unwrap_or(settings.port);
             if let Some(url) = &settings.otlp_url {
-                trace::export(part.name(), url, settings.trace_ratio)?;
+                trace::export(component.name(), url, settings.trace_ratio)?;
             }
-            block_on(Some(settings.threads), relay::serve(&settings, part)).map(|()| ExitCode::SUCCESS)
+            block_on(Some(settings.threads), relay::hosted::run(&settings, component))
+                .map(|()| ExitCode::SUCCESS)
         }
-        Command::Check(flags) => {
-            block_on(None, rig::until_interrupted(check::run(flags, settings(Mode::Local)?)))
-        }
+        Command::Check(flags) => block_on(None, until_interrupted(check::run(flags, settings(Mode::Local)?))),
         Command::Lesson(flags) => {
-            block_on(None, rig::until_interrupted(lesson::run(flags, settings(Mode::Local)?)))
+            block_on(None, until_interrupted(lesson::run(flags, settings(Mode::Local)?)))
                 .map(|()| ExitCode::SUCCESS)
         }
         Command::Client(command) => block_on(None, command.run(settings(Mode::Local)?)),
         Command::Admin(command) => {
             block_on(None, command.run(&settings(Mode::Local)?)).map(|()| ExitCode::SUCCESS)
         }
-        Command::Backup(command) => {
-            block_on(None, rig::until_interrupted(command.run(&settings(Mode::Local)?)))
-                .map(|()| ExitCode::SUCCESS)
-        }
+        Command::Backup(command) => block_on(None, until_interrupted(command.run(&settings(Mode::Local)?)))
+            .map(|()| ExitCode::SUCCESS),
         Command::Doctor(flags) => block_on(None, doctor::run(flags, load)),
         Command::Completions { shell } => completions::print::<Cli>(shell).map(|()| ExitCode::SUCCESS),
+    }
+}
+
+/// Ctrl-C drops `work`, which ends its child processes and deletes its temporary folders.
+async fn until_interrupted<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let stop = shutdown::requested()?;
+    tokio::select! {
+        outcome = work => outcome,
+        () = stop => bail!("interrupted"),
     }
 }
 
@@ -162,3 +170,6 @@ fn block_on<T>(threads: Option<NonZeroUsize>, work: impl Future<Output = Result<
     runtime.shutdown_background();
     outcome
 }
+
+#[cfg(test)]
+mod tests;

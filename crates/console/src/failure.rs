@@ -13,24 +13,24 @@ pub type Result<T = Response> = std::result::Result<T, Failure>;
 #[derive(Clone, Debug)]
 pub struct Failure {
     pub status: StatusCode,
-    pub sentence: String,
+    pub message: String,
 }
 
 impl Failure {
-    pub fn invalid(sentence: impl Into<String>) -> Self {
-        Self { status: StatusCode::BAD_REQUEST, sentence: sentence.into() }
+    pub fn invalid(message: impl Into<String>) -> Self {
+        Self { status: StatusCode::BAD_REQUEST, message: message.into() }
     }
 
-    pub fn not_found(sentence: impl Into<String>) -> Self {
-        Self { status: StatusCode::NOT_FOUND, sentence: sentence.into() }
+    pub fn not_found(message: impl Into<String>) -> Self {
+        Self { status: StatusCode::NOT_FOUND, message: message.into() }
     }
 
-    pub fn conflict(sentence: impl Into<String>) -> Self {
-        Self { status: StatusCode::CONFLICT, sentence: sentence.into() }
+    pub fn conflict(message: impl Into<String>) -> Self {
+        Self { status: StatusCode::CONFLICT, message: message.into() }
     }
 }
 
-/// Only these codes come with a sentence for a person. Any other message may describe the relay's insides.
+/// Only these codes come with a sentence for a person. Any other message may reveal internal details.
 impl From<Status> for Failure {
     fn from(status: Status) -> Self {
         match status.code() {
@@ -40,13 +40,13 @@ impl From<Status> for Failure {
             code => {
                 tracing::warn!("a request of the console failed: {code:?}: {}", status.message());
                 let Problem { status, advice } = Problem::unavailable();
-                Self { status, sentence: advice }
+                Self { status, message: advice }
             }
         }
     }
 }
 
-/// [`admit`](crate::admin::admit) makes the page, because it knows whose console this is.
+/// The middleware in `access` renders the page, because it knows the tenant and the administrator.
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
         (self.status, Extension(self)).into_response()
@@ -59,9 +59,9 @@ mod tests {
 
     #[test]
     fn only_a_sentence_for_a_person_is_shown() {
-        assert_eq!(Failure::from(Status::not_found("No such token.")).sentence, "No such token.");
+        assert_eq!(Failure::from(Status::not_found("No such token.")).message, "No such token.");
         let hidden = Failure::from(Status::internal("postgres://db.internal refused"));
         assert_eq!(hidden.status, StatusCode::SERVICE_UNAVAILABLE);
-        assert!(!hidden.sentence.contains("postgres"));
+        assert!(!hidden.message.contains("postgres"));
     }
 }

@@ -40,7 +40,7 @@ pub trait Listed: Sized {
 
 impl<T: Listed> Batch<T> {
     fn next(&self) -> Option<&str> {
-        self.items.last().filter(|_| self.more).map(T::id)
+        if self.more { self.items.last().map(T::id) } else { None }
     }
 
     pub fn pager(&self, admin: &Admin, route: &str, cursor: &Cursor) -> Markup {

@@ -13,7 +13,7 @@ use tabwire_web::cookies::{self, SetCookie};
 use crate::view::{copyable, counted, named};
 
 const COOKIE: &str = "notice";
-const LIFE: Duration = Duration::from_secs(30);
+const COOKIE_LIFETIME: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Notice {
@@ -33,18 +33,18 @@ pub enum Notice {
 }
 
 impl Notice {
-    pub fn leave(&self, site: &TenantContext) -> SetCookie {
+    pub fn to_cookie(&self, context: &TenantContext) -> SetCookie {
         let json = serde_json::to_vec(self).unwrap_or_default();
-        cookies::set(site, COOKIE, &BASE64_URL_SAFE_NO_PAD.encode(json), LIFE)
+        cookies::set(context, COOKIE, &BASE64_URL_SAFE_NO_PAD.encode(json), COOKIE_LIFETIME)
     }
 
-    pub fn read(site: &TenantContext, headers: &HeaderMap) -> Option<Self> {
-        let json = BASE64_URL_SAFE_NO_PAD.decode(cookies::read(site, headers, COOKIE)?).ok()?;
+    pub fn read(context: &TenantContext, headers: &HeaderMap) -> Option<Self> {
+        let json = BASE64_URL_SAFE_NO_PAD.decode(cookies::read(context, headers, COOKIE)?).ok()?;
         serde_json::from_slice(&json).ok()
     }
 
-    pub fn clear(site: &TenantContext) -> SetCookie {
-        cookies::set(site, COOKIE, "", Duration::ZERO)
+    pub fn clear(context: &TenantContext) -> SetCookie {
+        cookies::set(context, COOKIE, "", Duration::ZERO)
     }
 }
 

@@ -9,8 +9,9 @@ use tabwire_proto::auth::{ChangeOriginsRequest, GetTenantRequest, tenants_client
 use crate::{
     admin::Admin,
     failure::{Failure, Result},
+    layout::{self, Confirmation},
     notice::Notice,
-    view::{self, Confirmation, empty, field, named, panel, unseen},
+    view::{empty, field, named, panel, visually_hidden},
 };
 
 const REMOVE: &str = "/console/origins/remove";
@@ -88,7 +89,7 @@ async fn show(admin: &Admin, typed: &Entry, failure: Option<&Failure>) -> Result
         (panel("Allowed origins", rows(admin, &origins)))
     };
     let lead = "Only pages from these origins may connect. Removing one ends its live pages.";
-    Ok(view::page(admin, failure, lead, body))
+    Ok(layout::page(admin, failure, lead, body))
 }
 
 fn form(admin: &Admin, typed: &Entry) -> Markup {
@@ -119,7 +120,7 @@ fn rows(admin: &Admin, Origins { fixed, removable }: &Origins) -> Markup {
                         p { (named(origin)) }
                         @if let Err(rule) = origin.parse::<Allowed>() { p.details { "It lets no page in: " (rule) } }
                     }
-                    div.actions { a.danger href=(admin.link(REMOVE, &[("origin", origin)])) { "Remove" (unseen(origin)) } }
+                    div.actions { a.danger href=(admin.link(REMOVE, &[("origin", origin)])) { "Remove" (visually_hidden(origin)) } }
                 }
             }
             @for origin in fixed {

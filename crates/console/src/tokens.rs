@@ -14,11 +14,12 @@ use tabwire_proto::auth::{
 use crate::{
     admin::Admin,
     failure::{Failure, Result},
+    layout::{self, Confirmation},
     listing::{Batch, Cursor, Listed},
     members,
     notice::Notice,
     section::Section,
-    view::{self, Confirmation, counted, field, moment, named, outsider_tag, panel, unseen},
+    view::{counted, field, guest_tag, moment, named, panel, visually_hidden},
 };
 
 const REVOKE: &str = "/console/tokens/revoke";
@@ -33,12 +34,12 @@ const KINDS: [(Kind, &str, &str); 3] = [
 
 #[derive(Deserialize)]
 #[serde(default)]
-pub struct Draft {
+pub struct Input {
     member: String,
     days: u64,
 }
 
-impl Default for Draft {
+impl Default for Input {
     fn default() -> Self {
         Self { member: String::new(), days: 30 }
     }
@@ -63,22 +64,22 @@ impl Listed for Token {
 }
 
 pub async fn list(admin: Admin, Query(cursor): Query<Cursor>) -> Result {
-    show(&admin, &cursor, &Draft::default(), None).await
+    show(&admin, &cursor, &Input::default(), None).await
 }
 
-pub async fn create(admin: Admin, Form(draft): Form<Draft>) -> Result {
-    match mint(&admin, &draft).await {
+pub async fn create(admin: Admin, Form(input): Form<Input>) -> Result {
+    match issue(&admin, &input).await {
         Ok(CreateTokenReply { token, secret, .. }) => {
             let member = holder(&token.unwrap_or_default()).into();
             Ok(admin.done(Notice::TokenCreated { member, secret }))
         }
-        Err(failure) => show(&admin, &Cursor::default(), &draft, Some(&failure)).await,
+        Err(failure) => show(&admin, &Cursor::default(), &input, Some(&failure)).await,
     }
 }
 
 pub async fn confirm_revocation(admin: Admin, Query(Target { id }): Query<Target>) -> Result {
     let token = Token::find(&admin, &id).await?.ok_or_else(no_such_token)?;
-    let holder = marked_holder(&token);
+    let holder = tagged_holder(&token);
     let consequences = html! {
         p {
             @match token.kind() {
@@ -118,47 +119,47 @@ fn holder(token: &Token) -> &str {
     token.user.as_ref().map_or("", |user| &user.name)
 }
 
-fn marked_holder(token: &Token) -> Markup {
-    html! { @if let Some(user) = &token.user { (named(&user.name)) (outsider_tag(user)) } }
+fn tagged_holder(token: &Token) -> Markup {
+    html! { @if let Some(user) = &token.user { (named(&user.name)) (guest_tag(user)) } }
 }
 
-async fn mint(admin: &Admin, draft: &Draft) -> Result<CreateTokenReply> {
-    if !LIFETIMES_IN_DAYS.contains(&draft.days) {
+async fn issue(admin: &Admin, input: &Input) -> Result<CreateTokenReply> {
+    if !LIFETIMES_IN_DAYS.contains(&input.days) {
         return Err(Failure::invalid("Choose one of the lifetimes in the list."));
     }
     let request = CreateTokenRequest {
         tenant: admin.tenant(),
         actor: admin.actor(),
-        user_name: draft.member.clone(),
+        user_name: input.member.clone(),
         by_id: true,
-        lifetime_ms: Some(draft.days * DAY_MS),
+        lifetime_ms: Some(input.days * DAY_MS),
     };
     Ok(client(admin).create(request).await?.into_inner())
 }
 
-async fn show(admin: &Admin, cursor: &Cursor, draft: &Draft, failure: Option<&Failure>) -> Result {
+async fn show(admin: &Admin, cursor: &Cursor, input: &Input, failure: Option<&Failure>) -> Result {
     let tokens = Token::batch(admin, cursor).await?;
     let members =
         Member::batch(admin, &Cursor { search: cursor.search.clone(), ..Cursor::default() }).await?;
-    let is_whole_list = !tokens.more && cursor.after.is_empty();
+    let is_only_page = !tokens.more && cursor.after.is_empty();
     let mut newest_first: Vec<_> = tokens.items.iter().collect();
     newest_first.sort_by_key(|token| Reverse(token.created_at_ms));
     let body = html! {
-        (panel("Create a bearer token", form(admin, draft, &members, cursor)))
+        (panel("Create a bearer token", form(admin, input, &members, cursor)))
         @for (kind, heading, if_none) in KINDS {
             @let of_kind: Vec<_> = newest_first.iter().filter(|token| token.kind() == kind).collect();
             @if !of_kind.is_empty() {
                 (panel(heading, html! { ul.rows { @for token in of_kind { (row(admin, token)) } } }))
-            } @else if is_whole_list {
+            } @else if is_only_page {
                 (panel(heading, html! { p.muted { (if_none) } }))
             }
         }
         (tokens.pager(admin, Section::Tokens.route(), cursor))
     };
-    Ok(view::page(admin, failure, "Whoever holds one of these acts as its member or guest.", body))
+    Ok(layout::page(admin, failure, "Whoever holds one of these acts as its member or guest.", body))
 }
 
-fn form(admin: &Admin, draft: &Draft, members: &Batch<Member>, cursor: &Cursor) -> Markup {
+fn form(admin: &Admin, input: &Input, members: &Batch<Member>, cursor: &Cursor) -> Markup {
     let mut choices: Vec<_> =
         members.items.iter().map(|member| (members::label(member), &member.id)).collect();
     choices.sort_by_cached_key(|(label, _)| label.to_lowercase());
@@ -168,13 +169,13 @@ fn form(admin: &Admin, draft: &Draft, members: &Batch<Member>, cursor: &Cursor) 
             (field("Member", html! {
                 select name="member" required aria-describedby="hint" {
                     option value="" { @if choices.is_empty() { "Nobody matches" } @else { "Choose one" } }
-                    @for (label, id) in choices { option value=(id) selected[*id == draft.member] { (label) } }
+                    @for (label, id) in choices { option value=(id) selected[*id == input.member] { (label) } }
                 }
             }))
             (field("Expires after", html! {
                 select name="days" {
                     @for days in LIFETIMES_IN_DAYS {
-                        option value=(days) selected[days == draft.days] { (counted(days, "day")) }
+                        option value=(days) selected[days == input.days] { (counted(days, "day")) }
                     }
                 }
             }))
@@ -182,7 +183,7 @@ fn form(admin: &Admin, draft: &Draft, members: &Batch<Member>, cursor: &Cursor) 
         }
         p.hint #hint {
             @if members.more { "The list shows only " (members.items.len()) " members, so search for any other. " }
-            "For a script or someone new, first " a href=(admin.site.path(Section::Members.route())) { "add a member" } "."
+            "For a script or someone new, first " a href=(admin.context.path(Section::Members.route())) { "add a member" } "."
         }
     }
 }
@@ -191,12 +192,12 @@ fn row(admin: &Admin, token: &Token) -> Markup {
     html! {
         li.row {
             div {
-                p { (marked_holder(token)) @if !token.client.is_empty() { " in " bdi { (token.client) } } }
+                p { (tagged_holder(token)) @if !token.client.is_empty() { " in " bdi { (token.client) } } }
                 (details(token))
             }
             div.actions {
                 a.danger href=(admin.link(REVOKE, &[("id", &token.id)])) {
-                    "Revoke" (unseen(holder(token))) (unseen(&token.id))
+                    "Revoke" (visually_hidden(holder(token))) (visually_hidden(&token.id))
                 }
             }
         }

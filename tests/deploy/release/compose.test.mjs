@@ -73,6 +73,6 @@ describe('the Compose file', () => {
 
     const authority = join(folder, 'caddy/pki/authorities/local/root.crt');
     const { stdout } = await tabwire(['doctor'], { ...env, TABWIRE_OUTBOUND_CA_FILE: authority });
-    assert.match(stdout, /^ok +round trip[^]*Nothing to mend/m);
+    assert.match(stdout, /^ok +round trip[^]*Nothing to fix/m);
   });
 });

@@ -1,4 +1,4 @@
-// The blocks that do not run from the Markdown here. command-lines.test.mjs still checks their commands and flags.
+// The blocks that do not run from the Markdown here. crates/cli/src/tests.rs still checks their commands and flags.
 
 import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';

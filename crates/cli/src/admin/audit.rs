@@ -18,9 +18,12 @@ use tabwire_proto::{
 };
 
 use super::{
-    Services,
-    record_match::{Findings, PageLog, Saved},
-    reply, say, time,
+    record_match::{Findings, PageLog, SessionRecord},
+    time,
+};
+use crate::{
+    services::{Services, reply},
+    terminal::print_line,
 };
 
 #[derive(Subcommand)]
@@ -49,7 +52,7 @@ pub enum Command {
         #[arg(long, value_name = "FILE")]
         checkpoint: Option<PathBuf>,
     },
-    /// Sign the log as it stands, and print that. Keep it where the database's users cannot write
+    /// Print a signed checkpoint of the log. Keep it where the database's users cannot write
     Checkpoint,
     /// Check a session record, saved from a tab as JSON, against the log
     Match { file: PathBuf },
@@ -65,7 +68,8 @@ impl Command {
             Self::List { json, user, page, tool, since, until } => {
                 let [user_id, page_id, tool] =
                     [user, page, tool].map(|text| text.unwrap_or_default().trim().to_owned());
-                let (since_ms, until_ms) = (since.unwrap_or(0), until.unwrap_or(0));
+                let since_ms = since.unwrap_or(0);
+                let until_ms = until.unwrap_or(0);
                 let filter =
                     Some(Filter { user_id, page_id: page_id.to_lowercase(), tool, since_ms, until_ms });
                 list(&mut log, ListRequest { tenant, filter, ..ListRequest::default() }, json).await
@@ -77,7 +81,9 @@ impl Command {
                 report(reply(log.verify(VerifyRequest { saved: saved.transpose()?, tenant }).await)?)
             }
             Self::Match { file } => match_record(&mut log, &file, tenant).await,
-            Self::Checkpoint => say(serde_json::to_string(&reply(log.sign(SignRequest { tenant }).await)?)?),
+            Self::Checkpoint => {
+                print_line(serde_json::to_string(&reply(log.sign(SignRequest { tenant }).await)?)?)
+            }
         }
     }
 }
@@ -93,13 +99,13 @@ async fn list(log: &mut AuditClient<Channel>, mut request: ListRequest, as_json:
         if lines.is_empty() {
             return Ok(());
         }
-        say(lines.trim_end())?;
+        print_line(lines.trim_end())?;
         request.past_seq = last_seq;
     }
 }
 
 async fn match_record(log: &mut AuditClient<Channel>, file: &Path, tenant: String) -> Result<()> {
-    let saved = Saved::read(file).with_context(|| format!("cannot use {}", file.display()))?;
+    let saved = SessionRecord::read(file).with_context(|| format!("cannot use {}", file.display()))?;
     let mut page = PageLog::default();
     let on_page = Filter { page_id: saved.page_id.clone(), ..Filter::default() };
     scan(log, &tenant, on_page, |record| page.records.push(record)).await?;
@@ -108,23 +114,25 @@ async fn match_record(log: &mut AuditClient<Channel>, file: &Path, tenant: Strin
     })?;
     // A gap names no page.
     scan(log, &tenant, Filter { since_ms, ..Filter::default() }, |record| {
-        page.gaps_ms.extend((record.kind() == Kind::Gap).then_some(record.at_ms));
+        if record.kind() == Kind::Gap {
+            page.gaps_ms.push(record.at_ms);
+        }
     })
     .await?;
 
     let Findings { faults, unverified, compared_in_part, dropped } = saved.compare(&page)?;
-    // A reader that stops early must not turn a mismatch into a success.
-    let listed = faults.iter().chain(&unverified).try_for_each(say);
+    // A closed pipe must not turn a mismatch into a success.
+    let listed = faults.iter().chain(&unverified).try_for_each(print_line);
     anyhow::ensure!(faults.is_empty(), "the record does not match the log. Faults: {}", faults.len());
     listed?;
-    say(format!(
+    print_line(format!(
         "Record {} of {} matches the log. Calls: {}. Unverified: {}. Compared in page, user and tool only: {compared_in_part}.",
         saved.number,
         saved.page_id,
         saved.calls.len(),
         unverified.len()
     ))?;
-    if dropped > 0 { say(format!("It was full, and dropped {dropped} more calls.")) } else { Ok(()) }
+    if dropped > 0 { print_line(format!("It was full, and dropped {dropped} more calls.")) } else { Ok(()) }
 }
 
 async fn scan(
@@ -144,8 +152,8 @@ async fn scan(
 
 fn to_line(Entry { seq, record, .. }: &Entry) -> String {
     let record = record.clone().unwrap_or_default();
-    let (kind, by) =
-        (record.kind(), if record.actor.is_empty() { String::new() } else { format!("by {}", record.actor) });
+    let kind = record.kind();
+    let by = if record.actor.is_empty() { String::new() } else { format!("by {}", record.actor) };
     let mut words = match kind {
         Kind::Gap => vec![format!("records may be missing before this one ({})", record.cause)],
         Kind::Intent => vec![record.page_id, record.user_id, record.tool],
@@ -163,7 +171,7 @@ fn to_line(Entry { seq, record, .. }: &Entry) -> String {
     format!("{seq:>6}  {}  {kind:10}  {}\n", time::show(record.at_ms), words.join(" "))
 }
 
-fn read_checkpoint(file: &PathBuf, tenant: &str) -> Result<Checkpoint> {
+fn read_checkpoint(file: &Path, tenant: &str) -> Result<Checkpoint> {
     let text = fs::read_to_string(file)?;
     let saved: Checkpoint = serde_json::from_str(without_bom(&text)).context("it is not a checkpoint")?;
     anyhow::ensure!(
@@ -187,11 +195,11 @@ fn report(VerifyReply { intact, hash, gaps, fault, floor, checkpoints }: VerifyR
         };
         bail!("the audit log is broken: record {} {what}. Intact records before it: {records}", fault.seq);
     }
-    say(format!(
+    print_line(format!(
         "The audit log is intact. Records: {records}. Marked gaps: {gaps}. Checkpoints: {checkpoints}."
     ))?;
     if floor > 0 {
-        say(format!("Retention has deleted the records up to {floor}."))?;
+        print_line(format!("Retention has deleted the records up to {floor}."))?;
     }
-    if intact > 0 { say(format!("Last hash: {hash}")) } else { Ok(()) }
+    if intact > 0 { print_line(format!("Last hash: {hash}")) } else { Ok(()) }
 }

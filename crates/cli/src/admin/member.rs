@@ -8,7 +8,10 @@ use tabwire_proto::auth::{
     RestoreMemberRequest, members_client::MembersClient,
 };
 
-use super::{ACTOR, print_table, reply, say};
+use crate::{
+    services::{ACTOR, reply},
+    terminal::{print_line, print_table},
+};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -46,7 +49,7 @@ pub enum Command {
         /// Whether they may use the console
         #[arg(long, num_args = 0..=1, default_missing_value = "true")]
         admin: Option<bool>,
-        /// Forget the account that signed in with their email, so that the next one to do so is theirs
+        /// Unlink the provider account that signed in with their email. The next one to sign in with it is linked
         #[arg(long)]
         unbind: bool,
     },
@@ -56,7 +59,7 @@ pub enum Command {
         #[arg(long)]
         removed: bool,
     },
-    /// End a member's tokens and attachments, and keep their subject and email out
+    /// End a member's tokens and attachments, and block their subject and email from signing in
     Remove {
         /// Their id, name or email
         user: String,
@@ -70,7 +73,8 @@ pub enum Command {
 
 impl Command {
     pub async fn run(self, auth: Channel, tenant: String) -> Result<()> {
-        let (mut members, actor) = (MembersClient::new(auth), ACTOR.to_owned());
+        let mut members = MembersClient::new(auth);
+        let actor = ACTOR.to_owned();
         match self {
             Self::Add { name, id, email, subject, admin } => {
                 let email = email.or(name.clone().filter(|name| name.contains('@')));
@@ -98,7 +102,7 @@ impl Command {
             }
             Self::Remove { user } => {
                 reply(members.remove(RemoveMemberRequest { tenant, actor, user }).await)?;
-                say("Removed.")
+                print_line("Removed.")
             }
             Self::Restore { id } => {
                 describe(&reply(members.restore(RestoreMemberRequest { tenant, actor, user_id: id }).await)?)
@@ -108,7 +112,10 @@ impl Command {
 }
 
 fn describe(Member { id, name, admin, .. }: &Member) -> Result<()> {
-    say(format!("{name} is {}, with the id {id}.", if *admin { "an administrator" } else { "a member" }))
+    print_line(format!(
+        "{name} is {}, with the id {id}.",
+        if *admin { "an administrator" } else { "a member" }
+    ))
 }
 
 fn row(member: Member) -> [String; 6] {

@@ -1,7 +1,7 @@
-//! Commands for whoever holds the database. Each starts the services that it needs in this process,
-//! so it works whether or not a relay is running.
+//! The operator's commands, which work directly on the relay's database.
 
 mod audit;
+mod keys;
 mod member;
 mod record_match;
 mod tenant;
@@ -9,24 +9,13 @@ mod tenant_file;
 mod time;
 mod token;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use clap::{Args, Subcommand};
-use tabwire_auth_service::AuthService;
-use tabwire_platform::{
-    grpc::{Channel, in_process},
-    settings::Settings,
-    sql,
-};
-use tabwire_proto::{
-    DEFAULT_TENANT,
-    auth::{RotateKeysRequest, keys_client::KeysClient},
-};
-use tonic::{Response, Status};
+use tabwire_platform::settings::Settings;
+use tabwire_proto::DEFAULT_TENANT;
 
-use crate::{home::Home, secret_key};
-
-/// Who the audit log says made a change from here.
-pub const ACTOR: &str = "(operator)";
+use self::tenant::tenant_name;
+use crate::services::Services;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -34,18 +23,18 @@ pub enum Command {
     #[command(subcommand)]
     Tenant(tenant::Command),
     /// Manage a tenant's members
-    Member(For<member::Command>),
+    Member(ForTenant<member::Command>),
     /// Manage bearer tokens, and end sign-ins
-    Token(For<token::Command>),
+    Token(ForTenant<token::Command>),
     /// Read and check the audit log
-    Audit(For<audit::Command>),
-    /// Manage the keys that sign access tokens and seal session ids, and go on after a lost secret key
+    Audit(ForTenant<audit::Command>),
+    /// Rotate the keys of access tokens and session ids, or recover from a lost secret key
     #[command(subcommand)]
-    Keys(Keys),
+    Keys(keys::Command),
 }
 
 #[derive(Args)]
-pub struct For<C: Subcommand> {
+pub struct ForTenant<C: Subcommand> {
     #[command(subcommand)]
     command: C,
     /// The tenant
@@ -53,30 +42,9 @@ pub struct For<C: Subcommand> {
     tenant: String,
 }
 
-#[derive(Subcommand)]
-pub enum Keys {
-    /// Start to use a new key, which also happens by itself every 30 days. Nobody is signed out
-    Rotate {
-        /// For keys that have leaked: accept nothing that the old ones signed
-        #[arg(long)]
-        retire_old: bool,
-    },
-    /// Put a database whose secret key is lost under a new one. Without --yes, it only says what that costs
-    Reset {
-        /// Give up what the lost key encrypted
-        #[arg(long)]
-        yes: bool,
-    },
-}
-
-pub struct Services {
-    pub auth: Channel,
-    audit: Channel,
-}
-
 impl Command {
     pub async fn run(self, settings: &Settings) -> Result<()> {
-        // A mistyped folder must not pass as an empty log that is intact.
+        // A mistyped folder must not be reported as an empty, intact log.
         let is_missing = settings.database_url.is_none() && !settings.home.is_dir();
         anyhow::ensure!(
             !(is_missing && matches!(self, Self::Audit(_))),
@@ -86,55 +54,10 @@ impl Command {
         let services = Services::start(settings);
         match self {
             Self::Tenant(command) => command.run(services.await?.auth).await,
-            Self::Member(For { command, tenant }) => command.run(services.await?.auth, tenant).await,
-            Self::Token(For { command, tenant }) => command.run(services.await?.auth, tenant).await,
-            Self::Audit(For { command, tenant }) => command.run(services.await?, tenant).await,
-            Self::Keys(Keys::Reset { yes }) => secret_key::reset(settings, yes).await,
-            Self::Keys(Keys::Rotate { retire_old }) => {
-                reply(KeysClient::new(services.await?.auth).rotate(RotateKeysRequest { retire_old }).await)?;
-                say("There is a new key.")
-            }
+            Self::Member(ForTenant { command, tenant }) => command.run(services.await?.auth, tenant).await,
+            Self::Token(ForTenant { command, tenant }) => command.run(services.await?.auth, tenant).await,
+            Self::Audit(ForTenant { command, tenant }) => command.run(services.await?, tenant).await,
+            Self::Keys(command) => command.run(settings).await,
         }
     }
-}
-
-impl Services {
-    pub async fn start(settings: &Settings) -> Result<Self> {
-        if settings.database_url.is_none() {
-            Home(&settings.home).create()?;
-        }
-        let pool = sql::open(settings.database_url.as_deref(), &settings.home).await?;
-        let keyring = secret_key::for_command(settings, &pool).await?;
-        let audit = in_process(tabwire_audit_service::open(pool.clone(), &keyring).await?);
-        let auth = AuthService::open(settings, pool, keyring, audit.clone()).await?;
-        Ok(Self { auth: in_process(auth.administration()), audit })
-    }
-}
-
-fn tenant_name(typed: &str) -> Result<String> {
-    Ok(typed.trim().to_lowercase())
-}
-
-pub fn reply<T>(result: Result<Response<T>, Status>) -> Result<T> {
-    result.map(Response::into_inner).map_err(|status| anyhow!("{}", status.message()))
-}
-
-/// Unlike `println!`, it does not panic when the reader has gone.
-pub fn say(line: impl std::fmt::Display) -> Result<()> {
-    use std::io::Write as _;
-    Ok(writeln!(std::io::stdout(), "{line}")?)
-}
-
-fn print_table<const N: usize>(heading: [&str; N], rows: Vec<[String; N]>) -> Result<()> {
-    let rows = [vec![heading.map(String::from)], rows].concat();
-    let widths: [_; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
-    rows.iter().try_for_each(|row| {
-        say(row
-            .iter()
-            .zip(widths)
-            .map(|(cell, width)| format!("{cell:width$}  "))
-            .collect::<String>()
-            .trim_end())
-    })
 }

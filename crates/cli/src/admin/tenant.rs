@@ -13,15 +13,19 @@ use tabwire_proto::auth::{
 };
 use tabwire_tenancy::tenant_path;
 
-use super::{ACTOR, print_table, reply, say, tenant_file, tenant_name};
+use super::tenant_file;
+use crate::{
+    services::{ACTOR, reply},
+    terminal::{print_line, print_table},
+};
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Make each tenant in a file what the file declares. It is safe to repeat, and leaves other tenants alone
+    /// Create or update the tenants that a file declares. It is safe to repeat, and leaves other tenants alone
     Apply { file: PathBuf },
     /// Add a tenant
     Create {
-        /// As it stands in the URL: /t/NAME/mcp
+        /// As it appears in the URL: /t/NAME/mcp
         name: String,
         /// What its sign-in pages call it
         #[arg(long)]
@@ -46,7 +50,7 @@ pub enum Command {
         #[arg(long, value_name = "ORIGIN")]
         remove: Vec<String>,
     },
-    /// End a tenant's rooms and refuse its requests. Its data stays
+    /// Disconnect a tenant's pages and refuse its requests. Its data stays
     Suspend {
         #[arg(value_parser = tenant_name)]
         name: String,
@@ -72,17 +76,9 @@ impl Command {
         match self {
             Self::Apply { file } => tenants.apply(tenant_file::read(&file)?, false).await,
             Self::Create { name, title, origin } => {
-                tenants
-                    .apply(
-                        vec![Tenant {
-                            name,
-                            title: title.unwrap_or_default(),
-                            origins: origin,
-                            ..Tenant::default()
-                        }],
-                        true,
-                    )
-                    .await
+                let tenant =
+                    Tenant { name, title: title.unwrap_or_default(), origins: origin, ..Tenant::default() };
+                tenants.apply(vec![tenant], true).await
             }
             Self::List => {
                 let listed = reply(tenants.0.list(ListTenantsRequest {}).await)?.tenants;
@@ -91,20 +87,11 @@ impl Command {
                 };
                 print_table(["NAME", "STATE", "MCP", "TITLE"], listed.into_iter().map(row).collect())
             }
-            Self::Show { name } => say(tenant_file::write(tenants.get(name).await?)?.trim_end()),
+            Self::Show { name } => print_line(tenant_file::write(tenants.get(name).await?)?.trim_end()),
             Self::Origins { name, add, remove } => {
-                reply(
-                    tenants
-                        .0
-                        .change_origins(ChangeOriginsRequest {
-                            tenant: name.clone(),
-                            actor: ACTOR.into(),
-                            add,
-                            remove,
-                        })
-                        .await,
-                )?;
-                tenants.get(name).await?.origins.into_iter().try_for_each(say)
+                let request = ChangeOriginsRequest { tenant: name.clone(), actor: ACTOR.into(), add, remove };
+                reply(tenants.0.change_origins(request).await)?;
+                tenants.get(name).await?.origins.into_iter().try_for_each(print_line)
             }
             Self::Suspend { name } => tenants.set_state(name, TenantState::Suspended).await,
             Self::Resume { name } => tenants.set_state(name, TenantState::Active).await,
@@ -135,24 +122,22 @@ impl Tenants {
             );
         }
         names.iter().zip(applied.outcomes()).try_for_each(|(name, outcome)| match outcome {
-            Outcome::Created => say(format!("{name}: created, at {}", tenant_path(name, "/mcp"))),
-            Outcome::Changed => say(format!("{name}: changed")),
-            Outcome::Unchanged => say(format!("{name}: unchanged")),
+            Outcome::Created => print_line(format!("{name}: created, at {}", tenant_path(name, "/mcp"))),
+            Outcome::Changed => print_line(format!("{name}: changed")),
+            Outcome::Unchanged => print_line(format!("{name}: unchanged")),
         })
     }
 
     async fn set_state(&mut self, tenant: String, state: TenantState) -> Result<()> {
-        reply(
-            self.0
-                .set_state(SetStateRequest {
-                    tenant: tenant.clone(),
-                    actor: ACTOR.into(),
-                    state: state.into(),
-                })
-                .await,
-        )?;
-        say(format!("{tenant}: {}", state_name(state)))
+        let request = SetStateRequest { tenant: tenant.clone(), actor: ACTOR.into(), state: state.into() };
+        reply(self.0.set_state(request).await)?;
+        print_line(format!("{tenant}: {}", state_name(state)))
     }
+}
+
+/// Normalizes a name from the command line. It returns a `Result` because clap's value parsers do.
+pub fn tenant_name(typed: &str) -> Result<String> {
+    Ok(typed.trim().to_lowercase())
 }
 
 fn state_name(state: TenantState) -> String {

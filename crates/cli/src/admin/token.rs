@@ -8,7 +8,11 @@ use tabwire_proto::auth::{
     token::Kind, tokens_client::TokensClient,
 };
 
-use super::{ACTOR, print_table, reply, say, time};
+use super::time;
+use crate::{
+    services::{ACTOR, reply},
+    terminal::{print_line, print_table},
+};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -35,22 +39,25 @@ pub enum Command {
 
 impl Command {
     pub async fn run(self, auth: Channel, tenant: String) -> Result<()> {
-        let (mut tokens, actor) = (TokensClient::new(auth), ACTOR.to_owned());
+        let mut tokens = TokensClient::new(auth);
+        let actor = ACTOR.to_owned();
         match self {
             Self::Create { user, expires } => {
-                let lifetime_ms = (!expires.eq_ignore_ascii_case("never"))
-                    .then(|| time::length_ms(&expires))
-                    .transpose()?;
+                let lifetime_ms = if expires.eq_ignore_ascii_case("never") {
+                    None
+                } else {
+                    Some(time::length_ms(&expires)?)
+                };
                 let request =
                     CreateTokenRequest { tenant, user_name: user, actor, lifetime_ms, by_id: false };
                 let created = reply(tokens.create(request).await)?;
-                if let Some(user) =
-                    created.token.and_then(|token| token.user).filter(|_| created.member_added)
+                if created.member_added
+                    && let Some(user) = created.token.and_then(|token| token.user)
                 {
                     // Standard output is the token alone.
                     eprintln!("Added the new member {}, with the id {}.", user.name, user.id);
                 }
-                say(created.secret)
+                print_line(created.secret)
             }
             Self::List => {
                 let mut all: Vec<Token> = Vec::new();
@@ -71,7 +78,7 @@ impl Command {
                 let target = id.map(Target::TokenId).or(user.map(Target::UserName));
                 let revoked =
                     reply(tokens.revoke(RevokeTokenRequest { tenant, target, actor }).await)?.revoked;
-                say(format!("Revoked {revoked} {}.", if revoked == 1 { "token" } else { "tokens" }))
+                print_line(format!("Revoked {revoked} {}.", if revoked == 1 { "token" } else { "tokens" }))
             }
         }
     }

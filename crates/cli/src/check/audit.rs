@@ -3,18 +3,18 @@
 use anyhow::ensure;
 
 use super::report::Case;
-use crate::rig::relay::Relay;
+use crate::harness::TempRelay;
 
 /// Verifies the chain, and that it has an outcome for each of `calls`. Also returns the log.
-pub async fn verify(relay: &Relay, calls: usize) -> (Case, String) {
+pub async fn verify(relay: &TempRelay, calls: usize) -> (Case, String) {
     let case = Case::new("relay", format!("The audit log is intact, and has all {calls} calls"));
     let mut log = String::new();
     let verified = async {
         let logged;
-        (log, logged) = relay.log(calls).await?;
+        (log, logged) = relay.audit_log(calls).await?;
         ensure!(logged == calls, "the log has {logged} calls");
-        relay.print(&["audit", "verify"]).await.map(drop)
+        relay.run_command(&["audit", "verify"]).await.map(drop)
     };
     let verified = verified.await;
-    (case.judged(verified), log)
+    (case.with_outcome(verified), log)
 }

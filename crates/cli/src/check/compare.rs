@@ -39,7 +39,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn one_place_or_time_may_be_written_in_two_ways() {
+    fn one_position_or_time_may_be_written_in_two_ways() {
         let expected = json!({"lon": 180, "headingDeg": 0, "widthM": 4e7, "time": "2026-01-31T14:00:00Z"});
         let actual = json!({"lon": -180, "headingDeg": 359.9999999, "widthM": 4e7 + 1., "time": "2026-01-31T14:00:00.000Z", "lat": 1});
         assert_eq!(differences("view", &expected, &actual), [""; 0]);

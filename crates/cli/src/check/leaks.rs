@@ -21,12 +21,12 @@ impl Secrets {
         compiled.collect::<Result<_>>().map(Self)
     }
 
-    /// `outputs` are the names of places, each with its text.
+    /// Each output has a name and a text.
     pub fn search(&self, outputs: &[(&str, &str)]) -> Case {
         let mut case = Case::new("relay", "No token or code leaked");
-        for (place, text) in outputs {
+        for (name, text) in outputs {
             let found = self.0.iter().filter(|(_, secret)| secret.is_match(text));
-            case.failures.extend(found.map(|(kind, _)| format!("{kind} leaked into {place}")));
+            case.failures.extend(found.map(|(kind, _)| format!("{kind} leaked into {name}")));
         }
         case.failures.dedup();
         case

@@ -1,9 +1,9 @@
-//! What can be said of any page's tools.
+//! Checks that apply to any page's tools.
 
 use serde_json::json;
 
 use super::report::{Case, Report};
-use crate::rig::agent::{Agent, Listing, Tool};
+use crate::harness::{Listing, PageClient, Tool};
 
 const READING_VERBS: [&str; 5] = ["get", "list", "read", "search", "find"];
 /// What a first-class name has left after the page's id.
@@ -19,49 +19,49 @@ pub fn lint(listing: &Listing, report: &mut Report) {
     report.add(case);
     for tool in &listing.tools {
         let mut case = Case::new("tools", format!("{} is well described", tool.name)).warning(advice(tool));
-        case.failures.extend(faults(tool));
+        case.failures.extend(problems(tool));
         report.add(case);
     }
 }
 
 /// Calls the tools that change nothing and need no arguments.
-pub async fn call_readers(agent: &Agent<'_>, listing: &Listing, report: &mut Report) {
-    let is_safe = |tool: &&Tool| is_read_only(tool) && tool.annotations["consequentialHint"] != true;
+pub async fn call_readers(client: &PageClient<'_>, listing: &Listing, report: &mut Report) {
+    let is_safe = |tool: &&Tool| tool.is_read_only() && tool.annotations["consequentialHint"] != true;
     let needs_nothing =
         |tool: &&Tool| jsonschema::validator_for(&tool.input_schema).is_ok_and(|it| it.is_valid(&json!({})));
     for tool in listing.tools.iter().filter(is_safe).filter(needs_nothing) {
         let mut case = Case::new("calls", format!("{} answers", tool.name));
-        let answer = agent.call(&tool.name, json!({})).await.map(|answer| case.capture = answer.image);
-        report.add(case.judged(answer));
+        let answer = client.call(&tool.name, json!({})).await.map(|answer| case.capture = answer.image);
+        report.add(case.with_outcome(answer));
     }
 }
 
 /// What keeps a client from calling the tool.
-fn faults(Tool { description, input_schema: schema, .. }: &Tool) -> Vec<String> {
-    let mut faults = Vec::new();
+fn problems(Tool { description, input_schema: schema, .. }: &Tool) -> Vec<String> {
+    let mut problems = Vec::new();
     if description.trim().is_empty() {
-        faults.push("it has no description".into());
+        problems.push("it has no description".into());
     }
     if let Err(error) = jsonschema::validator_for(schema) {
-        faults.push(format!("its inputSchema is not a JSON Schema: {error}"));
+        problems.push(format!("its inputSchema is not a JSON Schema: {error}"));
     } else if schema.get("type").is_some_and(|kind| kind != "object") {
-        faults.push("the type of its inputSchema must be \"object\"".into());
+        problems.push("the type of its inputSchema must be \"object\"".into());
     }
     if let Some(properties) = schema["properties"].as_object() {
         let required = schema["required"].as_array().into_iter().flatten().filter_map(|name| name.as_str());
         let unknown = required.filter(|name| !properties.contains_key(*name));
-        faults.extend(unknown.map(|name| format!("it requires {name}, which is not among its properties")));
+        problems.extend(unknown.map(|name| format!("it requires {name}, which is not among its properties")));
     }
-    faults
+    problems
 }
 
 /// What makes the tool harder to use.
 fn advice(tool: &Tool) -> Vec<String> {
-    let (name, schema) = (&tool.name, &tool.input_schema);
+    let Tool { name, input_schema: schema, .. } = tool;
     let verb = name.split(|letter: char| !letter.is_ascii_lowercase()).next().unwrap_or_default();
     let rules = [
         (
-            READING_VERBS.contains(&verb) && !is_read_only(tool),
+            READING_VERBS.contains(&verb) && !tool.is_read_only(),
             "its name says that it reads, but without readOnlyHint observers cannot call it",
         ),
         (name.len() > MAX_NAME_CHARS, "its name is too long for a first-class tool"),
@@ -78,8 +78,4 @@ fn advice(tool: &Tool) -> Vec<String> {
     });
     let advice = rules.into_iter().filter(|(applies, _)| *applies).map(|(_, advice)| advice.to_owned());
     advice.chain(untyped.map(|(name, _)| format!("its argument {name} has no type or description"))).collect()
-}
-
-fn is_read_only(tool: &Tool) -> bool {
-    tool.annotations["readOnlyHint"] == true
 }

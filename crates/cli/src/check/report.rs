@@ -26,14 +26,21 @@ pub struct Case {
     pub warnings: Vec<String>,
     /// As a data URL.
     pub capture: Option<String>,
-    began: Instant,
+    started: Instant,
     took: Duration,
 }
 
 impl Case {
     pub fn new(group: &'static str, name: impl Into<String>) -> Self {
-        let (began, took) = (Instant::now(), Duration::ZERO);
-        Self { group, name: name.into(), failures: vec![], warnings: vec![], capture: None, began, took }
+        Self {
+            group,
+            name: name.into(),
+            failures: vec![],
+            warnings: vec![],
+            capture: None,
+            started: Instant::now(),
+            took: Duration::ZERO,
+        }
     }
 
     pub fn add_title(&mut self, title: &Value) {
@@ -45,7 +52,7 @@ impl Case {
         self
     }
 
-    pub fn judged(mut self, outcome: Result<()>) -> Self {
+    pub fn with_outcome(mut self, outcome: Result<()>) -> Self {
         self.failures.extend(outcome.err().map(|error| format!("{error:#}")));
         self
     }
@@ -70,7 +77,7 @@ impl Report {
     }
 
     pub fn add(&mut self, case: Case) {
-        self.cases.push(Case { took: case.began.elapsed(), ..case });
+        self.cases.push(Case { took: case.started.elapsed(), ..case });
     }
 
     pub fn failed(&self) -> usize {
@@ -86,7 +93,8 @@ impl Report {
     }
 
     pub fn summary(&self) -> String {
-        let (all, failed) = (self.cases.len(), self.failed());
+        let all = self.cases.len();
+        let failed = self.failed();
         let verdict = if failed == 0 {
             format!("All {all} checks passed.")
         } else {
@@ -108,14 +116,13 @@ impl Report {
             text += &format!("{:4}  {}\n", case.verdict(), case.name);
             text.extend(case.failures.iter().chain(&case.warnings).map(|line| format!("        - {line}\n")));
         }
-        let (sheet, junit) = (folder.join("index.html"), folder.join("junit.xml"));
-        // The verdict stands even if the reader has gone.
+        // A closed pipe must not change the exit status.
         let _ = writeln!(
             io::stdout(),
             "{text}\n{}\nWrote {} and {}",
             self.summary(),
-            sheet.display(),
-            junit.display()
+            folder.join("index.html").display(),
+            folder.join("junit.xml").display()
         );
     }
 

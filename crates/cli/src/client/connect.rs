@@ -30,7 +30,7 @@ pub enum Client {
 pub fn print(settings: &Settings, client: Client) -> Result<()> {
     let home = Home(&settings.home);
     let bridge = bridge(settings)?;
-    let (place, setup) = match (client, &settings.url) {
+    let (instruction, setup) = match (client, &settings.url) {
         (Client::ClaudeCode, None) => {
             let url = home
                 .running_relay()
@@ -65,7 +65,7 @@ pub fn print(settings: &Settings, client: Client) -> Result<()> {
             ("Add this to ~/.codex/config.toml:", table)
         }
     };
-    eprintln!("{place}\n");
+    eprintln!("{instruction}\n");
     Ok(writeln!(io::stdout(), "{setup}")?)
 }
 

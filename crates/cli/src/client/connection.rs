@@ -24,6 +24,9 @@ use url::Url;
 
 use crate::home::Home;
 
+/// The relay's limit on a request's body.
+const MAX_REQUEST_BYTES: usize = 1 << 20;
+
 pub fn origin_of(url: &str) -> Result<Origin> {
     let origin = Url::parse(url).ok().and_then(|url| url.origin().ascii_serialization().parse().ok());
     origin.context("the relay's URL (--url or TABWIRE_URL) must be like https://relay.example.com/mcp")
@@ -56,14 +59,14 @@ impl ClientHandler for Client {
         self.info.clone()
     }
 
-    async fn on_progress(&self, notice: ProgressNotificationParam, _: NotificationContext<RoleClient>) {
+    async fn on_progress(&self, notification: ProgressNotificationParam, _: NotificationContext<RoleClient>) {
         if let Some(progress) = &self.progress {
-            progress.try_send(notice).ok();
+            progress.try_send(notification).ok();
         }
     }
 }
 
-/// Dropping it hangs up, which cancels its calls.
+/// Dropping it disconnects, which cancels its calls.
 pub struct Connection(RunningService<RoleClient, Client>);
 
 impl Connection {
@@ -71,7 +74,7 @@ impl Connection {
         Self::with_progress(settings, ClientConfig::new(Default::default(), client), None).await
     }
 
-    /// `progress` gets the notices of its calls.
+    /// `progress` receives the progress notifications of its calls.
     pub async fn with_progress(
         settings: &Settings,
         info: ClientConfig,
@@ -84,23 +87,26 @@ impl Connection {
                 home.0.display()
             )
         })?;
-        let is_local = origin_of(&url)?.is_loopback();
+        let origin = origin_of(&url)?;
         let token = match &settings.token {
             Some(token) => token.trim().to_owned(),
-            None if is_local => read_token_file(&home.token_file())?,
+            None if origin.is_loopback() => read_token_file(&home.token_file())?,
             // The owner token never leaves this machine.
             None => anyhow::bail!("set TABWIRE_TOKEN to your token for {url}"),
         };
 
-        let http = http_client(settings, &origin_of(&url)?)?.build()?;
+        let http = http_client(settings, &origin)?.build()?;
         let config = StreamableHttpClientTransportConfig::with_uri(url.as_str()).auth_header(token);
         let lifecycle =
             ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] };
         let transport = StreamableHttpClientTransport::with_client(http, config);
         let running = Client { info, progress }.serve_with_lifecycle(transport, lifecycle).await;
-        running.map(Self).map_err(|error| match error.is_authorization_required() {
-            true => anyhow!("the relay at {url} does not accept the token. `tabwire token create` makes one"),
-            false => anyhow!("cannot reach a relay at {url}: {}", anyhow::Error::new(error).root_cause()),
+        running.map(Self).map_err(|error| {
+            if error.is_authorization_required() {
+                anyhow!("the relay at {url} does not accept the token. `tabwire token create` makes one")
+            } else {
+                anyhow!("cannot reach a relay at {url}: {}", anyhow::Error::new(error).root_cause())
+            }
         })
     }
 
@@ -108,7 +114,7 @@ impl Connection {
         self.0.peer()
     }
 
-    /// For a client that cannot be asked anything.
+    /// Calls a tool, for a client that supports no elicitation.
     pub async fn tool(&self, name: &'static str, arguments: Value) -> Result<CallToolResult, ErrorData> {
         match self.call_once(CallToolRequestParams::new(name).with_arguments(object(arguments))).await? {
             CallToolResponse::Complete(result) => Ok(result),
@@ -116,11 +122,17 @@ impl Connection {
         }
     }
 
-    /// A failure on the way becomes a tool error, like the relay's own refusals.
+    /// A transport failure becomes a tool error, like the relay's own refusals.
     pub async fn call_once(&self, request: CallToolRequestParams) -> Result<CallToolResponse, ErrorData> {
-        // Not left to the relay, since an older one would run the call on a mark.
+        // Checked here, since a 0.1.0 relay would run the call with the placeholder of an oversized integer.
         if let Some(Err(refusal)) = request.arguments.as_ref().map(integers::check) {
             return Ok(tool_refusal(&refusal).into());
+        }
+        // Also checked here, since rmcp gives no status code for the relay's 413.
+        if serde_json::to_vec(&request).is_ok_and(|json| json.len() > MAX_REQUEST_BYTES) {
+            let message =
+                "invalid_arguments: The request is over the limit of 1 MiB. Send smaller arguments.";
+            return Ok(tool_error(message.to_owned()).into());
         }
         match self.0.call_tool_once(request).await {
             Ok(result) => Ok(result),
@@ -132,7 +144,6 @@ impl Connection {
 }
 
 fn explain(failure: &(dyn Error + 'static)) -> String {
-    let cause = failure.to_string();
     match failure.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
         // A proxy's 503 may come after the call ran, and has no such header.
         Some(StreamableHttpError::HttpStatus(HttpStatusError {
@@ -144,12 +155,9 @@ fn explain(failure: &(dyn Error + 'static)) -> String {
         Some(StreamableHttpError::AuthRequired(_)) => {
             "unavailable: The relay no longer accepts the token, and nothing ran.".into()
         }
-        _ if cause.contains("HTTP 413") => {
-            "invalid_arguments: The request is over the limit of 1 MiB. Send smaller arguments.".into()
-        }
         _ => format!(
             "outcome_unknown: The relay did not answer ({}). Check the page before you repeat a write.",
-            cause.trim()
+            failure.to_string().trim()
         ),
     }
 }

@@ -2,7 +2,7 @@
 
 pub mod connect;
 pub mod connection;
-mod notices;
+mod notifications;
 mod output;
 mod stdio;
 
@@ -40,7 +40,7 @@ pub enum Command {
         #[command(flatten)]
         relay: Relay,
     },
-    /// Bridge a client that can only start a process
+    /// Serve MCP on standard input and output, for a client that cannot use HTTP
     Stdio(Relay),
     /// Attach to a tab by the code in its widget, or a one-use invite link
     Pair {

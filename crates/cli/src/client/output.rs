@@ -44,7 +44,7 @@ pub fn indented(text: Text) -> Text {
     text.map(|text| below_label(&text).map(|(label, json)| format!("{label}\n{json:#}")).unwrap_or(text))
 }
 
-/// A page's control characters are shown, not obeyed.
+/// A page's control characters are escaped, so that they cannot control the terminal.
 pub fn print(text: Text) -> Result<ExitCode> {
     let visible = |text: &str| -> String {
         let is_harmless = |character: char| !character.is_control() || "\n\t".contains(character);

@@ -28,14 +28,14 @@ use tokio_util::{io::StreamReader, sync::CancellationToken};
 
 use super::{
     connection::Connection,
-    notices::{Follower, Listener},
+    notifications::{Forwarder, Listener},
 };
 
-const MAX_UNSENT_NOTICES: usize = 8;
+const MAX_UNSENT_NOTIFICATIONS: usize = 8;
 /// A client that gets no list at its start may never ask again.
 const LIST_TIMEOUT: Duration = Duration::from_secs(5);
-/// No later answer would count.
-const QUESTION_TIMEOUT: Duration = Duration::from_secs(120);
+/// The relay would reject a later answer.
+const ELICITATION_TIMEOUT: Duration = Duration::from_secs(120);
 
 type Context = RequestContext<RoleServer>;
 
@@ -47,12 +47,12 @@ struct Bridge {
 
 pub async fn bridge(settings: Settings) -> Result<()> {
     let bridge = Bridge { settings, subscriptions: Mutex::default() };
-    bridge.serve((marked_input(), io::stdout())).await?.waiting().await?;
+    bridge.serve((stdin_with_exact_integers(), io::stdout())).await?.waiting().await?;
     Ok(())
 }
 
 /// rmcp would round a large integer as it reads the line, or drop the line without an answer.
-fn marked_input() -> impl AsyncRead + Unpin {
+fn stdin_with_exact_integers() -> impl AsyncRead + Unpin {
     let lines = stream::try_unfold(BufReader::new(io::stdin()), async |mut input| {
         let mut line = Vec::new();
         let length = input.read_until(b'\n', &mut line).await?;
@@ -68,7 +68,7 @@ impl ServerHandler for Bridge {
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
         let filter = SubscriptionFilter::builder().tools_list_changed().build();
-        tokio::spawn(self.follower(context.peer).follow(filter));
+        tokio::spawn(self.forwarder(context.peer).run(filter));
     }
 
     async fn list_tools(
@@ -86,28 +86,29 @@ impl ServerHandler for Bridge {
         request: CallToolRequestParams,
         context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
-        let (progress, mut notices) = mpsc::channel(MAX_UNSENT_NOTICES);
+        let (progress, mut notifications) = mpsc::channel(MAX_UNSENT_NOTIFICATIONS);
         let forward = async {
             match Connection::with_progress(&self.settings, client_of(&context), Some(progress)).await {
                 Ok(relay) => call(&relay, request, &context).await,
                 Err(error) => Ok(tool_error(format!("unavailable: {error:#}.")).into()),
             }
         };
-        let pass_on = async {
+        let forward_notifications = async {
             // A confirmed call is two requests, and the relay counts each from the start.
             let mut count = 0.0;
-            while let (Some(mut notice), Some(token)) =
-                (notices.recv().await, context.meta.get_progress_token())
+            while let (Some(mut notification), Some(token)) =
+                (notifications.recv().await, context.meta.get_progress_token())
             {
-                count = notice.progress.max(count + 1.0);
-                (notice.progress_token, notice.progress) = (token, count);
-                context.peer.notify_progress(notice).await.ok();
+                count = notification.progress.max(count + 1.0);
+                notification.progress_token = token;
+                notification.progress = count;
+                context.peer.notify_progress(notification).await.ok();
             }
             context.ct.cancelled().await
         };
         let result = tokio::select! {
             result = context.ct.run_until_cancelled(forward) => result,
-            () = pass_on => None,
+            () = forward_notifications => None,
         };
         result.unwrap_or(Err(ErrorData::internal_error("cancelled", None)))
     }
@@ -118,7 +119,7 @@ impl ServerHandler for Bridge {
         context: Context,
     ) -> Result<ListResourcesResult, ErrorData> {
         let Ok(relay) = self.connect(&context).await else { return Ok(ListResourcesResult::default()) };
-        relay.peer().list_resources(None).await.map_err(passed_on)
+        relay.peer().list_resources(None).await.map_err(resource_error)
     }
 
     async fn list_resource_templates(
@@ -136,24 +137,25 @@ impl ServerHandler for Bridge {
     ) -> Result<ReadResourceResponse, ErrorData> {
         let relay = self.connect(&context).await?;
         let read = relay.peer().read_resource(ReadResourceRequestParams::new(request.uri)).await;
-        read.map(Into::into).map_err(passed_on)
+        read.map(Into::into).map_err(resource_error)
     }
 
     async fn subscribe(&self, request: SubscribeRequestParams, context: Context) -> Result<(), ErrorData> {
-        let (uri, follower) = (request.uri, self.follower(context.peer.clone()));
+        let uri = request.uri;
+        let forwarder = self.forwarder(context.peer.clone());
         match self.read_resource(ReadResourceRequestParams::new(&uri), context).await {
             Err(error) if error.code == ErrorCode::RESOURCE_NOT_FOUND => return Err(error),
             // A page that is asleep, or a relay that is down, may come back.
             _ => {}
         }
         let filter = SubscriptionFilter::builder().resource_subscription(&uri).build();
-        let start = || tokio::spawn(follower.follow(filter)).abort_handle();
+        let start = || tokio::spawn(forwarder.run(filter)).abort_handle();
         self.subscriptions.lock().entry(uri).or_insert_with(start);
         Ok(())
     }
 
     async fn unsubscribe(&self, request: UnsubscribeRequestParams, _: Context) -> Result<(), ErrorData> {
-        self.subscriptions.lock().remove(&request.uri).inspect(|following| following.abort());
+        self.subscriptions.lock().remove(&request.uri).inspect(|task| task.abort());
         Ok(())
     }
 
@@ -163,12 +165,12 @@ impl ServerHandler for Bridge {
 
     async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
         let context = subscription.request_context();
-        let follower = Follower {
+        let forwarder = Forwarder {
             settings: self.settings.clone(),
             client: context.client_info().unwrap_or_default(),
             listener: Listener::Subscription(subscription.sink().clone()),
         };
-        context.ct.run_until_cancelled(follower.follow(subscription.accepted().clone())).await;
+        context.ct.run_until_cancelled(forwarder.run(subscription.accepted().clone())).await;
         Ok(())
     }
 }
@@ -179,13 +181,13 @@ impl Bridge {
         connected.map_err(|error| ErrorData::internal_error(format!("unavailable: {error:#}."), None))
     }
 
-    fn follower(&self, session: Peer<RoleServer>) -> Follower {
+    fn forwarder(&self, session: Peer<RoleServer>) -> Forwarder {
         let client = session.peer_info().map(|info| info.client_info.clone()).unwrap_or_default();
-        Follower { settings: self.settings.clone(), client, listener: Listener::Session(session) }
+        Forwarder { settings: self.settings.clone(), client, listener: Listener::Session(session) }
     }
 }
 
-/// Of what the client can do, the relay needs only its questions.
+/// Of the client's capabilities, the relay needs only elicitation.
 fn client_of(context: &Context) -> ClientConfig {
     let mut capabilities = ClientCapabilities::default();
     capabilities.elicitation = context.client_capabilities().and_then(|declared| declared.elicitation);
@@ -218,7 +220,8 @@ async fn call(
                     answers.insert(name, json!(answer));
                 }
             }
-            (request.input_responses, request.request_state) = (Some(answers), request_state);
+            request.input_responses = Some(answers);
+            request.request_state = request_state;
             relay.call_once(request).await
         }
         response => Ok(response),
@@ -232,14 +235,14 @@ async fn ask(
     call: CancellationToken,
 ) -> Option<ClientResult> {
     let mut asked = client.send_cancellable_request(question, Default::default()).await.ok()?;
-    match call.run_until_cancelled(timeout(QUESTION_TIMEOUT, &mut asked.rx)).await {
+    match call.run_until_cancelled(timeout(ELICITATION_TIMEOUT, &mut asked.rx)).await {
         Some(Ok(answer)) => answer.ok()?.ok(),
         _ => asked.cancel(None).await.ok().and(None),
     }
 }
 
 /// A resource's error. 2026-07-28 has no code of its own for one that is not found.
-fn passed_on(error: ServiceError) -> ErrorData {
+fn resource_error(error: ServiceError) -> ErrorData {
     match error {
         ServiceError::McpError(error) if error.code == ErrorCode::INVALID_PARAMS => {
             ErrorData::resource_not_found(error.message, error.data)

@@ -1,4 +1,4 @@
-//! `tabwire doctor`: checks a relay with the settings that it runs with, and says what to mend.
+//! `tabwire doctor`: checks a relay with the settings that it runs with, and says what to fix.
 
 mod page;
 mod report;
@@ -16,12 +16,12 @@ use tabwire_platform::{
 };
 use tabwire_proto::DEFAULT_TENANT;
 
-use self::report::{Finding, Mend as _, Report};
+use self::report::{Finding, OrFail as _, Report};
 use crate::{client::connection::origin_of, home::Home};
 
 #[derive(Args)]
 pub struct Flags {
-    /// Check only this tenant [default: all, with the round trip in the first that a page can link to]
+    /// Check only this tenant [default: all, with the round trip in the first that a page can connect to]
     #[arg(long, value_name = "NAME")]
     tenant: Option<String>,
 }
@@ -32,15 +32,15 @@ pub async fn run(flags: Flags, load: impl Fn(Mode) -> Result<Settings>) -> Resul
         Some(url) => Ok((load(Mode::Local)?, Some(origin_of(&url)?))),
         None => Ok((hosted, None)),
     });
-    match loaded.mend("Correct it. `docs/settings.md` lists every setting.") {
-        Ok((settings, local)) => examine(&mut report, &settings, local, flags).await?,
-        Err(fault) => report.add("settings", fault),
+    match loaded.or_fail("Correct it. `docs/settings.md` lists every setting.") {
+        Ok((settings, local)) => run_checks(&mut report, &settings, local, flags).await?,
+        Err(failure) => report.add("settings", failure),
     }
     Ok(report.finish())
 }
 
 /// `local` is the origin of the relay in local mode, if one runs on the data folder.
-async fn examine(
+async fn run_checks(
     report: &mut Report,
     settings: &Settings,
     local: Option<Origin>,
@@ -56,10 +56,10 @@ async fn examine(
 
     let tenants = database.as_ref().map_or(&[][..], |database| &database.tenants);
     let providers = setup::providers(tenants);
-    match (&database, providers.is_empty()) {
-        (None, _) => report.add("provider", Finding::Skipped("It needs the database.".into())),
-        (_, true) => report.add("provider", Finding::Skipped("No tenant has one.".into())),
-        _ => {}
+    if database.is_none() {
+        report.add("provider", Finding::Skipped("It needs the database.".into()));
+    } else if providers.is_empty() {
+        report.add("provider", Finding::Skipped("No tenant has one.".into()));
     }
     for (issuer, names) in providers {
         report.check("provider", setup::provider(settings, issuer, names)).await;
@@ -74,13 +74,13 @@ async fn examine(
     // Each request has its own time limit, since there may be many tenants.
     let routed = routes::check(settings, &origin, &names).await;
     let is_routed = routed.is_ok();
-    report.add("public URL", routed.unwrap_or_else(|fault| fault));
+    report.add("public URL", routed.unwrap_or_else(|failure| failure));
 
-    match database.filter(|_| is_routed) {
-        Some(database) => report.add("round trip", round_trip::check(settings, &origin, &database).await),
-        None => {
-            report.add("round trip", Finding::Skipped("It needs the database and the public URL.".into()))
+    match database {
+        Some(database) if is_routed => {
+            report.add("round trip", round_trip::check(settings, &origin, &database).await)
         }
+        _ => report.add("round trip", Finding::Skipped("It needs the database and the public URL.".into())),
     }
     Ok(())
 }

@@ -21,7 +21,7 @@ pub const TOOL: &str = "echo";
 pub struct Page(WebSocketStream<Upgraded>);
 
 impl Page {
-    pub async fn dial(client: &Client, url: &str, origin: &str) -> Result<Self> {
+    pub async fn connect(client: &Client, url: &str, origin: &str) -> Result<Self> {
         let request = client
             .get(url)
             .header("connection", "upgrade")
@@ -40,7 +40,7 @@ impl Page {
     }
 
     /// Opens a room, and returns its page id and its pairing code.
-    pub async fn greet(&mut self, origin: &str) -> Result<(String, String)> {
+    pub async fn open_room(&mut self, origin: &str) -> Result<(String, String)> {
         let tool =
             Tool { name: TOOL.into(), description: "Returns its arguments.".into(), ..Tool::default() };
         self.send(Outgoing::Hello(Hello {
@@ -69,8 +69,12 @@ impl Page {
                     if let Some(request) =
                         roster.requests.into_iter().find(|request| is_theirs(&request.user))
                     {
-                        let (user_id, role) = (user_id.into(), Role::Driver.into());
-                        let grant = Grant { user_id, role, request_id: request.id, ..Grant::default() };
+                        let grant = Grant {
+                            user_id: user_id.into(),
+                            role: Role::Driver.into(),
+                            request_id: request.id,
+                            ..Grant::default()
+                        };
                         self.send(Outgoing::Consent(Consent { grants: vec![grant], ..Consent::default() }))
                             .await?;
                     }

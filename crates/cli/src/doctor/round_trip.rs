@@ -18,13 +18,13 @@ use tokio::time::timeout;
 
 use super::{
     page::{self, Page},
-    report::{Checked, Finding, Mend as _, fault, warning},
+    report::{Checked, Finding, OrFail as _, failure, warning},
     routes,
     setup::Database,
 };
 use crate::{
-    admin::reply,
     client::connection::{Connection, text_of},
+    services::reply,
 };
 
 /// The member as whom the doctor calls. They have no way in but the tokens that it makes.
@@ -41,14 +41,14 @@ pub async fn check(settings: &Settings, relay: &Origin, database: &Database) -> 
     let open = database.tenants.iter().filter(|tenant| !needs_token(tenant));
     match open.filter_map(|tenant| Some((&tenant.name, page_origin(tenant)?))).next() {
         Some((tenant, origin)) => {
-            with_token(settings, relay, database, tenant, &origin).await.unwrap_or_else(|fault| fault)
+            with_token(settings, relay, database, tenant, &origin).await.unwrap_or_else(|failure| failure)
         }
         None if database.tenants.iter().any(|tenant| !tenant.origins.is_empty()) => warning(
             "It was not made: pages need a page token, which only the tenant's back end signs.",
             "Add a tenant with an origin and no page tokens, for this check.",
         ),
-        None => fault(
-            "No tenant allows any origin, so no page can link.",
+        None => failure(
+            "No tenant allows any origin, so no page can connect.",
             "Set TABWIRE_ALLOWED_ORIGINS, or give a tenant `origins`.",
         ),
     }
@@ -80,16 +80,16 @@ async fn with_token(
     };
     let created = reply(tokens.create(request).await)
         .context("cannot make a token")
-        .mend("Check that the database takes writes.")?;
-    let (token, base) =
-        (created.token.unwrap_or_default(), format!("{}{}", relay.as_str(), tenant_path(tenant, "")));
+        .or_fail("Check that the database takes writes.")?;
+    let token = created.token.unwrap_or_default();
+    let base = format!("{}{}", relay.as_str(), tenant_path(tenant, ""));
     let settings =
         Settings { url: Some(format!("{base}/mcp")), token: Some(created.secret), ..settings.clone() };
     let took = with_page(&settings, relay, &base, origin, &token.user.unwrap_or_default().id).await;
 
     let target = Some(Target::TokenId(token.id));
     tokens.revoke(RevokeTokenRequest { tenant: tenant.into(), target, actor: ACTOR.into() }).await.ok();
-    Ok(Finding::Fine(format!(
+    Ok(Finding::Passed(format!(
         "A client paired with a page of {tenant}, and a write took {} ms.",
         took?.as_millis()
     )))
@@ -102,16 +102,17 @@ async fn with_page(
     origin: &str,
     user_id: &str,
 ) -> Checked<Duration> {
-    let dial = async { Page::dial(&routes::client(settings, relay)?, &format!("{base}/page"), origin).await };
-    let mut page = in_time("the page's socket", dial).await.mend(
+    let connect =
+        async { Page::connect(&routes::client(settings, relay)?, &format!("{base}/page"), origin).await };
+    let mut page = step("the page's socket", connect).await.or_fail(
         "Have the proxy pass WebSockets and the Origin header. After a 403, give this command the relay's TABWIRE_ALLOWED_ORIGINS; after a 503, look at auth-service.",
     )?;
-    let (page_id, code) = in_time("a pairing code", page.greet(origin))
-        .await
-        .mend("Check that page-gateway reaches room-service, and that one reaches the database and Redis.")?;
+    let (page_id, code) = step("a pairing code", page.open_room(origin)).await.or_fail(
+        "Check that page-gateway reaches room-service, and that one reaches the database and Redis.",
+    )?;
     let took = tokio::select! {
         took = pair_and_call(settings, &page_id, &code) => took,
-        Err(error) = page.serve(user_id) => Err(error).mend("Read the logs of page-gateway and room-service."),
+        Err(error) = page.serve(user_id) => Err(error).or_fail("Read the logs of page-gateway and room-service."),
     };
     timeout(LEAVE_TIMEOUT, page.leave()).await.ok();
     took
@@ -119,14 +120,15 @@ async fn with_page(
 
 async fn pair_and_call(settings: &Settings, page: &str, code: &str) -> Checked<Duration> {
     let open = Connection::open(settings, Implementation::new("tabwire doctor", env!("CARGO_PKG_VERSION")));
-    let client = in_time("the MCP gateway", open)
+    let client = step("the MCP gateway", open)
         .await
-        .mend("Have the proxy pass the Authorization header, and give this command the database that the relay uses.")?;
-    in_time("pairing", call(&client, "pair_page", json!({"code": code})))
+        .or_fail("Have the proxy pass the Authorization header, and give this command the database that the relay uses.")?;
+    step("pairing", call(&client, "pair_page", json!({"code": code})))
         .await
-        .mend("Check that gateway-mcp reaches room-service, and that one reaches audit-service, the database and Redis.")?;
+        .or_fail("Check that gateway-mcp reaches room-service, and that one reaches audit-service, the database and Redis.")?;
 
-    let (word, started) = (random::id("", 12), Instant::now());
+    let word = random::id("", 12);
+    let started = Instant::now();
     let request = json!({"page": page, "tool": page::TOOL, "arguments": {"word": word}});
     let echo = async {
         ensure!(
@@ -135,17 +137,17 @@ async fn pair_and_call(settings: &Settings, page: &str, code: &str) -> Checked<D
         );
         Ok(started.elapsed())
     };
-    in_time("the call", echo)
+    step("the call", echo)
         .await
-        .mend("Check that room-service reaches audit-service, and that one reaches the database.")
+        .or_fail("Check that room-service reaches audit-service, and that one reaches the database.")
 }
 
 async fn call(client: &Connection, tool: &'static str, arguments: Value) -> Result<String> {
     text_of(&client.tool(tool, arguments).await?).map_err(anyhow::Error::msg)
 }
 
-async fn in_time<T>(what: &str, step: impl Future<Output = Result<T>>) -> Result<T> {
-    let outcome = timeout(STEP_TIMEOUT, step).await;
+async fn step<T>(what: &str, work: impl Future<Output = Result<T>>) -> Result<T> {
+    let outcome = timeout(STEP_TIMEOUT, work).await;
     let outcome = outcome.unwrap_or_else(|_| anyhow::bail!("no answer within {} s", STEP_TIMEOUT.as_secs()));
     outcome.with_context(|| format!("It failed at {what}"))
 }

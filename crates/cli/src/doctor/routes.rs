@@ -8,7 +8,7 @@ use serde_json::Value;
 use tabwire_platform::{origin::Origin, settings::Settings};
 use tabwire_tenancy::tenant_path;
 
-use super::report::{Checked, Finding, Mend as _, fault};
+use super::report::{Checked, Finding, OrFail as _, failure};
 use crate::client::connection::http_client;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -29,7 +29,7 @@ pub fn client(settings: &Settings, origin: &Origin) -> Result<Client> {
 
 pub async fn check(settings: &Settings, origin: &Origin, tenants: &[&str]) -> Checked {
     let client =
-        client(settings, origin).mend("Check TABWIRE_OUTBOUND_CA_FILE, and the system's certificates.")?;
+        client(settings, origin).or_fail("Check TABWIRE_OUTBOUND_CA_FILE, and the system's certificates.")?;
     let origin = origin.as_str();
     for base in tenants.iter().map(|name| tenant_path(name, "")) {
         for (route, service, expected) in ROUTES {
@@ -37,18 +37,17 @@ pub async fn check(settings: &Settings, origin: &Origin, tenants: &[&str]) -> Ch
         }
         let path = format!("/.well-known/oauth-protected-resource{base}/mcp");
         let metadata = ask(&client, origin, &path, "auth-service", StatusCode::OK).await?;
-        let resource = serde_json::from_str(&metadata)
-            .map(|mut metadata: Value| metadata.get_mut("resource").map(Value::take));
-        let (resource, expected) =
-            (resource.ok().flatten().unwrap_or_default(), format!("{origin}{base}/mcp"));
-        if resource != expected {
-            return Err(fault(
+        let metadata: Value = serde_json::from_str(&metadata).unwrap_or_default();
+        let resource = &metadata["resource"];
+        let expected = format!("{origin}{base}/mcp");
+        if *resource != expected {
+            return Err(failure(
                 format!("The relay at {expected} calls itself {resource}, so clients cannot sign in."),
                 "Give every service, and this command, the same TABWIRE_PUBLIC_URL.",
             ));
         }
     }
-    Ok(Finding::Fine(format!(
+    Ok(Finding::Passed(format!(
         "{origin} leads to the MCP gateway, the page gateway, sign-in and the console."
     )))
 }
@@ -60,11 +59,12 @@ async fn ask(
     service: &str,
     expected: StatusCode,
 ) -> Checked<String> {
-    let (status, body) = get(client, &format!("{origin}{path}")).await.mend(
+    let (status, body) = get(client, &format!("{origin}{path}")).await.or_fail(
         "Check that the relay and its proxy run, and that the name leads to them. A private authority goes in TABWIRE_OUTBOUND_CA_FILE.",
     )?;
     let advice = match status.as_u16() {
         _ if status == expected => return Ok(body),
+        // A proxy may send the same statuses, so only the body shows that these come from the relay.
         403 if body.contains("Host header") => {
             "Have the proxy pass the Host header on, and give the relay this TABWIRE_PUBLIC_URL.".into()
         }
@@ -74,14 +74,15 @@ async fn ask(
         502..=504 => format!("The proxy cannot reach a ready {service}. Start one, or read its log."),
         _ => format!("Have the proxy send {path} to {service}, unchanged and with no sign-in of its own."),
     };
-    Err(fault(
+    Err(failure(
         format!("{origin}{path} answered {status}, where {service} answers {}.", expected.as_u16()),
         advice,
     ))
 }
 
 async fn get(client: &Client, url: &str) -> Result<(StatusCode, String)> {
-    let (mut response, mut body) = (client.get(url).send().await?, Vec::new());
+    let mut response = client.get(url).send().await?;
+    let mut body = Vec::new();
     while body.len() < MAX_BODY_BYTES
         && let Some(chunk) = response.chunk().await?
     {

@@ -1,4 +1,4 @@
-//! The checks of what a relay stands on.
+//! The checks of a relay's settings and of the systems that it depends on.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -14,10 +14,10 @@ use tabwire_proto::auth::{
     GetTenantRequest, ListTenantsRequest, Tenant, TenantState, tenants_client::TenantsClient,
 };
 
-use super::report::{Checked, Finding, Mend as _, fault, warning};
+use super::report::{Checked, Finding, OrFail as _, failure, warning};
 use crate::{
-    admin::{Services, reply},
-    relay::Part,
+    relay::Component,
+    services::{Services, reply},
 };
 
 const DAY_SECONDS: u64 = 24 * 60 * 60;
@@ -31,69 +31,76 @@ pub struct Database {
 
 pub fn settings(settings: &Settings, is_local: bool) -> Finding {
     match &settings.public_url {
-        _ if is_local => Finding::Fine(format!("Local mode, in {}.", settings.home.display())),
+        _ if is_local => Finding::Passed(format!("Local mode, in {}.", settings.home.display())),
         None => warning(
             "There is no public URL, so only this machine can use the relay.",
             "Set TABWIRE_PUBLIC_URL to the origin that clients and pages use. For local mode, start `tabwire dev`.",
         ),
-        Some(public) if public.is_loopback() => Finding::Fine("Hosted mode, for this machine.".into()),
+        Some(public) if public.is_loopback() => Finding::Passed("Hosted mode, for this machine.".into()),
         Some(public) if !public.is_https() => warning(
-            "The public URL is not https, so tokens travel in the clear, and https pages cannot link.",
+            "The public URL is not https, so tokens travel in the clear, and https pages cannot connect.",
             "Put a proxy with TLS in front, and name it in TABWIRE_PUBLIC_URL.",
         ),
         Some(_) if settings.trusted_proxy_cidr.is_empty() => warning(
             "No proxy is trusted, so all clients share the limits of one address.",
             "Set TABWIRE_TRUSTED_PROXY_CIDR to your proxy's networks.",
         ),
-        Some(_) => Finding::Fine("Hosted mode.".into()),
+        Some(_) => Finding::Passed("Hosted mode.".into()),
     }
 }
 
 pub fn certificate(settings: &Settings) -> Checked {
-    let own =
-        OwnCertificate::load(settings).mend("Name this service's certificate and its authority, in PEM.")?;
+    let own = OwnCertificate::load(settings)
+        .or_fail("Name this service's certificate and its authority, in PEM.")?;
     own.verify()
-        .mend("Issue it again from the authority in TABWIRE_TLS_CA_FILE, for both client and server.")?;
+        .or_fail("Issue it again from the authority in TABWIRE_TLS_CA_FILE, for both client and server.")?;
     let days = own.expires_at().map(|seconds| seconds.saturating_sub(now_ms() / 1_000) / DAY_SECONDS);
     Ok(match days {
         Some(days) if days < RENEW_WITHIN_DAYS => warning(
             format!("It expires within {} days.", days + 1),
             "Renew it. The service loads the new files by itself.",
         ),
-        Some(days) => Finding::Fine(format!("It holds for {days} more days.")),
-        None => Finding::Fine("It holds.".into()),
+        Some(days) => Finding::Passed(format!("It is valid for {days} more days.")),
+        None => Finding::Passed("It is valid.".into()),
     })
 }
 
 pub async fn database(settings: &Settings, only: Option<&str>) -> Checked<(Finding, Database)> {
     let url = settings.database_url.as_deref();
-    let (kind, place) = match url {
+    let (kind, setting) = match url {
         Some(_) => ("PostgreSQL".to_owned(), "TABWIRE_DATABASE_URL"),
         None => (format!("SQLite in {}", settings.home.display()), "--home"),
     };
     let reached = sql::is_in_use(url, &settings.home).await;
-    if !reached.mend(&format!("Check {place}, and that the server is up and admits this user."))? {
-        let advice = format!("Start the relay, or set {place} to what it runs with.");
-        return Err(fault(format!("No relay has used this database ({kind})."), advice));
+    if !reached.or_fail(&format!("Check {setting}, and that the server is up and admits this user."))? {
+        let advice = format!("Start the relay, or set {setting} to what it runs with.");
+        return Err(failure(format!("No relay has used this database ({kind})."), advice));
     }
     let key_advice = "Give this command the relay's TABWIRE_SECRET_KEY, and a user who owns the tables. After a time-out, check the server's load.";
-    Keyring::load(settings, false).mend(key_advice)?;
-    let auth = Services::start(settings).await.mend(key_advice)?.auth;
+    Keyring::load(settings, false).or_fail(key_advice)?;
+    let auth = Services::start(settings).await.or_fail(key_advice)?.auth;
 
-    let (mut client, mut tenants) = (TenantsClient::new(auth.clone()), Vec::new());
-    for view in reply(client.list(ListTenantsRequest {}).await).mend(key_advice)?.tenants {
+    let mut client = TenantsClient::new(auth.clone());
+    let mut tenants = Vec::new();
+    for view in reply(client.list(ListTenantsRequest {}).await).or_fail(key_advice)?.tenants {
         if view.state() == TenantState::Active && only.is_none_or(|only| only == view.name) {
-            let details = reply(client.get(GetTenantRequest { tenant: view.name }).await).mend(key_advice)?;
+            let details =
+                reply(client.get(GetTenantRequest { tenant: view.name }).await).or_fail(key_advice)?;
             let mut tenant = details.tenant.unwrap_or_default();
             tenant.origins.extend(details.fixed_origins);
             tenants.push(tenant);
         }
     }
-    if let (Some(name), true) = (only, tenants.is_empty()) {
-        return Err(fault(format!("It has no active tenant {name:?}."), "`tabwire tenant list` shows them."));
+    if tenants.is_empty()
+        && let Some(name) = only
+    {
+        return Err(failure(
+            format!("It has no active tenant {name:?}."),
+            "`tabwire tenant list` shows them.",
+        ));
     }
     let found = format!("{kind}, which the secret key opens. Tenants to check: {}.", tenants.len());
-    Ok((Finding::Fine(found), Database { auth, tenants }))
+    Ok((Finding::Passed(found), Database { auth, tenants }))
 }
 
 pub async fn redis(settings: &Settings) -> Checked {
@@ -102,23 +109,25 @@ pub async fn redis(settings: &Settings) -> Checked {
     };
     let advice =
         "Check TABWIRE_REDIS_URL and TABWIRE_REDIS_CA_FILE. It must be a primary that allows scripts.";
-    let presence = RedisPresence::new(url, settings.redis_ca_file.as_deref()).mend(advice)?;
-    presence.renew("doctor", "doctor", Duration::from_secs(1)).await.mend(advice)?;
-    presence.publish("doctor", "").await.mend(advice)?;
+    let presence = RedisPresence::new(url, settings.redis_ca_file.as_deref()).or_fail(advice)?;
+    presence.renew("doctor", "doctor", Duration::from_secs(1)).await.or_fail(advice)?;
+    presence.publish("doctor", "").await.or_fail(advice)?;
 
     let mut counts = Vec::new();
-    for service in [Part::RoomService, Part::AuthService, Part::AuditService].map(Part::name) {
-        let members = lease::members(&presence, service).await.mend(advice)?;
+    for service in
+        [Component::RoomService, Component::AuthService, Component::AuditService].map(Component::name)
+    {
+        let members = lease::members(&presence, service).await.or_fail(advice)?;
         counts.push((service, members.iter().filter(|member| !member.draining).count()));
     }
     let listed =
         counts.iter().map(|(service, count)| format!("{count} {service}")).collect::<Vec<_>>().join(", ");
     match counts.iter().find(|(_, count)| *count == 0) {
-        None => Ok(Finding::Fine(format!("It knows {listed}."))),
+        None => Ok(Finding::Passed(format!("It knows {listed}."))),
         Some(_) if counts.iter().all(|(_, count)| *count == 0) => {
-            Ok(Finding::Fine("It answers, and knows no replica, which is right for `serve all`.".into()))
+            Ok(Finding::Passed("It answers, and knows no replica, which is right for `serve all`.".into()))
         }
-        Some((missing, _)) => Err(fault(
+        Some((missing, _)) => Err(failure(
             format!("It knows {listed}."),
             format!("Start {missing} with this Redis. If it runs, its log says what it waits for."),
         )),
@@ -139,8 +148,8 @@ pub fn providers(tenants: &[Tenant]) -> BTreeMap<&str, Vec<&str>> {
 pub async fn provider(settings: &Settings, issuer: &str, tenants: Vec<&str>) -> Checked {
     let which = format!("{issuer}, of {}", tenants.join(", "));
     let checked = tabwire_auth_service::check_provider(settings, issuer).await;
-    checked.map_err(|error| error.context(which.clone())).mend(
+    checked.map_err(|error| error.context(which.clone())).or_fail(
         "Check the tenant's `provider.issuer`. A private one needs TABWIRE_OUTBOUND_PRIVATE_CIDR, and perhaps TABWIRE_OUTBOUND_CA_FILE.",
     )?;
-    Ok(Finding::Fine(format!("{which}, serves its metadata and keys.")))
+    Ok(Finding::Passed(format!("{which}, serves its metadata and keys.")))
 }

@@ -11,7 +11,8 @@ use url::{Url, form_urlencoded::Serializer};
 
 /// Returns the new guest's bearer token.
 pub async fn join(link: &str, page: &str, name: &str) -> Result<String> {
-    let (url, http) = (Url::parse(link)?, Client::builder().no_proxy().redirect(Policy::none()).build()?);
+    let url = Url::parse(link)?;
+    let http = Client::builder().no_proxy().redirect(Policy::none()).build()?;
     let post = async |cookie: &str, fields: &[(&str, &str)]| -> Result<Response> {
         let request = http
             .post(url.clone())
@@ -24,7 +25,7 @@ pub async fn join(link: &str, page: &str, name: &str) -> Result<String> {
         Ok(response)
     };
     let form = [("link", link), ("name", name), ("choice", "join")];
-    // The first post makes the guest, and the second, with their cookie, takes a seat.
+    // The first post makes the guest, and the second, with their cookie, joins the room.
     let named = post("", &form).await?;
     let cookies = named.headers().get_all(SET_COOKIE).iter();
     let cookies: Vec<_> = cookies.filter_map(|line| line.to_str().ok()?.split(';').next()).collect();

@@ -1,4 +1,4 @@
-//! `tabwire lesson`: plays a class on the map page, with real clicks and real clients, for a newcomer to watch.
+//! `tabwire lesson`: simulates a class on the map page, with real clicks and real clients, for a newcomer to watch.
 
 mod guest;
 
@@ -10,22 +10,19 @@ use clap::Args;
 use futures::future::try_join_all;
 use regex::Regex;
 use serde_json::{Value, json};
+use tabwire_browser_harness::{Browser, Screen, Tab, find_chromium};
 use tabwire_platform::settings::Settings;
 use tokio::time::sleep;
 
 use crate::{
-    admin::say,
-    rig::{
-        agent::Agent,
-        browser::{self, Browser, Screen},
-        relay::Relay,
-        tab::Tab,
-    },
+    harness::{PageClient, TempRelay},
+    relay::assets::adapter_file,
+    terminal::print_line,
 };
 
-const PATIENCE: Duration = Duration::from_secs(60);
-/// How long a watcher is given to take in each step.
-const BEAT: Duration = Duration::from_secs(4);
+const STEP_TIMEOUT: Duration = Duration::from_secs(60);
+/// How long each step stays on the screen.
+const STEP_PAUSE: Duration = Duration::from_secs(4);
 
 #[derive(Args)]
 pub struct Flags {
@@ -44,33 +41,35 @@ pub struct Flags {
 }
 
 struct Lesson<'a> {
-    relay: &'a Relay,
+    relay: &'a TempRelay,
     tab: &'a Tab,
     settings: Settings,
-    teacher: Agent<'a>,
+    teacher: PageClient<'a>,
     screen: Screen,
     out: PathBuf,
 }
 
 pub async fn run(Flags { guests, headless, out, chromium }: Flags, settings: Settings) -> Result<()> {
-    let chromium = browser::find(chromium)?;
+    let chromium = find_chromium(chromium)?;
     fs::create_dir_all(&out)
         .with_context(|| format!("cannot write to {} (choose another folder with --out)", out.display()))?;
     let screen = if has_display() && !headless { Screen::Window } else { Screen::Headless };
-    let relay = Relay::start(None).await?;
+    let relay = TempRelay::start(None).await?;
     let url = relay.map_page()?;
     let browser = Browser::launch(&chromium, &url, screen).await.map_err(|error| match screen {
         Screen::Window => error.context("cannot open a window (--headless needs none)"),
         Screen::Headless => error,
     })?;
-    let tab = Tab::new(browser, &relay.page_url, PATIENCE).await?;
+    let tab = Tab::new(browser, adapter_file, &relay.page_url, STEP_TIMEOUT).await?;
     tab.open(&url).await?;
-    let teacher = Agent::connect(&relay, &relay.token, &tab, "tabwire lesson", &settings).await?;
+    let teacher = PageClient::connect(&relay, &relay.token, &tab, "tabwire lesson", &settings).await?;
 
     let mut lesson = Lesson { relay: &relay, tab: &tab, settings, teacher, screen, out };
-    lesson.tell("A relay is running on this machine, and the teacher has opened its map page.").await?;
+    lesson.narrate("A relay is running on this machine, and the teacher has opened its map page.").await?;
     lesson.teacher.pair().await?;
-    lesson.tell("The teacher pairs their own MCP client with the widget's code, and lets it drive.").await?;
+    lesson
+        .narrate("The teacher pairs their own MCP client with the widget's code, and lets it drive.")
+        .await?;
     let walkthrough = lesson.teacher.json("list_walkthroughs", json!({})).await?["walkthroughs"][0].take();
     let link = lesson.start_session(walkthrough["title"].as_str().unwrap_or_default()).await?;
     let guests = lesson.admit(&link, guests).await?;
@@ -79,7 +78,7 @@ pub async fn run(Flags { guests, headless, out, chromium }: Flags, settings: Set
     lesson.answer_proposals(&guests).await?;
     lesson.end_session(&guests).await?;
     lesson.match_record(&guests).await?;
-    say(format!("\nThe screenshots, the capture and the record are in {}", lesson.out.display()))
+    print_line(format!("\nThe screenshots, the capture and the record are in {}", lesson.out.display()))
 }
 
 fn has_display() -> bool {
@@ -97,119 +96,122 @@ impl<'a> Lesson<'a> {
         for name in ["Start session", "Show QR"] {
             self.tab.click(name).await?;
         }
-        self.tell("They start a one-hour session, and project its QR.").await?;
-        self.tab.shown(&Regex::new(r"http\S+/i#\w+")?).await
+        self.narrate("They start a one-hour session, and project its QR.").await?;
+        self.tab.wait_for_text(&Regex::new(r"http\S+/i#\w+")?).await
     }
 
-    async fn admit(&self, link: &str, count: u8) -> Result<Vec<Agent<'a>>> {
+    async fn admit(&self, link: &str, count: u8) -> Result<Vec<PageClient<'a>>> {
         let join = async |number| {
             let token = guest::join(link, &self.teacher.page, &format!("Guest {number}")).await?;
             let mut guest =
-                Agent::connect(self.relay, &token, self.tab, "tabwire lesson", &self.settings).await?;
+                PageClient::connect(self.relay, &token, self.tab, "tabwire lesson", &self.settings).await?;
             guest.page.clone_from(&self.teacher.page);
             anyhow::Ok(guest)
         };
         let guests = try_join_all((1..=count).map(join)).await?;
-        self.tab.shown(&Regex::new(&format!(r"\b{count} joined"))?).await?;
+        self.tab.wait_for_text(&Regex::new(&format!(r"\b{count} joined"))?).await?;
         self.screenshot("1-qr.png").await?;
-        self.tell(&format!("{count} guests open the link, give a name, and connect a client each.")).await?;
+        self.narrate(&format!("{count} guests open the link, give a name, and connect a client each."))
+            .await?;
         for name in ["Close QR", "Collapse"] {
             self.tab.click(name).await?;
         }
         Ok(guests)
     }
 
-    async fn walk(&self, walkthrough: &Value, guests: &[Agent<'_>]) -> Result<()> {
-        say("The teacher's client walks the stops. The guests' clients wait on the page's state:")?;
+    async fn walk(&self, walkthrough: &Value, guests: &[PageClient<'_>]) -> Result<()> {
+        print_line("The teacher's client walks the stops. The guests' clients wait on the page's state:")?;
         for index in 0..walkthrough["stopCount"].as_u64().unwrap_or_default() {
             let which = json!({"walkthroughId": walkthrough["id"], "index": index});
             let stop = self.teacher.json("get_stop", which.clone()).await?;
             let is_there =
                 |state: &Value| state["walkthrough"] == json!({"id": walkthrough["id"], "stopIndex": index});
-            let following = try_join_all(guests.iter().map(|guest| guest.state(PATIENCE, is_there)));
+            let following = try_join_all(guests.iter().map(|guest| guest.state(STEP_TIMEOUT, is_there)));
             let (states, _) = tokio::try_join!(following, self.teacher.call("go_to_stop", which))?;
             ensure!(states.iter().all(is_there), "not every guest saw the stop {index}");
             if index == 1 {
                 self.screenshot("2-stop.png").await?;
             }
             let title = stop["title"].as_str().unwrap_or_default();
-            self.tell(&format!("  {}. {title:32} {} followed", index + 1, states.len())).await?;
+            self.narrate(&format!("  {}. {title:32} {} followed", index + 1, states.len())).await?;
         }
         Ok(())
     }
 
-    async fn capture(&self, guest: &Agent<'_>) -> Result<()> {
+    async fn capture(&self, guest: &PageClient<'_>) -> Result<()> {
         let image = guest.call("capture_view", json!({"maxWidthPx": 800, "format": "jpeg"})).await?.image;
         let data =
             image.as_ref().and_then(|url| url.split_once(',')).context("capture_view gave no image")?.1;
         self.save("capture.jpg", &STANDARD.decode(data)?)?;
-        self.tell("Guest 1 asks what the map shows, and gets an image.").await
+        self.narrate("Guest 1 asks what the map shows, and gets an image.").await
     }
 
-    async fn answer_proposals(&self, guests: &[Agent<'_>]) -> Result<()> {
-        let wishes = [
+    async fn answer_proposals(&self, guests: &[PageClient<'_>]) -> Result<()> {
+        let proposals = [
             ("set_layer", json!({"id": "night", "visible": false})),
             ("go_to_stop", json!({"index": 0})),
             ("set_clock", json!({"playing": true})),
         ];
         let mut ids = Vec::new();
-        for (guest, (tool, arguments)) in guests.iter().zip(wishes) {
+        for (guest, (tool, arguments)) in guests.iter().zip(proposals) {
             let answer = guest.call(tool, arguments).await?;
             ids.push(answer.structured["proposal"].clone());
         }
         self.tab.click("Open Tabwire").await?;
-        self.tab.shown(&Regex::new("1 of 3")?).await?;
+        self.tab.wait_for_text(&Regex::new("1 of 3")?).await?;
         self.screenshot("3-proposals.png").await?;
-        self.tell("Guests cannot change the map, so three of them propose changes:").await?;
+        self.narrate("Guests cannot change the map, so three of them propose changes:").await?;
 
         let expect = async |guest: usize, pattern: &str| {
             let request = json!({"proposal": ids[guest], "waitMs": 40_000});
-            let text = guests[guest].ask_about_page("get_proposal", request).await?.text;
+            let text = guests[guest].relay_tool("get_proposal", request).await?.text;
             ensure!(Regex::new(pattern)?.is_match(&text), "a proposal ended as {text}");
             Ok(())
         };
         self.tab.click("Accept and run").await?;
         expect(0, "^accepted: .* outcome: ok").await?;
-        self.tell("  Guest 1 wants the night lifted. The teacher accepts, and it runs.").await?;
-        self.tab.shown(&Regex::new("1 of 2")?).await?;
+        self.narrate("  Guest 1 wants the night lifted. The teacher accepts, and it runs.").await?;
+        self.tab.wait_for_text(&Regex::new("1 of 2")?).await?;
         self.tab.fill("Reason for dismissing", "No time today").await?;
         self.tab.click("Dismiss").await?;
         expect(1, "(?s)^dismissed: .*No time today").await?;
-        self.tell("  Guest 2 wants to start again. The teacher dismisses it, with a reason.").await?;
-        guests[2].ask_about_page("withdraw_proposal", json!({"proposal": ids[2]})).await?;
+        self.narrate("  Guest 2 wants to start again. The teacher dismisses it, with a reason.").await?;
+        guests[2].relay_tool("withdraw_proposal", json!({"proposal": ids[2]})).await?;
         expect(2, "^withdrawn: ").await?;
-        self.tell("  Guest 3 wants the clock to run, but withdraws that.").await
+        self.narrate("  Guest 3 wants the clock to run, but withdraws that.").await
     }
 
-    async fn end_session(&self, guests: &[Agent<'_>]) -> Result<()> {
+    async fn end_session(&self, guests: &[PageClient<'_>]) -> Result<()> {
         self.tab.click("End session").await?;
-        self.tab.shown(&Regex::new("The session has ended")?).await?;
+        self.tab.wait_for_text(&Regex::new("The session has ended")?).await?;
         for guest in guests {
-            let refusal = guest.ask_about_page("get_page_state", json!({})).await.err();
+            let refusal = guest.relay_tool("get_page_state", json!({})).await.err();
             let is_out = refusal.is_some_and(|refusal| refusal.to_string().starts_with("not_attached"));
             ensure!(is_out, "a guest is still in after the session's end");
         }
         self.screenshot("4-ended.png").await?;
-        self.tell(&format!("The teacher ends the session, and all {} guests are out.", guests.len())).await
+        self.narrate(&format!("The teacher ends the session, and all {} guests are out.", guests.len())).await
     }
 
-    async fn match_record(&self, guests: &[Agent<'_>]) -> Result<()> {
+    async fn match_record(&self, guests: &[PageClient<'_>]) -> Result<()> {
         self.save("record.json", &self.tab.download("Save JSON").await?)?;
         let file = std::path::absolute(self.out.join("record.json"))?;
         // Two of the proposals never ran.
-        self.relay.log(guests.iter().chain([&self.teacher]).map(Agent::calls).sum::<usize>() - 2).await?;
-        let verdict = self.relay.print(&["audit", "match", &file.to_string_lossy()]).await?;
-        self.tell(&format!(
+        self.relay
+            .audit_log(guests.iter().chain([&self.teacher]).map(PageClient::calls).sum::<usize>() - 2)
+            .await?;
+        let verdict = self.relay.run_command(&["audit", "match", &file.to_string_lossy()]).await?;
+        self.narrate(&format!(
             "They save its record, and run `tabwire audit match` on it:\n  {}",
             verdict.trim()
         ))
         .await
     }
 
-    async fn tell(&self, line: &str) -> Result<()> {
-        say(line)?;
+    async fn narrate(&self, line: &str) -> Result<()> {
+        print_line(line)?;
         if self.screen == Screen::Window {
-            sleep(BEAT).await;
+            sleep(STEP_PAUSE).await;
         }
         Ok(())
     }

@@ -11,7 +11,7 @@ use tabwire_platform::{
     sql,
 };
 
-use super::{assets, prepare_process, whole::Whole};
+use super::{all_in_one::AllInOne, assets, process};
 use crate::{client::connect, home::Home};
 
 pub async fn run(settings: &Settings, as_json: bool) -> Result<()> {
@@ -26,14 +26,16 @@ pub async fn run(settings: &Settings, as_json: bool) -> Result<()> {
 
     let pool = sql::open_checked_sqlite(&settings.home).await?;
     // Only now, so that Ctrl-C still ends the check of a large file.
-    let stop = prepare_process()?;
-    let whole =
-        Whole::start(settings, pool, Arc::new(MemoryPresence::default()), Some(&home.token_file())).await?;
-    let private = HostGuard::private().guard(whole.for_tenants.clone().merge(assets::routes()));
-    let routes = HostGuard::new(Mode::Local, settings).guard(whole.for_clients.clone()).merge(private);
+    let stop = process::prepare()?;
+    let relay =
+        AllInOne::start(settings, pool, Arc::new(MemoryPresence::default()), Some(&home.token_file()))
+            .await?;
+    let private = HostGuard::private().guard(relay.tenant_routes.clone().merge(assets::routes()));
+    let routes = HostGuard::new(Mode::Local, settings).guard(relay.client_routes.clone()).merge(private);
     let server = Server::start(listener, routes, settings);
-    let (mcp, page, demo) =
-        (format!("http://{address}/mcp"), format!("ws://{address}/page"), format!("http://{address}/demo/"));
+    let mcp = format!("http://{address}/mcp");
+    let page = format!("ws://{address}/page");
+    let demo = format!("http://{address}/demo/");
     home.write_headers_script()?;
     lock.announce(&mcp)?;
 
@@ -43,7 +45,8 @@ pub async fn run(settings: &Settings, as_json: bool) -> Result<()> {
             json!({"mcp": mcp, "page": page, "demo": demo, "tokenFile": home.token_file().to_string_lossy()})
         );
     } else {
-        let (claude_code, tabwire) = (connect::claude_code_line(&home, &mcp), connect::own_command(&home));
+        let claude_code = connect::claude_code_line(&home, &mcp);
+        let tabwire = connect::own_command(&home);
         println!(
             "Tabwire is running on this machine. Ctrl-C stops it.
 
@@ -80,5 +83,5 @@ It asks for a token when you sign in. This prints one:
         }
     }
     stop.await;
-    whole.stop(server, Duration::ZERO).await
+    relay.stop(server, Duration::ZERO).await
 }

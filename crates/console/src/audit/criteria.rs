@@ -30,7 +30,8 @@ impl Criteria {
     }
 
     pub fn filter(&self) -> Result<Filter> {
-        let (since_ms, until_ms) = (parse_utc(&self.since)?, parse_utc(&self.until)?);
+        let since_ms = parse_utc(&self.since)?;
+        let until_ms = parse_utc(&self.until)?;
         if until_ms != 0 && until_ms <= since_ms {
             return Err(Failure::invalid("The second time must be later than the first."));
         }

@@ -15,7 +15,10 @@ use tabwire_proto::audit::{
 };
 use tonic::Status;
 
-use super::{client, criteria::Criteria, newest};
+use super::{
+    criteria::Criteria,
+    service::{client, newest},
+};
 use crate::{
     admin::Admin,
     failure::{Failure, Result},
@@ -26,19 +29,19 @@ use crate::{
 pub fn forms(admin: &Admin) -> Markup {
     html! {
         p.muted {
-            "A checkpoint is the relay's signed word on the log as it stands. Keep it somewhere else, and this "
+            "A checkpoint is the relay's signature over the log so far. Keep it somewhere else, and this "
             "command will show if the log is ever rewritten or cut short."
         }
-        p { code { "tabwire audit verify --tenant " (admin.site.name()) " --checkpoint FILE" } }
-        form.actions method="post" action=(admin.site.path("/console/audit/checkpoint")) {
+        p { code { "tabwire audit verify --tenant " (admin.context.name()) " --checkpoint FILE" } }
+        form.actions method="post" action=(admin.context.path("/console/audit/checkpoint")) {
             button { "Download a checkpoint" }
-            button formaction=(admin.site.path("/console/audit/verify")) { "Verify the log" }
+            button formaction=(admin.context.path("/console/audit/verify")) { "Verify the log" }
         }
     }
 }
 
 /// Oldest first, with one batch in memory at a time. A failure part-way breaks the download off, so
-/// that the browser does not pass the file as whole.
+/// that the browser does not report a partial file as complete.
 pub async fn export(admin: Admin, Query(criteria): Query<Criteria>) -> Result {
     let filter = criteria.filter()?;
     // Without an end that is fixed now, the export of a busy log would never catch up.
@@ -88,7 +91,7 @@ fn describe(fault: Fault) -> String {
 }
 
 fn download(admin: &Admin, name: &str, content_type: &str, body: Body) -> Response {
-    let disposition = format!("attachment; filename=\"tabwire-{}-{name}\"", admin.site.name());
+    let disposition = format!("attachment; filename=\"tabwire-{}-{name}\"", admin.context.name());
     ([(header::CONTENT_TYPE, content_type), (header::CONTENT_DISPOSITION, &disposition)], body)
         .into_response()
 }

@@ -1,101 +1,12 @@
-//! The audit log: searching it, and taking evidence of it away.
+//! The audit log: searching, exporting and verifying it.
 
 mod criteria;
 mod evidence;
 mod records;
+mod search;
+mod service;
 
-use axum::extract::Query;
-use maud::{Markup, html};
-use tabwire_platform::grpc::Channel;
-use tabwire_proto::{
-    audit::{Entry, Filter, ListRequest, audit_client::AuditClient},
-    auth::Member,
+pub use self::{
+    evidence::{checkpoint, export, verify},
+    search::show,
 };
-
-use self::criteria::Criteria;
-pub use self::evidence::{checkpoint, export, verify};
-use crate::{
-    admin::Admin,
-    failure::Result,
-    listing::Listed as _,
-    view::{self, empty, field, panel},
-};
-
-const RECORDS_PER_PAGE: usize = 50;
-
-pub async fn search(admin: Admin, Query(criteria): Query<Criteria>) -> Result {
-    // The one past the page says that there are older records.
-    let found =
-        async { newest(&admin, criteria.filter()?, criteria.before, RECORDS_PER_PAGE + 1).await }.await;
-    // They are only suggestions, so the search goes on without them.
-    let members =
-        Member::batch(&admin, &Default::default()).await.map(|batch| batch.items).unwrap_or_default();
-    let body = html! {
-        (panel("Search", form(&admin, &criteria, &members)))
-        @if let Ok(entries) = &found { (results(&admin, &criteria, entries)) }
-        (panel("Evidence", evidence::forms(&admin)))
-    };
-    let lead = "Every call, sign-in and change. Arguments and results are never recorded.";
-    Ok(view::page(&admin, found.as_ref().err(), lead, body))
-}
-
-fn client(admin: &Admin) -> AuditClient<Channel> {
-    AuditClient::new(admin.services.audit.clone())
-}
-
-async fn newest(admin: &Admin, filter: Filter, before: u64, limit: usize) -> Result<Vec<Entry>> {
-    let request = ListRequest {
-        tenant: admin.tenant(),
-        filter: Some(filter),
-        past_seq: before,
-        newest_first: true,
-        limit: limit as u32,
-    };
-    Ok(client(admin).list(request).await?.into_inner().entries)
-}
-
-fn form(admin: &Admin, criteria: &Criteria, members: &[Member]) -> Markup {
-    let Criteria { user, page, tool, since, until, .. } = criteria;
-    html! {
-        form.fields role="search" action=(admin.home()) autocapitalize="none" spellcheck="false" {
-            (field("User id", html! { input name="user" value=(user) list="members"; }))
-            (field("Page id", html! { input name="page" value=(page); }))
-            (field("Tool", html! { input name="tool" value=(tool); }))
-            (field("From (UTC)", html! { input name="since" type="datetime-local" value=(since); }))
-            (field("Before (UTC)", html! { input name="until" type="datetime-local" value=(until); }))
-            div.actions.field {
-                button.primary { "Search" }
-                @if criteria.narrows() { a href=(admin.home()) { "Clear" } }
-            }
-            datalist #members { @for member in members { option value=(member.id) { (member.name) } } }
-        }
-    }
-}
-
-fn results(admin: &Admin, criteria: &Criteria, entries: &[Entry]) -> Markup {
-    let (shown, older) = entries.split_at(entries.len().min(RECORDS_PER_PAGE));
-    let older_than = shown.last().filter(|_| !older.is_empty()).map(|entry| entry.seq.to_string());
-    let link =
-        |route, before| admin.link(route, &[&criteria.parameters()[..], &[("before", before)]].concat());
-    html! {
-        section.panel {
-            div.row {
-                h2 { "Records" }
-                @if !shown.is_empty() {
-                    div.actions { a href=(link("/console/audit/export", "")) { "Export all matches as JSON Lines" } }
-                }
-            }
-            @if shown.is_empty() {
-                (empty("No record matches", html! { "Ids and tool names must match exactly, and times are in UTC." }))
-            } @else {
-                (records::table(admin, shown))
-            }
-        }
-        @if criteria.before > 0 || older_than.is_some() {
-            nav.pager aria-label="More records" {
-                @if criteria.before > 0 { a href=(link("/console/audit", "")) { "Newest" } }
-                @if let Some(seq) = &older_than { a rel="next" href=(link("/console/audit", seq)) { "Older" } }
-            }
-        }
-    }
-}

@@ -31,15 +31,15 @@ fn row(admin: &Admin, seq: u64, record: &Record) -> Markup {
             td data-label="What" {
                 @if record.action.is_empty() { (kind_name(record.kind())) } @else { bdi { (record.action.replace('_', " ")) } }
                 " " (search_by("tool", &record.tool))
-                (aside(&[&record.detail]))
+                (secondary(&[&record.detail]))
                 @if !record.proposal.is_empty() { small { "proposal " bdi { (record.proposal) } } }
             }
             td data-label="Who" {
                 (search_by("user", &record.user_id))
                 @if !record.actor.is_empty() { div { "by " (search_by("user", &record.actor)) } }
-                (aside(&[&record.role, &record.client]))
+                (secondary(&[&record.role, &record.client]))
             }
-            td data-label="Page" { (search_by("page", &record.page_id)) (aside(&[&record.origin])) }
+            td data-label="Page" { (search_by("page", &record.page_id)) (secondary(&[&record.origin])) }
             td data-label="Result" { (result(record)) }
         }
     }
@@ -69,12 +69,12 @@ fn result(record: &Record) -> Markup {
             small { (kind) ", " (grouped(bytes.parse().unwrap_or_default())) " bytes" }
             small title=(digest) { "SHA-256 " (digest.get(..12).unwrap_or(digest)) "…" }
         }
-        (aside(&[&record.cause]))
+        (secondary(&[&record.cause]))
     }
 }
 
 /// The fields that have a value, on a quiet line of their own.
-fn aside(fields: &[&String]) -> Markup {
+fn secondary(fields: &[&String]) -> Markup {
     let given: Vec<_> = fields.iter().filter(|field| !field.is_empty()).collect();
     html! {
         @if !given.is_empty() {

@@ -5,12 +5,16 @@ use maud::{Markup, html};
 use serde::Deserialize;
 use tabwire_proto::auth::{EditMemberRequest, Member};
 
-use super::{change, current, details};
+use super::{
+    parts::details,
+    service::{change, current},
+};
 use crate::{
     admin::Admin,
     failure::{Failure, Result},
+    layout,
     notice::Notice,
-    view::{self, field, panel},
+    view::{field, panel},
 };
 
 pub const ROUTE: &str = "/console/members/edit";
@@ -18,7 +22,7 @@ pub const ROUTE: &str = "/console/members/edit";
 /// A field that the page does not offer is absent.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
-pub struct Draft {
+pub struct Input {
     id: String,
     name: Option<String>,
     email: Option<String>,
@@ -26,56 +30,56 @@ pub struct Draft {
     unbind: bool,
 }
 
-pub async fn show(admin: Admin, Query(Draft { id, .. }): Query<Draft>) -> Result {
-    page(&admin, &current(&admin, &id).await?, &Draft::default(), None)
+pub async fn show(admin: Admin, Query(Input { id, .. }): Query<Input>) -> Result {
+    page(&admin, &current(&admin, &id).await?, &Input::default(), None)
 }
 
-pub async fn save(admin: Admin, Form(draft): Form<Draft>) -> Result {
-    let member = current(&admin, &draft.id).await?;
-    let Draft { id, name, email, subject, unbind } = draft.clone();
+pub async fn save(admin: Admin, Form(input): Form<Input>) -> Result {
+    let member = current(&admin, &input.id).await?;
+    let Input { id, name, email, subject, unbind } = input.clone();
     if id == admin.member.id && (email.is_some() || subject.is_some() || unbind) {
         return Err(Failure::conflict("You cannot change how you sign in. Ask another administrator."));
     }
-    match change(&admin, EditMemberRequest { user: id, name, email, subject, unbind, ..Default::default() })
-        .await
-    {
+    let request = EditMemberRequest { user: id, name, email, subject, unbind, ..Default::default() };
+    match change(&admin, request).await {
         Ok(member) => Ok(admin.done(Notice::MemberChanged(member.name))),
-        Err(failure) => page(&admin, &member, &draft, Some(&failure)),
+        Err(failure) => page(&admin, &member, &input, Some(&failure)),
     }
 }
 
-fn page(admin: &Admin, member: &Member, draft: &Draft, failure: Option<&Failure>) -> Result {
+fn page(admin: &Admin, member: &Member, input: &Input, failure: Option<&Failure>) -> Result {
     let lead = "A member keeps their id, their bearer tokens and their history through any change.";
-    let body = html! { (details(member)) (form(admin, member, draft)) };
-    Ok(view::page(admin, failure, lead, panel("Edit a member", body)))
+    let body = html! { (details(member)) (form(admin, member, input)) };
+    Ok(layout::page(admin, failure, lead, panel("Edit a member", body)))
 }
 
-fn form(admin: &Admin, member: &Member, draft: &Draft) -> Markup {
-    let (is_self, is_providers) = (member.id == admin.member.id, member.source == "provider");
+fn form(admin: &Admin, member: &Member, input: &Input) -> Markup {
+    let is_self = member.id == admin.member.id;
+    let is_from_provider = member.source == "provider";
     let is_in_a_file = matches!(&*member.source, "declared" | "file");
     let is_bound = member.subject.is_empty() && !member.seen_subject.is_empty();
     let shown = |typed: &Option<String>, stored: &String| typed.as_ref().unwrap_or(stored).clone();
     html! {
-        form.fields method="post" action=(admin.site.path(ROUTE)) autocomplete="off" {
+        form.fields method="post" action=(admin.context.path(ROUTE)) autocomplete="off" {
             input type="hidden" name="id" value=(member.id);
             (field("Name", html! {
-                input name="name" value=(shown(&draft.name, &member.name)) required disabled[is_in_a_file];
+                input name="name" value=(shown(&input.name, &member.name)) required disabled[is_in_a_file];
             }))
             (field("Email", html! {
-                input name="email" type="email" value=(shown(&draft.email, &member.email))
-                    disabled[is_in_a_file || is_self || is_providers];
+                input name="email" type="email" value=(shown(&input.email, &member.email))
+                    disabled[is_in_a_file || is_self || is_from_provider];
             }))
             (field("Subject", html! {
-                input name="subject" value=(shown(&draft.subject, &member.subject)) autocapitalize="none"
+                input name="subject" value=(shown(&input.subject, &member.subject)) autocapitalize="none"
                     spellcheck="false" disabled[is_in_a_file || is_self];
             }))
             @if is_bound && !is_self {
-                label.check.whole {
-                    input type="checkbox" name="unbind" value="true" checked[draft.unbind];
+                label.check.full-width {
+                    input type="checkbox" name="unbind" value="true" checked[input.unbind];
                     span { "Forget the account that signed in, so that the next one with this address is theirs" }
                 }
             }
-            div.actions.whole {
+            div.actions.full-width {
                 button.primary { "Save" }
                 a.button href=(admin.home()) { "Cancel" }
             }
@@ -83,7 +87,7 @@ fn form(admin: &Admin, member: &Member, draft: &Draft) -> Markup {
         p.hint {
             @if is_in_a_file { "Their name, email and subject are changed in the file that lists them." }
             @else if is_self { "Only another administrator can change how you sign in." }
-            @else if is_providers { "The identity provider sets their email. A new subject signs their clients and browsers out." }
+            @else if is_from_provider { "The identity provider sets their email. A new subject signs their clients and browsers out." }
             @else { "A new email or subject signs their clients and browsers out. For someone else, add a new member." }
         }
     }

@@ -2,18 +2,29 @@
 
 use axum::{Form, extract::Query};
 use maud::{Markup, html};
+use serde::Deserialize;
 use tabwire_proto::auth::{Member, RestoreMemberRequest};
 
-use super::{Target, batch, client, details, label, search_form};
+use super::{
+    parts::{details, label, search_form},
+    service::{batch, client},
+};
 use crate::{
     admin::Admin,
     failure::Result,
+    layout,
     listing::Cursor,
     notice::Notice,
-    view::{self, named, panel, unseen},
+    view::{named, panel, visually_hidden},
 };
 
 pub const ROUTE: &str = "/console/members/removed";
+
+#[derive(Deserialize)]
+pub struct Target {
+    #[serde(default)]
+    id: String,
+}
 
 pub async fn list(admin: Admin, Query(cursor): Query<Cursor>) -> Result {
     let members = batch(&admin, &cursor, true).await?;
@@ -24,10 +35,10 @@ pub async fn list(admin: Admin, Query(cursor): Query<Cursor>) -> Result {
     };
     let body = html! { (panel("Removed members", list)) (members.pager(&admin, ROUTE, &cursor)) };
     let lead = "Their subjects and emails stay out. Someone whom you restore is an ordinary member again, with no token.";
-    Ok(view::page(&admin, None, lead, body))
+    Ok(layout::page(&admin, None, lead, body))
 }
 
-pub async fn restore(admin: Admin, Form(Target { id, .. }): Form<Target>) -> Result {
+pub async fn restore(admin: Admin, Form(Target { id }): Form<Target>) -> Result {
     let request = RestoreMemberRequest { tenant: admin.tenant(), actor: admin.actor(), user_id: id };
     Ok(admin.done(Notice::MemberRestored(client(&admin).restore(request).await?.into_inner().name)))
 }
@@ -36,8 +47,8 @@ fn row(admin: &Admin, member: &Member) -> Markup {
     html! {
         li.row {
             div { p { (named(&member.name)) } (details(member)) }
-            form.actions method="post" action=(admin.site.path(ROUTE)) {
-                button.quiet name="id" value=(member.id) { "Restore" (unseen(&label(member))) }
+            form.actions method="post" action=(admin.context.path(ROUTE)) {
+                button.quiet name="id" value=(member.id) { "Restore" (visually_hidden(&label(member))) }
             }
         }
     }

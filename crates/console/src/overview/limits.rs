@@ -11,7 +11,8 @@ use crate::view::grouped;
 const UNBOUNDED: &str = "Up to the page";
 
 pub fn describe(tenant: &TenantView) -> Markup {
-    let (quota, ceiling) = (tenant.quota.unwrap_or_default(), tenant.ceiling.unwrap_or_default());
+    let quota = tenant.quota.unwrap_or_default();
+    let ceiling = tenant.ceiling.unwrap_or_default();
     let at_most = |limit: u32, otherwise: &str| match limit {
         0 => otherwise.to_owned(),
         _ => format!("At most {}", grouped(limit.into())),

@@ -15,10 +15,11 @@ use tabwire_rules::role_name;
 use crate::{
     admin::Admin,
     failure::{Failure, Result},
+    layout::{self, Confirmation},
     listing::{Batch, Cursor, Listed},
     notice::Notice,
     section::Section,
-    view::{self, Confirmation, empty, named, outsider_tag, unseen},
+    view::{counted, empty, guest_tag, named, visually_hidden},
 };
 
 const END: &str = "/console/pages/end";
@@ -52,25 +53,25 @@ pub async fn list(admin: Admin, Query(cursor): Query<Cursor>) -> Result {
         @if rooms.items.is_empty() {
             div.panel {
                 (empty("No page is connected", html! {
-                    "Add " a href=(admin.site.path(Section::Overview.route())) { "the snippet" } " to a page from an "
-                    a href=(admin.site.path(Section::Origins.route())) { "allowed origin" } ", and open it."
+                    "Add " a href=(admin.context.path(Section::Overview.route())) { "the snippet" } " to a page from an "
+                    a href=(admin.context.path(Section::Origins.route())) { "allowed origin" } ", and open it."
                 }))
             }
         }
         (rooms.pager(&admin, admin.section.route(), &cursor))
     };
     let lead = "The tabs that are connected now, and those that are asleep and may come back.";
-    Ok(view::page(&admin, None, lead, body))
+    Ok(layout::page(&admin, None, lead, body))
 }
 
 pub async fn confirm_end(admin: Admin, Query(target): Query<Target>) -> Result {
     let room = Room::find(&admin, &target.page).await?;
     let room = room.ok_or_else(|| Failure::not_found("There is no such page. It may have ended already."))?;
     let page = room.page.unwrap_or_default();
-    let place = html! { (named(title(&page))) " at " bdi { (page.origin) } };
+    let which_page = html! { (named(title(&page))) " at " bdi { (page.origin) } };
     let Some(user_id) = target.user else {
         let consequences = html! {
-            p { (place) " is disconnected, and everyone attached to it loses access." }
+            p { (which_page) " is disconnected, and everyone attached to it loses access." }
             p { "The tab stays open. If it connects again, it is a new page, and people must pair again." }
         };
         let fields = &[("page", &*page.id)];
@@ -82,7 +83,7 @@ pub async fn confirm_end(admin: Admin, Query(target): Query<Target>) -> Result {
     let user =
         user.ok_or_else(|| Failure::not_found("There is no such attachment. It may have ended already."))?;
     let consequences = html! {
-        p { (named(&user.name)) (outsider_tag(&user)) " loses access to " (place) "." }
+        p { (named(&user.name)) (guest_tag(&user)) " loses access to " (which_page) "." }
         @if user.guest { p { "To come back, they need an invite." } }
         @else { p { "They stay a member, and can ask to pair with the page again." } }
     };
@@ -111,14 +112,14 @@ fn card(admin: &Admin, room: &Room) -> Markup {
                     p.details {
                         @if page.state() == PageState::Awake { span.tag.good { "Awake" } } @else { span.tag { "Asleep" } }
                         bdi { (page.origin) }
-                        span { (view::counted(page.tool_count.into(), "tool")) }
+                        span { (counted(page.tool_count.into(), "tool")) }
                         @if !room.user_id.is_empty() { span { "Opened by " bdi { (room.user_id) } } }
                         code { (page.id) }
                     }
                 }
                 div.actions {
-                    a href=(admin.link(Section::Audit.route(), &[("page", &page.id)])) { "Activity" (unseen(title(&page))) }
-                    a.danger href=(admin.link(END, &[("page", &page.id)])) { "End page" (unseen(title(&page))) }
+                    a href=(admin.link(Section::Audit.route(), &[("page", &page.id)])) { "Activity" (visually_hidden(title(&page))) }
+                    a.danger href=(admin.link(END, &[("page", &page.id)])) { "End page" (visually_hidden(title(&page))) }
                 }
             }
             ul.rows {
@@ -134,11 +135,11 @@ fn attachment_row(admin: &Admin, page: &Page, attachment: &Attachment) -> Markup
     html! {
         li.row {
             p {
-                bdi { (user.name) } (outsider_tag(&user)) " " span.tag { (role_name(attachment.role())) }
+                bdi { (user.name) } (guest_tag(&user)) " " span.tag { (role_name(attachment.role())) }
             }
             div.actions {
                 a.danger href=(admin.link(END, &[("page", &page.id), ("user", &user.id)])) {
-                    "End attachment" (unseen(&user.name))
+                    "End attachment" (visually_hidden(&user.name))
                 }
             }
         }

@@ -19,7 +19,7 @@ pub fn named(name: &str) -> Markup {
 }
 
 /// Tells a screen reader which row a button belongs to.
-pub fn unseen(subject: &str) -> Markup {
+pub fn visually_hidden(subject: &str) -> Markup {
     html! { span.unseen { " " bdi { (subject) } } }
 }
 
@@ -28,6 +28,6 @@ pub fn field(label: &str, control: Markup) -> Markup {
 }
 
 /// Follows a name, so that nobody passes for a member.
-pub fn outsider_tag(user: &User) -> Markup {
+pub fn guest_tag(user: &User) -> Markup {
     html! { @if user.guest { " " span.tag.warn { @if user.agent { "agent" } @else { "guest" } } } }
 }

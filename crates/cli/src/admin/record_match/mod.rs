@@ -1,4 +1,4 @@
-//! `tabwire audit match`: holds a tab's session record against the audit log.
+//! `tabwire audit match`: compares a tab's session record with the audit log.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -22,10 +22,10 @@ const MAX_CALLS: usize = 5_000;
 const SKEW_MS: u64 = 5 * 60_000;
 const LONGEST_CALL_MS: u64 = 10 * 60_000;
 
-/// The parts of a saved record that the log can speak for.
+/// The parts of a saved record that the log can confirm.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Saved {
+pub struct SessionRecord {
     pub page_id: String,
     pub number: u32,
     session: Option<Session>,
@@ -62,7 +62,7 @@ pub struct Call {
 pub struct PageLog {
     /// Oldest first.
     pub records: Vec<Record>,
-    /// When the tenant's gaps were marked.
+    /// When the tenant's gaps were recorded.
     pub gaps_ms: Vec<u64>,
 }
 
@@ -75,7 +75,7 @@ pub struct Findings {
     pub dropped: usize,
 }
 
-impl Saved {
+impl SessionRecord {
     pub fn read(file: &Path) -> Result<Self> {
         let mut bytes = Vec::new();
         File::open(file)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
@@ -87,11 +87,11 @@ impl Saved {
     fn parse(text: &str) -> Result<Self> {
         ensure!(!text.is_empty(), "it is empty");
         ensure!(!text.starts_with('#'), "it is Markdown; save the record as JSON");
-        let whole: serde_json::Value = serde_json::from_str(text).context("it is not JSON")?;
-        ensure!(whole["format"] == FORMAT, "it is not a session record: its `format` is not {FORMAT:?}");
-        ensure!(whole["v"] == 1, "its `v` is not 1, the version that this Tabwire reads");
+        let json: serde_json::Value = serde_json::from_str(text).context("it is not JSON")?;
+        ensure!(json["format"] == FORMAT, "it is not a session record: its `format` is not {FORMAT:?}");
+        ensure!(json["v"] == 1, "its `v` is not 1, the version that this Tabwire reads");
         // From the text again, so that an error has its line and a repeated field is refused.
-        let saved: Self = serde_json::from_str(text).context("it is not a whole session record")?;
+        let saved: Self = serde_json::from_str(text).context("it is not a complete session record")?;
         ensure!(is_page_id(&saved.page_id), "its `pageId` is not a page's id");
         ensure!(saved.number > 0, "its `number` must be 1 or more");
         Ok(saved)
@@ -106,11 +106,15 @@ impl Saved {
             let records = log.records.iter().filter(|record| record.kind() == kind);
             records.map(|record| (record.id.as_str(), record)).collect()
         };
-        let (ended, intended, blind) = (by_id(Kind::Outcome), by_id(Kind::Intent), log.blind_spans());
+        let ended = by_id(Kind::Outcome);
+        let intended = by_id(Kind::Intent);
+        let gaps = log.gap_spans();
 
-        let (mut findings, mut seen) = (Findings::default(), HashSet::new());
+        let mut findings = Findings::default();
+        let mut seen = HashSet::new();
         for call in &self.calls {
-            let (id, described) = (call.call_id.as_str(), describe(&call.call_id, &call.user_id, &call.tool));
+            let id = call.call_id.as_str();
+            let described = describe(id, &call.user_id, &call.tool);
             if !seen.insert(id) {
                 findings.faults.push(format!("repeated    {described}: the file has it more than once"));
                 continue;
@@ -123,7 +127,7 @@ impl Saved {
                 findings.faults.push(format!("differing   {described}: {}", differences.join("; ")));
             } else if outcome.is_some() {
                 findings.compared_in_part += usize::from(!is_own);
-            } else if blind.iter().any(|span| span.contains(&logged.map_or(call.at, |intent| intent.at_ms))) {
+            } else if gaps.iter().any(|span| span.contains(&logged.map_or(call.at, |intent| intent.at_ms))) {
                 findings.unverified.push(format!("unverified  {described}: the log has a gap there"));
             } else {
                 findings
@@ -159,7 +163,8 @@ impl Saved {
         let starts = log.records.iter().filter(|record| record.action == "session_started");
         let mut has_started = false;
         for Record { session_record, detail, .. } in starts {
-            let (is_numbered, is_claimed) = (session_record == name, claimed == Some(detail));
+            let is_numbered = session_record == name;
+            let is_claimed = claimed == Some(detail);
             ensure!(
                 is_numbered == is_claimed,
                 "the file's `number` or `session` was changed: the log has the session {} as the record {}",
@@ -172,7 +177,9 @@ impl Saved {
             return Ok(());
         }
         // A crash can lose a start.
-        if let Some(session) = claimed.filter(|_| log.gaps_ms.is_empty()) {
+        if log.gaps_ms.is_empty()
+            && let Some(session) = claimed
+        {
             bail!("the log has no session {session:?} on this page");
         }
         let ids: HashSet<_> = self.calls.iter().map(|call| call.call_id.as_str()).collect();
@@ -216,7 +223,7 @@ impl Call {
 
 impl PageLog {
     /// When a call may have begun whose outcome was lost: from the page's last record before a gap, to the gap.
-    fn blind_spans(&self) -> Vec<RangeInclusive<u64>> {
+    fn gap_spans(&self) -> Vec<RangeInclusive<u64>> {
         let times = || self.records.iter().map(|record| record.at_ms);
         let span = |&gap_ms: &u64| {
             let last_ms = times().filter(|&at_ms| at_ms < gap_ms).max().unwrap_or(gap_ms);
@@ -226,7 +233,7 @@ impl PageLog {
     }
 }
 
-/// Control characters are shown, not obeyed.
+/// Control characters are escaped, so that they cannot control the terminal.
 fn describe(id: &str, user: &str, tool: &str) -> String {
     let [id, user, tool] = [id, user, tool].map(|text| format!("{text:.200}").escape_debug().to_string());
     format!("{id} ({tool} by {user})")

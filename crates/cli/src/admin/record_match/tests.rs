@@ -30,7 +30,7 @@ fn pair(calls: usize) -> (Value, PageLog) {
 }
 
 fn compare(file: &Value, log: &PageLog) -> Result<Findings> {
-    Saved::parse(&file.to_string())?.compare(log)
+    SessionRecord::parse(&file.to_string())?.compare(log)
 }
 
 fn faults(file: &Value, log: &PageLog) -> String {

@@ -1,4 +1,4 @@
-//! Whole pages: the header and navigation, around a section, a question or a failure.
+//! The page layout: the header and navigation, around a section, a question or a failure.
 
 use std::sync::LazyLock;
 
@@ -50,7 +50,7 @@ impl Confirmation<'_> {
     pub fn ask(self, admin: &Admin) -> Response {
         let title = format!("{}?", self.action);
         let main = html! {
-            form.panel.question method="post" action=(admin.site.path(self.route)) {
+            form.panel.question method="post" action=(admin.context.path(self.route)) {
                 h1 { (title) }
                 (self.consequences)
                 @for (name, value) in self.fields { input type="hidden" name=(name) value=(value); }
@@ -65,21 +65,21 @@ impl Confirmation<'_> {
 }
 
 fn alert(failure: &Failure) -> Markup {
-    html! { p.note.bad role="alert" { bdi { (failure.sentence) } } }
+    html! { p.note.bad role="alert" { bdi { (failure.message) } } }
 }
 
 fn frame(admin: &Admin, title: &str, main: Markup) -> Response {
-    let Admin { site, member, .. } = admin;
+    let Admin { context, member, .. } = admin;
     let body = html! {
         header {
             a.skip href="#main" { "Skip to the content" }
             div.masthead {
-                p { strong { bdi { (site.tenant.title()) } } " " span.muted { "Tabwire console" } }
-                (sign_out_form(site, member, Section::Overview.route()))
+                p { strong { bdi { (context.tenant.title()) } } " " span.muted { "Tabwire console" } }
+                (sign_out_form(context, member, Section::Overview.route()))
             }
             nav aria-label="Console" {
                 @for section in Section::ALL {
-                    a href=(site.path(section.route())) aria-current=[(section == admin.section).then_some("page")] {
+                    a href=(context.path(section.route())) aria-current=[(section == admin.section).then_some("page")] {
                         (section.title())
                     }
                 }
@@ -87,5 +87,5 @@ fn frame(admin: &Admin, title: &str, main: Markup) -> Response {
         }
         main #main { (main) }
     };
-    STYLE.page(&format!("{title} · {}", site.tenant.title()), body)
+    STYLE.page(&format!("{title} · {}", context.tenant.title()), body)
 }

@@ -10,18 +10,19 @@ use parking_lot::Mutex;
 use rmcp::model::Implementation;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tabwire_browser_harness::Tab;
 use tabwire_platform::settings::Settings;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::{relay::Relay, tab::Tab};
+use super::relay::TempRelay;
 use crate::client::connection::{Connection, text_of};
 
-/// A list of tools that has not changed for this long is taken to be whole.
-const SETTLE: Duration = Duration::from_millis(500);
+/// A list of tools that has not changed for this long is considered complete.
+const SETTLE_TIME: Duration = Duration::from_millis(500);
 const LONGEST_WAIT: Duration = Duration::from_secs(40);
 const MAX_KEPT_BYTES: usize = 256 << 20;
 
-pub struct Agent<'a> {
+pub struct PageClient<'a> {
     pub tab: &'a Tab,
     /// The id of the page, once it is attached.
     pub page: String,
@@ -56,9 +57,9 @@ pub struct Tool {
     pub annotations: Value,
 }
 
-impl<'a> Agent<'a> {
+impl<'a> PageClient<'a> {
     pub async fn connect(
-        relay: &Relay,
+        relay: &TempRelay,
         token: &str,
         tab: &'a Tab,
         name: &str,
@@ -80,23 +81,24 @@ impl<'a> Agent<'a> {
     /// Attaches as a driver.
     pub async fn pair(&mut self) -> Result<()> {
         let request = json!({"code": self.tab.pairing_code().await?});
-        let paired = self.tab.clicking("Allow as driver", self.ask("pair_page", request)).await?;
+        let paired = self.tab.clicking("Allow as driver", self.request("pair_page", request)).await?;
         self.page = serde_json::from_value(paired.json()?["page"].take())?;
-        // A page that approves by itself seats an observer.
+        // A page with automatic approval admits the client only as an observer.
         let promoted = async {
             while self.list().await?.role != "driver" {
-                sleep(SETTLE).await;
+                sleep(SETTLE_TIME).await;
             }
             Ok(())
         };
-        let promoted = timeout(self.tab.patience, self.tab.clicking("Make driver", promoted)).await;
+        let promoted = timeout(self.tab.step_timeout(), self.tab.clicking("Make driver", promoted)).await;
         promoted.ok().context("the widget did not make the client a driver")?
     }
 
     pub async fn tools(&self) -> Result<Listing> {
-        let (mut listing, deadline) = (self.list().await?, Instant::now() + self.tab.patience);
+        let mut listing = self.list().await?;
+        let deadline = Instant::now() + self.tab.step_timeout();
         loop {
-            sleep(SETTLE).await;
+            sleep(SETTLE_TIME).await;
             let before = std::mem::replace(&mut listing, self.list().await?);
             if before == listing && !listing.tools.is_empty() || Instant::now() >= deadline {
                 return Ok(listing);
@@ -108,7 +110,7 @@ impl<'a> Agent<'a> {
     pub async fn call(&self, tool: &str, arguments: Value) -> Result<Answer> {
         self.calls.fetch_add(1, Ordering::Relaxed);
         let request = json!({"tool": tool, "arguments": arguments});
-        let answer = self.tab.clicking("Run it", self.ask_about_page("call_page_tool", request)).await;
+        let answer = self.tab.clicking("Run it", self.relay_tool("call_page_tool", request)).await;
         answer.with_context(|| format!("{tool} failed"))
     }
 
@@ -116,22 +118,22 @@ impl<'a> Agent<'a> {
         self.call(tool, arguments).await?.json().with_context(|| format!("{tool} failed"))
     }
 
-    /// The first published state that `is_awaited`, or the last within `patience`.
-    pub async fn state(&self, patience: Duration, is_awaited: impl Fn(&Value) -> bool) -> Result<Value> {
-        let deadline = Instant::now() + patience;
-        let mut state = self.ask_about_page("get_page_state", json!({})).await?.json()?;
+    /// The first published state that `is_awaited`, or the last within `limit`.
+    pub async fn state(&self, limit: Duration, is_awaited: impl Fn(&Value) -> bool) -> Result<Value> {
+        let deadline = Instant::now() + limit;
+        let mut state = self.relay_tool("get_page_state", json!({})).await?.json()?;
         while !is_awaited(&state["value"]) && Instant::now() < deadline {
             let wait_ms = (deadline - Instant::now()).min(LONGEST_WAIT).as_millis() as u64;
             let request = json!({"after": state["version"], "timeoutMs": wait_ms});
-            state = self.ask_about_page("wait_for_page_state", request).await?.json()?;
+            state = self.relay_tool("wait_for_page_state", request).await?.json()?;
         }
         Ok(state["value"].take())
     }
 
-    /// Calls one of the relay's own tools.
-    pub async fn ask_about_page(&self, tool: &'static str, mut arguments: Value) -> Result<Answer> {
+    /// Calls one of the relay's own tools, with this page's id.
+    pub async fn relay_tool(&self, tool: &'static str, mut arguments: Value) -> Result<Answer> {
         arguments["page"] = json!(self.page);
-        self.ask(tool, arguments).await
+        self.request(tool, arguments).await
     }
 
     pub fn calls(&self) -> usize {
@@ -143,19 +145,20 @@ impl<'a> Agent<'a> {
     }
 
     async fn list(&self) -> Result<Listing> {
-        Ok(serde_json::from_value(self.ask_about_page("list_page_tools", json!({})).await?.json()?)?)
+        Ok(serde_json::from_value(self.relay_tool("list_page_tools", json!({})).await?.json()?)?)
     }
 
-    async fn ask(&self, tool: &'static str, arguments: Value) -> Result<Answer> {
+    async fn request(&self, tool: &'static str, arguments: Value) -> Result<Answer> {
         let result = self.connection.tool(tool, arguments).await?;
         let (Ok(text) | Err(text)) = text_of(&result);
         let mut answers = self.answers.lock();
         ensure!(answers.len() < MAX_KEPT_BYTES, "the page's answers are over 256 MiB in all");
         answers.extend([&text, "\n"]);
 
-        let text = match text.starts_with("[tabwire: ") {
-            true => text.split_once('\n').unwrap_or_default().1.to_owned(),
-            false => text,
+        let text = if text.starts_with("[tabwire: ") {
+            text.split_once('\n').unwrap_or_default().1.to_owned()
+        } else {
+            text
         };
         ensure!(result.is_error != Some(true), "{text}");
         let image = result.content.iter().find_map(|block| block.as_image());
@@ -168,6 +171,12 @@ impl Answer {
     fn json(&self) -> Result<Value> {
         let value = serde_json::from_str(&self.text).ok().filter(Value::is_object);
         value.with_context(|| format!("the answer is not a JSON object: {}", self.text))
+    }
+}
+
+impl Tool {
+    pub fn is_read_only(&self) -> bool {
+        self.annotations["readOnlyHint"] == true
     }
 }
 

@@ -1,4 +1,4 @@
-//! A local relay. It is a process apart, so that all that it prints can be searched for secrets.
+//! A local relay in a temporary folder. It is a child process, so that its output can be searched for secrets.
 
 use std::{
     env,
@@ -12,16 +12,16 @@ use anyhow::{Context as _, Result, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 use tabwire_auth_service::read_token_file;
+use tabwire_browser_harness::Process;
+use tabwire_platform::retry::backoff;
 use tokio::{task::spawn_blocking, time::sleep};
 use url::Url;
 
-use super::process::Process;
-
 /// Outcomes reach the log a moment after their answers.
-const LOG_TRIES: u32 = 20;
+const LOG_RETRIES: usize = 19;
 const LOG_PAUSE: Duration = Duration::from_millis(250);
 
-pub struct Relay {
+pub struct TempRelay {
     pub mcp_url: String,
     pub page_url: String,
     pub token: String,
@@ -37,7 +37,7 @@ struct Ready {
     token_file: PathBuf,
 }
 
-impl Relay {
+impl TempRelay {
     pub async fn start(page: Option<&Url>) -> Result<Self> {
         let program = env::current_exe()?;
         let origin = page.map(|url| ("TABWIRE_ALLOWED_ORIGINS", url.origin().ascii_serialization()));
@@ -46,7 +46,7 @@ impl Relay {
             command.envs(origin).stdout(Stdio::piped());
             command
         })?;
-        let stdout = process.child.stdout.take().context("the relay has no output")?;
+        let stdout = process.take_stdout().context("the relay has no output")?;
         let line = spawn_blocking(|| BufReader::new(stdout).lines().next()).await?.transpose()?;
         let Ready { mcp, page, token_file } = serde_json::from_str(&line.unwrap_or_default())
             .ok()
@@ -63,23 +63,22 @@ impl Relay {
     }
 
     /// The audit log as lines of JSON, and how many calls have an outcome there. It waits a little for `calls` of them.
-    pub async fn log(&self, calls: usize) -> Result<(String, usize)> {
-        let mut tries = 1;
+    pub async fn audit_log(&self, calls: usize) -> Result<(String, usize)> {
+        let mut delays = backoff(LOG_PAUSE, LOG_PAUSE).take(LOG_RETRIES);
         loop {
-            let log = self.print(&["audit", "list", "--json"]).await?;
+            let log = self.run_command(&["audit", "list", "--json"]).await?;
             let records = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
             let logged = records.filter(|record| record["kind"] == "outcome").count();
-            if logged >= calls || tries == LOG_TRIES {
-                return Ok((log, logged));
+            match delays.next() {
+                Some(delay) if logged < calls => sleep(delay).await,
+                _ => return Ok((log, logged)),
             }
-            tries += 1;
-            sleep(LOG_PAUSE).await;
         }
     }
 
-    /// Runs another command on its data folder.
-    pub async fn print(&self, words: &[&str]) -> Result<String> {
-        let mut command = tabwire(&self.program, self.process.folder(), words);
+    /// Runs another command on its data folder, and returns what that prints.
+    pub async fn run_command(&self, args: &[&str]) -> Result<String> {
+        let mut command = tabwire(&self.program, self.process.folder(), args);
         let output = spawn_blocking(move || command.output()).await??;
         ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
         Ok(String::from_utf8_lossy(&output.stdout).into())
@@ -87,9 +86,9 @@ impl Relay {
 }
 
 /// Without the caller's own settings, which could name a real database.
-fn tabwire(program: &Path, home: &Path, words: &[&str]) -> Command {
+fn tabwire(program: &Path, home: &Path, args: &[&str]) -> Command {
     let mut command = Command::new(program);
     let inherited = env::vars_os().filter(|(name, _)| !name.as_encoded_bytes().starts_with(b"TABWIRE_"));
-    command.args(words).arg("--home").arg(home).env_clear().envs(inherited).stdin(Stdio::null());
+    command.args(args).arg("--home").arg(home).env_clear().envs(inherited).stdin(Stdio::null());
     command
 }

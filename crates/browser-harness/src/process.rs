@@ -1,10 +1,10 @@
-//! A child process with a temporary folder. Neither outlives it.
+//! A child process with a temporary folder. Dropping it kills the process and deletes the folder.
 
 use std::{
     fs::{self, File},
     os::unix::process::CommandExt as _,
     path::Path,
-    process::{Child, Command},
+    process::{Child, ChildStdout, Command},
 };
 
 use anyhow::{Context as _, Result};
@@ -14,7 +14,7 @@ use tempfile::TempDir;
 const OUTPUT_FILE: &str = "stderr.log";
 
 pub struct Process {
-    pub child: Child,
+    child: Child,
     folder: TempDir,
 }
 
@@ -29,6 +29,11 @@ impl Process {
 
     pub fn folder(&self) -> &Path {
         self.folder.path()
+    }
+
+    /// `None` unless the command piped it.
+    pub fn take_stdout(&mut self) -> Option<ChildStdout> {
+        self.child.stdout.take()
     }
 
     /// What it has written to standard error.

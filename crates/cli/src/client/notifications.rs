@@ -1,4 +1,4 @@
-//! Brings the relay's notices to the client of `tabwire stdio`, through any number of the relay's restarts.
+//! Forwards the relay's notifications to the client of `tabwire stdio`, across restarts of the relay.
 
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use rmcp::{
     model::{Implementation, ResourceUpdatedNotificationParam, ServerNotification, SubscriptionFilter},
     service::SubscriptionSink,
 };
-use tabwire_platform::settings::Settings;
+use tabwire_platform::{retry::backoff, settings::Settings};
 use tokio::time::{Instant, sleep};
 
 use super::connection::Connection;
@@ -40,36 +40,39 @@ impl Listener {
     }
 }
 
-pub struct Follower {
+pub struct Forwarder {
     pub settings: Settings,
     pub client: Implementation,
     pub listener: Listener,
 }
 
-impl Follower {
-    /// Goes on until it is dropped.
-    pub async fn follow(self, filter: SubscriptionFilter) {
-        let (mut delay, mut was_away) = (FIRST_DELAY, false);
+impl Forwarder {
+    /// Reconnects until it is dropped.
+    pub async fn run(self, filter: SubscriptionFilter) {
+        let mut delays = backoff(FIRST_DELAY, MAX_DELAY);
+        let mut is_reconnect = false;
         loop {
             let started = Instant::now();
-            if let Err(error) = self.pass_on(filter.clone(), was_away).await {
-                tracing::debug!("no notices from the relay: {error:#}");
+            if let Err(error) = self.forward_notifications(filter.clone(), is_reconnect).await {
+                tracing::debug!("no notifications from the relay: {error:#}");
             }
-            delay = if started.elapsed() > MAX_DELAY { FIRST_DELAY } else { MAX_DELAY.min(delay * 2) };
-            was_away = true;
-            sleep(delay).await;
+            if started.elapsed() > MAX_DELAY {
+                delays = backoff(FIRST_DELAY, MAX_DELAY);
+            }
+            is_reconnect = true;
+            sleep(delays.next().unwrap_or(MAX_DELAY)).await;
         }
     }
 
-    async fn pass_on(&self, filter: SubscriptionFilter, was_away: bool) -> Result<()> {
+    async fn forward_notifications(&self, filter: SubscriptionFilter, is_reconnect: bool) -> Result<()> {
         let relay = Connection::open(&self.settings, self.client.clone()).await?;
-        let mut notices = relay.peer().listen(filter).await?;
+        let mut notifications = relay.peer().listen(filter).await?;
         // The client may have been given only the fixed tools meanwhile.
-        if was_away && notices.acknowledged().tools_list_changed == Some(true) {
+        if is_reconnect && notifications.acknowledged().tools_list_changed == Some(true) {
             self.listener.tools_changed().await?;
         }
-        while let Some(notice) = notices.next().await? {
-            match notice {
+        while let Some(notification) = notifications.next().await? {
+            match notification {
                 ServerNotification::ToolListChangedNotification(_) => self.listener.tools_changed().await?,
                 ServerNotification::ResourceUpdatedNotification(updated) => {
                     self.listener.resource_changed(updated.params.uri).await?

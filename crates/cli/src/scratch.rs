@@ -1,4 +1,4 @@
-//! Copies of the database that `backup` and `restore` make on their way, and that must not outlast them.
+//! Temporary folders for the copies of the database that `backup` and `restore` make.
 
 use std::{
     fs::{self, File},
@@ -11,32 +11,36 @@ use tempfile::TempDir;
 
 const PREFIX: &str = ".tabwire-draft-";
 
-/// A folder in the data folder. It goes when this is dropped, or else at the next [`clear_away`].
-pub struct Draft {
+/// A folder in the data folder. It is deleted when this is dropped, or after a crash by the next [`remove_stale`].
+pub struct ScratchFolder {
     folder: TempDir,
     /// A shared lock on the data folder, which ends with the process however that ends.
     _in_use: File,
 }
 
-impl Draft {
+impl ScratchFolder {
     pub async fn new(home: &Path) -> io::Result<Self> {
-        clear_away(home).await;
+        remove_stale(home).await;
         let in_use = File::open(home)?;
-        // Where a folder cannot be locked, nothing is cleared away either.
+        // Where a folder cannot be locked, nothing is removed either.
         in_use.lock_shared().ok();
         Ok(Self { folder: TempDir::with_prefix_in(PREFIX, home)?, _in_use: in_use })
     }
 
-    pub fn folder(&self) -> &Path {
+    pub fn path(&self) -> &Path {
         self.folder.path()
     }
 }
 
-/// Deletes the drafts of commands that were killed, unless another is at work.
-pub async fn clear_away(home: &Path) {
-    let Some(_lock) = File::open(home).ok().filter(|folder| folder.try_lock().is_ok()) else { return };
+/// Deletes what killed commands left behind, unless another command is running.
+pub async fn remove_stale(home: &Path) {
+    let Ok(lock) = File::open(home) else { return };
+    if lock.try_lock().is_err() {
+        return;
+    }
     for entry in fs::read_dir(home).into_iter().flatten().flatten() {
-        let (name, path) = (entry.file_name().to_string_lossy().into_owned(), entry.path());
+        let name = entry.file_name().to_string_lossy().into_owned();
+        let path = entry.path();
         if name.starts_with(PREFIX) {
             fs::remove_dir_all(path).ok();
         // What 0.1.0 left has a name that other programs use too.

@@ -1,17 +1,23 @@
-//! The metrics of a process itself, on which the alerts rest.
+//! Metrics of the process's readiness and of its stores, which the alerts use.
 
 use std::{sync::Arc, time::Duration};
 
 use metrics::gauge;
 use tabwire_platform::{operations::Readiness, presence::Presence, settings::Settings, sql::Pool};
 
-use super::Part;
+use super::component::Component;
 
 const PROBE_INTERVAL: Duration = Duration::from_secs(5);
 
-pub fn report(settings: &Settings, part: Part, mut readiness: Readiness, presence: Arc<dyn Presence>) {
+pub fn report(
+    settings: &Settings,
+    component: Component,
+    mut readiness: Readiness,
+    presence: Arc<dyn Presence>,
+) {
     gauge!("tabwire_max_pages").set(settings.max_pages.get());
-    let ready = gauge!("tabwire_ready", "component" => part.name(), "version" => env!("CARGO_PKG_VERSION"));
+    let ready =
+        gauge!("tabwire_ready", "component" => component.name(), "version" => env!("CARGO_PKG_VERSION"));
     tokio::spawn(async move {
         readiness.mark_changed();
         while readiness.changed().await.is_ok() {

@@ -16,7 +16,7 @@ pub fn render(report: &Report) -> String {
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 meta http-equiv="Content-Security-Policy" content=(POLICY);
                 title { "Tabwire check: " (report.page) }
-                style { (PreEscaped(include_str!("sheet.css"))) }
+                style { (PreEscaped(include_str!("html.css"))) }
             }
             body { main {
                 h1 { "Check of " (report.page) }

@@ -16,28 +16,28 @@ use tabwire_platform::{
 };
 use tabwire_room_service::{Company, RoomService};
 
-use crate::{drafts, secret_key};
+use crate::{scratch, secret_key};
 
 /// For the last answers to reach their clients.
-const LAST_ANSWERS: Duration = Duration::from_secs(1);
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
 
-pub struct Whole {
+pub struct AllInOne {
     /// MCP, sign-in and joining, which a tunnel to a laptop may reach.
-    pub for_clients: Router,
+    pub client_routes: Router,
     /// Pages and the console.
-    pub for_tenants: Router,
+    pub tenant_routes: Router,
     pub rooms: RoomService,
     pages: Arc<PageGateway>,
 }
 
-impl Whole {
+impl AllInOne {
     pub async fn start(
         settings: &Settings,
         pool: Pool,
         presence: Arc<dyn Presence>,
         owner_token_file: Option<&Path>,
     ) -> Result<Self> {
-        drafts::clear_away(&settings.home).await;
+        scratch::remove_stale(&settings.home).await;
         let keyring = secret_key::for_relay(settings, &pool).await?;
         let audit = in_process(tabwire_audit_service::start(pool.clone(), &keyring).await?);
         let auth = AuthService::open(settings, pool.clone(), keyring, audit.clone()).await?;
@@ -45,7 +45,8 @@ impl Whole {
             auth.admit_owner(file).await?;
         }
         let Serving { grpc, http: oauth, directory } = auth.serve().await?;
-        let (auth, id) = (in_process(grpc), random::id("", 12));
+        let auth = in_process(grpc);
+        let id = random::id("", 12);
         let rooms = RoomService::start(
             settings,
             id.clone(),
@@ -61,13 +62,18 @@ impl Whole {
         let mcp =
             tabwire_gateway_mcp::start(settings, &directory, auth.clone(), owners.clone(), presence).await;
         let console = tabwire_console::routes(&directory, auth, audit, owners);
-        Ok(Self { for_clients: mcp.merge(oauth), for_tenants: pages.routes().merge(console), rooms, pages })
+        Ok(Self {
+            client_routes: mcp.merge(oauth),
+            tenant_routes: pages.routes().merge(console),
+            rooms,
+            pages,
+        })
     }
 
-    /// Calls that are still open after `patience` are refused.
-    pub async fn stop(self, server: Server, patience: Duration) -> Result<()> {
-        let mut closed = tokio::spawn(server.stop(patience + LAST_ANSWERS));
-        let in_time = tokio::time::timeout(patience, &mut closed).await.is_ok();
+    /// Calls that are still open after `grace` are refused.
+    pub async fn stop(self, server: Server, grace: Duration) -> Result<()> {
+        let mut closed = tokio::spawn(server.stop(grace + FLUSH_TIMEOUT));
+        let in_time = tokio::time::timeout(grace, &mut closed).await.is_ok();
         let stopped = self.rooms.stop().await;
         self.pages.drain(Duration::ZERO).await;
         if !in_time {

@@ -1,0 +1,15 @@
+//! Process-wide set-up for a relay.
+
+use std::io;
+
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tabwire_platform::{clock, shutdown};
+
+/// Returns a future that ends when the process is asked to stop.
+pub fn prepare() -> io::Result<impl Future<Output = ()>> {
+    // Each tab is a socket, and the default limit is about a thousand open files.
+    let files = getrlimit(Resource::Nofile);
+    setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }).ok();
+    tokio::spawn(clock::report_jumps());
+    shutdown::requested()
+}
