@@ -1,4 +1,4 @@
-# docs/operate.md walks through an install. deploy/production.yaml and deploy/trial.yaml are examples.
+# docs/fleet.md walks through an install. deploy/production.yaml and deploy/trial.yaml are examples.
 
 # Required. The origin that clients and pages use, such as https://relay.example.com.
 publicUrl: ''

@@ -1,5 +1,5 @@
 # A relay for one host: one process on SQLite, behind Caddy, which gets and renews the certificate.
-# docs/operate.md has the steps.
+# docs/run-a-relay.md has the steps.
 name: tabwire
 
 services:

@@ -33,7 +33,7 @@ describe('the reference', () => {
 
   it("has each tool's answer", () => {
     assertSame(
-      keys('docs/tools.md', 'Tool'),
+      keys('docs/mcp.md', 'Tool'),
       JSON.parse(read('gateway-mcp/src/mcp/tools.json')).map(({ name }) => name),
     );
   });

@@ -37,7 +37,7 @@ describe('the static site', () => {
   });
   after(() => rm(folder, { recursive: true }));
 
-  const urlOf = (place) => scene.site.origin + BASE + place;
+  const urlOf = (sitePath) => scene.site.origin + BASE + sitePath;
 
   it('has a file for each link, and no link from the root', () => {
     const links = [...files]
@@ -67,9 +67,9 @@ describe('the static site', () => {
       const page = await scene.context.newPage();
       await page.emulateMedia({ colorScheme });
       await page.setViewportSize({ width, height: 800 });
-      for (const place of ['index.html', 'docs/troubleshooting.html', 'source/LICENSE.html']) {
-        await page.goto(urlOf(place));
-        assert.ok((await assertAccessible(page)) > 0, place);
+      for (const sitePath of ['index.html', 'docs/troubleshooting.html', 'source/LICENSE.html']) {
+        await page.goto(urlOf(sitePath));
+        assert.ok((await assertAccessible(page)) > 0, sitePath);
       }
       await page.goto(urlOf('shop/index.html'));
       await page.getByRole('button', { name: 'Connect' }).waitFor();
@@ -82,13 +82,13 @@ describe('the static site', () => {
     ['map', 'get_view'],
     ['shop', 'get_cart'],
   ]) {
-    it(`dials from /${demo}/ only the relay that its visitor clicks for`, async () => {
+    it(`connects /${demo}/ only to the relay that its visitor chooses`, async () => {
       const page = await scene.context.newPage();
       // Counted in the page, so that none can still be on its way to the test.
       await page.addInitScript(() => {
-        window.dialled = [];
+        window.socketUrls = [];
         window.WebSocket = new Proxy(WebSocket, {
-          construct: (Socket, values) => window.dialled.push(String(values[0])) && new Socket(...values),
+          construct: (Socket, values) => window.socketUrls.push(String(values[0])) && new Socket(...values),
         });
       });
       const connect = page.getByRole('button', { name: 'Connect' });
@@ -96,7 +96,7 @@ describe('the static site', () => {
       async function assertStillAsks() {
         await page.waitForLoadState('networkidle');
         await page.getByText(`TABWIRE_ALLOWED_ORIGINS=${scene.site.origin} `).waitFor();
-        assert.deepEqual(await page.evaluate(() => window.dialled), []);
+        assert.deepEqual(await page.evaluate(() => window.socketUrls), []);
         assert.equal(await page.locator('tabwire-widget').count(), 0);
       }
 
@@ -112,7 +112,7 @@ describe('the static site', () => {
       await connect.click();
       const { json } = await pairThroughWidget(page, (code) => scene.client.tool('pair_page', { code }));
       assert.equal((await scene.client.call(json.page, tool)).outcome, 'ok');
-      assert.deepEqual(new Set(await page.evaluate(() => window.dialled)), new Set([scene.relay.page]));
+      assert.deepEqual(new Set(await page.evaluate(() => window.socketUrls)), new Set([scene.relay.page]));
 
       await page.reload();
       await assertStillAsks();

@@ -6,35 +6,35 @@ import { argv } from 'node:process';
 import { build } from 'esbuild';
 import { frame } from './frame.mjs';
 import { PAGES, read, ROOT } from './manual.mjs';
-import { DEMOS, isPicture, placeOf } from './places.mjs';
+import { DEMOS, isPicture, sitePathOf } from './paths.mjs';
 import { renderMarkdown, renderSource } from './render.mjs';
 
-const MARK = '.tabwire-site';
+const MARKER_FILE = '.tabwire-site';
 const CHOOSER = '<link id="relay-chooser" rel="modulepreload" href="../chooser.js" />';
 
 const output = argv[2] ?? '';
 if (!output) throw new Error('Name the folder to write: node tools/site/build.mjs FOLDER');
-if (existsSync(output) && readdirSync(output).length > 0 && !existsSync(join(output, MARK)))
+if (existsSync(output) && readdirSync(output).length > 0 && !existsSync(join(output, MARKER_FILE)))
   throw new Error(`${output} holds other files than an earlier build. Name a new or an empty folder.`);
 
-/** @type {(place: string, text: string) => void} */
-function write(place, text) {
-  mkdirSync(dirname(join(output, place)), { recursive: true });
-  writeFileSync(join(output, place), text);
+/** @type {(sitePath: string, text: string) => void} */
+function write(sitePath, text) {
+  mkdirSync(dirname(join(output, sitePath)), { recursive: true });
+  writeFileSync(join(output, sitePath), text);
 }
-/** @type {(path: string, place: string) => void} */
-const copy = (path, place) => cpSync(join(ROOT, path), join(output, place), { recursive: true });
+/** @type {(path: string, sitePath: string) => void} */
+const copy = (path, sitePath) => cpSync(join(ROOT, path), join(output, sitePath), { recursive: true });
 /** @type {(path: string, page: {title: string, content: string}) => void} */
-const writePage = (path, page) => write(placeOf(path), frame(placeOf(path), page));
+const writePage = (path, page) => write(sitePathOf(path), frame(sitePathOf(path), page));
 
 rmSync(output, { recursive: true, force: true });
-write(MARK, 'The next build replaces this whole folder.\n');
+write(MARKER_FILE, 'The next build replaces this whole folder.\n');
 
 for (const path of PAGES) {
   const page = renderMarkdown(path);
   writePage(path, page);
   for (const { path } of page.targets) {
-    if (isPicture(path)) copy(path, placeOf(path));
+    if (isPicture(path)) copy(path, sitePathOf(path));
     else if (!PAGES.includes(path)) writePage(path, renderSource(path));
   }
 }

@@ -39,7 +39,7 @@ export function targetOf(page, href) {
   return { path: file ? join(dirname(page), file) : page, anchor };
 }
 
-/** The index's headings, each with the pages below it. */
+/** The index's headings that list pages, each with its pages. */
 export function readMenu() {
   /** @type {{title: string, pages: {title: string, path: string}[]}[]} */
   const groups = [];
@@ -47,5 +47,5 @@ export function readMenu() {
     if (token.type === 'heading' && token.depth === 2) groups.push({ title: token.text, pages: [] });
     if (token.type === 'link') groups.at(-1)?.pages.push({ title: token.text, path: `docs/${token.href}` });
   }
-  return groups;
+  return groups.filter(({ pages }) => pages.length > 0);
 }

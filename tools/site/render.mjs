@@ -6,7 +6,7 @@ import { Marked, Renderer } from 'marked';
 import { getHeadingList, gfmHeadingId } from 'marked-gfm-heading-id';
 import { codeBlock, escapeHtml } from './html.mjs';
 import { read, ROOT, targetOf } from './manual.mjs';
-import { linkTo, placeOf } from './places.mjs';
+import { linkTo, sitePathOf } from './paths.mjs';
 
 /**
  * With its headings' ids, and the files that it links to.
@@ -21,7 +21,8 @@ export function renderMarkdown(page) {
       const target = targetOf(page, token.href);
       if (!target) return;
       targets.push(target);
-      token.href = linkTo(placeOf(page), placeOf(target.path)) + (target.anchor ? `#${target.anchor}` : '');
+      token.href =
+        linkTo(sitePathOf(page), sitePathOf(target.path)) + (target.anchor ? `#${target.anchor}` : '');
     },
     renderer: {
       code: ({ text }) => codeBlock(text),

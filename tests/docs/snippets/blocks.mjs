@@ -12,9 +12,10 @@ export const BLOCKS = PAGES.flatMap((page) =>
 
 const unclaimed = new Set(BLOCKS);
 
-/** The text of the one block on `page` that has `words`. Call it outside a test, so that it counts when tests are filtered. */
+/** The text of the one block on `page` that has `words`, a string or a pattern. Call it outside a test, so that it counts when tests are filtered. */
 export function block(page, words) {
-  const found = BLOCKS.filter((it) => it.page === page && it.text.includes(words));
+  const hasWords = (text) => (words instanceof RegExp ? words.test(text) : text.includes(words));
+  const found = BLOCKS.filter((it) => it.page === page && hasWords(it.text));
   assert.equal(found.length, 1, `${page} has ${found.length} blocks with: ${words}`);
   unclaimed.delete(found[0]);
   return found[0].text;

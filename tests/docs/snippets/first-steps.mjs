@@ -19,7 +19,7 @@ export function firstSteps(follow) {
   follow(
     'quick start, and the log that it leaves',
     [
-      ...['tabwire dev', 'add_item', 'clear_board', 'audit verify'].map((words) =>
+      ...[/^tabwire dev$/, 'add_item', 'clear_board', 'audit verify'].map((words) =>
         block('docs/quick-start.md', words),
       ),
       block('docs/audit.md', '$ tabwire audit list'),
@@ -46,7 +46,7 @@ export function firstSteps(follow) {
 
   follow(
     "clients: each app's set-up",
-    [block('docs/clients.md', 'connect claude-code'), block('docs/clients.md', '--url')],
+    [block('docs/quick-start.md', 'connect claude-code'), block('docs/run-a-relay.md', '--url')],
     async (reader, local, hosted) => {
       await reader.startRelay();
       const [claudeCode, desktop, cursor, vscode, codex] = await Promise.all(
@@ -66,10 +66,10 @@ export function firstSteps(follow) {
   );
 
   follow(
-    'clients: a script, and the label on its result',
+    'the MCP endpoint: a minimal client, and the label on its result',
     [
-      block('docs/clients.md', 'new Client'),
-      block('docs/clients.md', 'node draw.mjs'),
+      block('docs/mcp.md', 'new Client'),
+      block('docs/mcp.md', 'node draw.mjs'),
       block('docs/mcp.md', 'tool add_item]'),
     ],
     async (reader, script, command, result) => {

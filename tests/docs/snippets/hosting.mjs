@@ -1,4 +1,4 @@
-// Settings, tenants and sign-in. Nobody signs in at a provider here, so the sample issuers are never dialled.
+// Settings, tenants and sign-in. Nobody signs in at a provider here, so the sample issuers are never contacted.
 
 import assert from 'node:assert/strict';
 import { createHmac } from 'node:crypto';
@@ -13,7 +13,7 @@ const SECRET = 'a secret of at least thirty-two characters';
 
 async function assertAdmits(url, origin) {
   (await dial(url, origin)).socket.terminate();
-  await assert.rejects(dial(url, 'https://stranger.example'), /403/);
+  await assert.rejects(dial(url, 'https://other.example'), /403/);
 }
 
 function pageToken(claims) {
@@ -29,16 +29,20 @@ export function hosting(follow) {
     await assertAdmits(`ws://127.0.0.1:${reader.port}/page`, 'https://app.example.com');
   });
 
-  follow('signing in: a tunnel', [block('docs/sign-in.md', '--public-url')], async (reader, lines) => {
+  follow('quick start: a tunnel', [block('docs/quick-start.md', '--public-url')], async (reader, lines) => {
     const [dev, createToken] = lines.split('\n');
     await reader.startRelay(dev);
     assert.deepEqual(await (await reader.client(await reader.run(createToken))).pages(), []);
   });
 
   follow(
-    'hosting: one process, for a small team',
-    [block('docs/hosting.md', 'serve all'), block('docs/sign-in.md', '--expires')],
-    async (reader, serve, addAdministrator) => {
+    'run a relay: one process, its members and its backup',
+    [
+      block('docs/run-a-relay.md', 'serve all'),
+      block('docs/run-a-relay.md', '--expires'),
+      block('docs/run-a-relay.md', 'tabwire backup'),
+    ],
+    async (reader, serve, addAdministrator, backUp) => {
       const { found: address, stdout: token } = await reader.serve(serve, /"address":"(.*?)"/);
       reader.origin = `http://${address}`;
       await assertAdmits(`ws://${address}/page`, 'https://app.example.com');
@@ -46,6 +50,8 @@ export function hosting(follow) {
       for (const each of [token, secondToken])
         assert.deepEqual(await (await reader.client(each)).pages(), []);
       assert.match(await reader.run('tabwire member list'), /Support desk.*admin|admin.*Support desk/);
+      await reader.run(backUp);
+      assert.equal(await reader.run('head -c 15 tabwire.db'), 'SQLite format 3');
     },
   );
 
@@ -54,7 +60,7 @@ export function hosting(follow) {
     [
       block('docs/tenants.md', '[[tenant]]'),
       block('docs/tenants.md', 'tenant apply'),
-      block('docs/console.md', 'member add'),
+      block('docs/tenants.md', 'member add'),
     ],
     async (reader, file, apply, addAdministrator) => {
       reader.env.SCHOOL_SECRET = SECRET;

@@ -20,20 +20,21 @@ const browserTools = (page) =>
   page.evaluate(async () => (await document.modelContext.getTools()).map(({ name }) => name));
 
 export function inPageServer(follow) {
-  const guide = (words) => block('docs/in-page-server.md', words);
+  const guide = (words) => block('docs/page-tools.md', words);
 
   follow(
-    'in-page server: exposing it',
-    [guide('availableWhen'), guide('attach(')],
-    async (reader, relayOnly, expose) => {
+    'in-page server: exposing it, with one tool for the relay only',
+    [guide('new McpServer'), guide('availableWhen')],
+    async (reader, expose, relayOnly) => {
       await reader.startRelay();
-      const page = await reader.openModule(`${MAKE_SERVER}
-      const server = makeServer();
-      const placeOrder = () => ({ content: [{ type: 'text', text: 'Ordered' }] });
-      ${relayOnly}
-      ${expose}`);
-      assert.match((await (await reader.drive(page)).call('place_order')).body, /Ordered/);
-      assert.deepEqual(await browserTools(page), ['greet']);
+      const placeOrder = "const placeOrder = () => ({ content: [{ type: 'text', text: 'Ordered' }] });";
+      const page = await reader.openModule(
+        expose.replace('const { mcpContext', `${placeOrder}\n${relayOnly}\n$&`),
+      );
+      const { call } = await reader.drive(page);
+      assert.match((await call('shop.search', { query: 'cola' })).body, /No tea is called cola/);
+      assert.match((await call('shop.place_order')).body, /Ordered/);
+      assert.deepEqual(await browserTools(page), ['shop.search']);
     },
   );
 
@@ -61,12 +62,4 @@ export function inPageServer(follow) {
       assert.match((await call('greet')).body, /Hello/);
     },
   );
-
-  follow('from FrontMCP', [block('docs/from-frontmcp.md', 'exposeServer')], async (reader, module) => {
-    await reader.startRelay();
-    const page = await reader.openModule(module + ATTACH);
-    const { call } = await reader.drive(page);
-    assert.deepEqual(await browserTools(page), ['shop.search']);
-    assert.match((await call('shop.search', { query: 'cola' })).body, /No tea is called cola/);
-  });
 }

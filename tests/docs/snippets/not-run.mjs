@@ -12,7 +12,7 @@ const KUBERNETES = 'deploy/release/kubernetes';
 /** The page, words of the block, why not, and the test in `tests/` that comes nearest. */
 const NOT_RUN = [
   ['README.md', 'cargo xtask test', 'It is the test command itself', 'deploy/release/install'],
-  ['docs/any-site.md', 'The page went to', 'A sample of output', 'relay/tab-life'],
+  ['docs/page-tools.md', 'The page went to', 'A sample of output', 'relay/tab-life'],
   ['docs/architecture.md', 'MCP client ─HTTP', 'A diagram'],
   [
     'docs/audit.md',
@@ -20,15 +20,16 @@ const NOT_RUN = [
     'It needs a broken log, on which that test runs it',
     'relay/isolation',
   ],
-  ['docs/check.md', 'tabwire check dist', 'Each line starts a browser of its own', 'relay/check'],
+  ['docs/commands.md', 'tabwire check dist', 'Each line starts a browser of its own', 'relay/check'],
   ['docs/compatibility.md', 'keep.mjs release', 'It writes a new release into the checkout'],
-  ['docs/hosting.md', 'cargo xtask cluster', 'It starts a whole fleet', 'cluster/fleet'],
-  ['docs/hosting.md', '"processes"', 'A sample of output', 'cluster/fleet'],
-  ['docs/hosting.md', 'room call', 'A diagram', 'cluster/operations'],
-  ['docs/join.md', 'claude mcp add', 'It needs Claude Code', 'cluster/guests'],
+  ['docs/fleet.md', 'cargo xtask cluster', 'It starts a whole fleet', 'cluster/fleet'],
+  ['docs/fleet.md', '"processes"', 'A sample of output', 'cluster/fleet'],
+  ['docs/operate.md', 'room call', 'A diagram', 'cluster/operations'],
+  ['docs/share-a-tab.md', 'claude mcp add', 'It needs Claude Code', 'cluster/guests'],
   ['docs/operate.md', 'docker push', 'It needs a release, Docker and a registry', 'deploy/release/image'],
-  ['docs/operate.md', 'deploy/trial.yaml', 'It needs Kubernetes', KUBERNETES],
-  ['docs/operate.md', 'kubectl create namespace', 'It needs Kubernetes', KUBERNETES],
+  ['docs/fleet.md', 'deploy/trial.yaml', 'It needs Kubernetes', KUBERNETES],
+  ['docs/fleet.md', 'kubectl create namespace', 'It needs Kubernetes', KUBERNETES],
+  ['docs/operate.md', '&& helm install', 'It needs Kubernetes', KUBERNETES],
   ['docs/operate.md', 'helm upgrade', 'It needs Kubernetes', KUBERNETES],
   ['docs/operate.md', 'pg_dump', 'It needs Kubernetes, where that test runs these lines', KUBERNETES],
   [
@@ -38,12 +39,12 @@ const NOT_RUN = [
     KUBERNETES,
   ],
   ['docs/operate.md', 'OLD=', 'It needs Kubernetes, where that test runs these lines', KUBERNETES],
-  ['docs/operate.md', 'docker compose up', 'It needs a Docker engine', 'deploy/release/compose'],
+  ['docs/run-a-relay.md', 'docker compose up', 'It needs a Docker engine', 'deploy/release/compose'],
   ['docs/operate.md', 'tabwire backup', 'It needs a Docker engine', 'deploy/backup'],
   ['docs/quick-start.md', 'cargo install', 'It makes a release build', 'deploy/release/install'],
   ['docs/reliability.md', 'cargo xtask faults', 'It takes many minutes', 'cluster/faults'],
-  ['docs/run-a-class.md', 'tabwire lesson', 'It starts a browser and a class of its own', 'relay/lesson'],
-  ['docs/site.md', 'cargo xtask site', 'It installs packages before it builds', 'docs/site'],
+  ['docs/run-a-relay.md', /^tabwire doctor$/, 'It needs the public URL and its proxy', 'deploy/doctor'],
+  ['docs/share-a-tab.md', 'tabwire lesson', 'It starts a browser and a class of its own', 'relay/lesson'],
 ];
 
 export function notRun() {

@@ -19,14 +19,14 @@ export const GREETING_PAGE = `
 const FOLLOW_STATE = `<script>document.addEventListener('tabwire:state', ({ detail }) => (window.state = detail));</script>`;
 
 export function pages(follow) {
-  const guide = (words) => block('docs/add-to-a-page.md', words);
+  const guide = (words) => block('docs/add-to-your-app.md', words);
   const [tools, call] = [guide('registerTool'), guide('tabwire call')];
 
   for (const [title, tag, maxDrivers] of [
     ["README: the relay's script tag", block('README.md', '<script'), 1],
-    ["add it to a page: the relay's script tag", guide('localhost:8787/adapter'), 1],
-    ["add it to a page: the site's own script tag", guide('data-max-drivers'), 2],
-    ['add it to a page: the tag of a page with a sign-in', guide('data-account'), 1],
+    ["add it to your app: the relay's script tag", guide('localhost:8787/adapter'), 1],
+    ["add it to your app: the site's own script tag", guide('data-max-drivers'), 2],
+    ['add it to your app: the tag of a page with a sign-in', guide('data-account'), 1],
   ]) {
     follow(title, [], async (reader) => {
       await reader.startRelay();
@@ -37,14 +37,21 @@ export function pages(follow) {
     });
   }
 
-  follow('add it to a page: the module', [guide('import { attach }')], async (reader, module) => {
+  follow('add it to your app: the polyfill', [guide('npm install')], async (reader, lines) => {
+    // The test command has installed the package.
+    await reader.installPackages();
+    await reader.run(lines.replace(/^npm install .*/, ''));
+    assert.match(await reader.run('cat polyfill.js'), /modelContext/);
+  });
+
+  follow('add it to your app: the module', [guide('import { attach }')], async (reader, module) => {
     await reader.startRelay();
     const page = await reader.openHtml(`${tools}<script type="module">${module}</script>`);
     await reader.runPairing(page, call);
     await until('the title', async () => (await page.title()) === '1 attached');
   });
 
-  follow('from Tabdock', [block('docs/from-tabdock.md', 'attach(')], async (reader, module) => {
+  follow('from Tabdock', [block('docs/compatibility.md', 'attach(')], async (reader, module) => {
     await reader.startRelay();
     const [page, client] = await Promise.all([reader.openModule(GREETING_PAGE + module), reader.member()]);
     const { json } = await client.tool('pair_page', { code: await pairingCode(page) });
@@ -53,8 +60,8 @@ export function pages(follow) {
   });
 
   follow(
-    'any site: a strict policy, and a pinned script',
-    [block('docs/any-site.md', 'Content-Security-Policy'), block('docs/any-site.md', 'integrity=')],
+    'adapter: a strict policy, and a pinned script',
+    [block('docs/adapter.md', 'Content-Security-Policy'), block('docs/adapter.md', 'integrity=')],
     async (reader, header, tag) => {
       await reader.startRelay();
       const [, name, policy] = /^(.*?): (.*)$/.exec(reader.localised(header).replace(/\s+/g, ' '));
@@ -67,23 +74,19 @@ export function pages(follow) {
     },
   );
 
-  follow(
-    "any site: React's strict mode",
-    [block('docs/any-site.md', 'useEffect')],
-    async (reader, effect) => {
-      await reader.startRelay();
-      const page = await reader.openModule(`${GREETING_PAGE}
+  follow("adapter: React's strict mode", [block('docs/adapter.md', 'useEffect')], async (reader, effect) => {
+    await reader.startRelay();
+    const page = await reader.openModule(`${GREETING_PAGE}
       import { attach } from '@tabwire/adapter';
       import { createElement, StrictMode, useEffect } from 'react';
       import { createRoot } from 'react-dom/client';
       function App() { ${effect} }
       createRoot(document.body.appendChild(document.createElement('div'))).render(createElement(StrictMode, {}, createElement(App)));`);
-      assert.match((await (await reader.drive(page)).call('greet')).body, /Hello/);
-      assert.equal(await page.locator('tabwire-widget').count(), 1);
-    },
-  );
+    assert.match((await (await reader.drive(page)).call('greet')).body, /Hello/);
+    assert.equal(await page.locator('tabwire-widget').count(), 1);
+  });
 
-  follow('the map profile', [block('docs/map-profile.md', 'registerMapTools')], async (reader, module) => {
+  follow('the map profile', [block('docs/page-tools.md', 'registerMapTools')], async (reader, module) => {
     await reader.startRelay();
     const page = await reader.openModule(`
       const relay = 'ws://localhost:8787/page';
@@ -102,8 +105,8 @@ export function pages(follow) {
   });
 
   follow(
-    'checking a page: Playwright',
-    [block('docs/check.md', 'pairThroughWidget')],
+    'adapter API: Playwright',
+    [block('docs/adapter-api.md', 'pairThroughWidget')],
     async (reader, steps) => {
       await reader.startRelay();
       const [page, client] = await Promise.all([reader.visit(`${reader.origin}/demo/`), reader.member()]);

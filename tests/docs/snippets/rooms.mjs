@@ -43,9 +43,9 @@ export function rooms(follow) {
     'rooms: a session, its record, and matching that',
     [
       guide('startSession'),
-      block('docs/session-record.md', '"format"'),
-      block('docs/session-record.md', 'audit match'),
-      block('docs/run-a-class.md', 'audit match'),
+      block('docs/rooms.md', '"format"'),
+      block('docs/audit.md', 'audit match'),
+      block('docs/share-a-tab.md', 'audit match'),
     ],
     async (reader, startSession, format, ...matches) => {
       const { call, inPage } = await openRoom(reader);

@@ -12,7 +12,7 @@ export function describeCommands(binary, words = []) {
   const [about = '', ...sections] = help.trim().split('\n\n');
   const commands = sections.find((section) => section.startsWith('Commands:')) ?? '';
   const names = [...commands.matchAll(/^ {2}(?!help )(\S+)/gm)].map(([, name = '']) => name);
-  // Subcommands have headings instead, and the flags that all share stand once.
+  // Subcommands have headings instead, and the flags that all share are listed once.
   const own = sections
     .filter((section) => section !== commands && (words.length === 0 || !section.startsWith('Settings:')))
     .map((section) =>

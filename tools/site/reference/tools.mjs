@@ -33,7 +33,7 @@ export function describeTools() {
   /** @type {Tool[]} */
   const tools = JSON.parse(read('gateway-mcp/src/mcp/tools.json'));
   return tools.flatMap(({ name, description, inputSchema }) => [
-    `## ${name}`,
+    `### ${name}`,
     description,
     argumentTable(inputSchema),
   ]);

@@ -14,10 +14,10 @@ export const DEMOS = [
 export const isPicture = (path) => /\.(png|svg)$/.test(path);
 
 /**
- * The place of one of the repository's files. Source gets a page too, since the site may be all that a reader has.
+ * The path on the site of one of the repository's files. Source gets a page too, since the site may be all that a reader has.
  * @param {string} path
  */
-export function placeOf(path) {
+export function sitePathOf(path) {
   if (PAGES.includes(path)) return path.replace(/README\.md$/, 'index.md').replace(/\.md$/, '.html');
   return isPicture(path) ? path : `source/${path}.html`;
 }
