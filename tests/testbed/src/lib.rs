@@ -1,6 +1,7 @@
 //! Real PostgreSQL and Redis servers on loopback, for tests and for `cargo xtask cluster`.
 
 pub mod certificates;
+mod ports;
 pub mod postgres;
 mod process;
 pub mod redis;
@@ -10,7 +11,10 @@ use std::{fs::Permissions, os::unix::fs::PermissionsExt as _, path::Path};
 use anyhow::Result;
 use tempfile::TempDir;
 
-pub use crate::process::{Process, Server, free_port};
+pub use crate::{
+    ports::free_port,
+    process::{Process, Server},
+};
 
 /// A temporary folder that a server can pass through when it runs as another user.
 pub fn temporary_folder() -> Result<TempDir> {

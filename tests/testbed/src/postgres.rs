@@ -28,10 +28,11 @@ pub fn find() -> Option<PathBuf> {
 /// Keeps its data in `postgres` within `folder`.
 pub fn start(folder: &Path) -> Result<Server> {
     let programs = find().context("PostgreSQL is not installed; `cargo xtask test` installs it")?;
-    let (data, port) = (folder.join("postgres"), free_port()?.to_string());
+    let data = folder.join("postgres");
+    let port = free_port()?.to_string();
     fs::create_dir(&data)?;
     // PostgreSQL refuses to run as root.
-    let other_user = geteuid().is_root().then_some(NOBODY);
+    let other_user = if geteuid().is_root() { Some(NOBODY) } else { None };
     chown(&data, other_user, other_user)?;
     let program = |name: &str| {
         let mut command = Command::new(programs.join(name));

@@ -1,19 +1,16 @@
 //! A child process that can be started again, and that stops when it is dropped.
 
 use std::{
-    collections::BTreeSet,
     fs::{self, File},
-    net::{Ipv4Addr, TcpListener},
     os::unix::process::CommandExt as _,
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
-    sync::Mutex,
     thread::sleep,
     time::{Duration, Instant},
 };
 
 use anyhow::{Context as _, Result, bail};
-use rustix::process::{Pid, Signal, getpid, kill_process};
+use rustix::process::{Pid, Signal, kill_process};
 
 const START_TIMEOUT: Duration = Duration::from_secs(60);
 const STOP_TIMEOUT: Duration = Duration::from_secs(20);
@@ -23,17 +20,6 @@ const POLL: Duration = Duration::from_millis(20);
 pub struct Server {
     pub process: Process,
     pub url: String,
-}
-
-/// A free port below the range that the system hands out, so that it is still free when its server restarts.
-pub fn free_port() -> Result<u16> {
-    static GIVEN: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());
-    let mut given = GIVEN.lock().expect("nothing panics under this lock");
-    let start = (getpid().as_raw_nonzero().get().unsigned_abs() % 400 * 50) as u16;
-    let mut ports = (0..20_000).map(|step| 10_000 + (start + step) % 20_000);
-    ports
-        .find(|&port| given.insert(port) && TcpListener::bind((Ipv4Addr::LOCALHOST, port)).is_ok())
-        .context("no free port")
 }
 
 pub struct Process {
@@ -98,7 +84,7 @@ impl Process {
         self.child.kill().and_then(|()| self.child.wait()).ok();
     }
 
-    /// Whole or not at all, since others read the file at any time.
+    /// Atomically, since others read the file at any time.
     fn write_pid(&self) -> Result<()> {
         let draft = self.log.with_extension("draft");
         fs::write(&draft, self.pid().to_string())?;

@@ -19,7 +19,8 @@ pub fn find() -> Option<PathBuf> {
 }
 
 pub fn start(folder: &Path, authority: &Authority) -> Result<Server> {
-    let (port, (certificate, key)) = (free_port()?, authority.issue("redis", "127.0.0.1")?);
+    let port = free_port()?;
+    let (certificate, key) = authority.issue("redis", "127.0.0.1")?;
     let mut server = Command::new(find().context("Redis is not installed; `cargo xtask test` installs it")?);
     server.current_dir(folder).args(["--bind", "127.0.0.1", "--port", "0", "--tls-port", &port.to_string()]);
     server.args(["--tls-auth-clients", "no", "--requirepass", PASSWORD, "--save", ""]);

@@ -19,8 +19,10 @@ use crate::folders::target_folder;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
-    /// Install what is missing, then run every check and test
-    Test,
+    /// Install what is missing, then run the lints, the Rust tests, the model and one browser test
+    Check(test::Options),
+    /// Install what is missing, then run every lint and test
+    Test(test::Options),
     /// Break a cluster under load again and again, and print how long calls stalled
     Faults {
         #[arg(long, default_value_t = 300)]
@@ -37,7 +39,7 @@ enum Task {
     /// Rebuild adapter/dist and examples/dist
     Adapter,
     /// Build the manual and the demo pages into a static site in target/site
-    TenantContext,
+    Site,
     /// Run Redis, PostgreSQL, an OpenID provider and two replicas of each service on loopback, until Ctrl-C or SIGTERM
     Cluster(cluster::Options),
     /// Build the binary's archive, the npm tarball, the chart and the image in target/dist, with checksums
@@ -57,11 +59,12 @@ fn run(task: Task) -> Result<()> {
     let sh = Shell::new()?;
     sh.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize()?);
     match task {
-        Task::Test => test::run(&sh),
+        Task::Check(options) => test::check(&sh, options),
+        Task::Test(options) => test::all(&sh, options),
         Task::Faults { count, seed } => test::faults(&sh, count, seed),
         Task::Bench { names } => test::bench(&sh, names),
         Task::Adapter => adapter::build(&sh),
-        Task::TenantContext => site(&sh),
+        Task::Site => site(&sh),
         Task::Cluster(options) => cluster::run(&sh, options),
         Task::Dist(options) => dist::run(&sh, options).map(drop),
         Task::TestRelease(options) => test::release(&sh, options),

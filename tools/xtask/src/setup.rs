@@ -42,6 +42,11 @@ pub const CHROMIUM: Program = Program {
     },
     packages: ["chromium"; 4],
 };
+const HEADLESS_SHELL: Program = Program {
+    name: "Chromium's headless shell",
+    is_installed: || env::var_os("CHROMIUM").is_some() || on_path("chromium-headless-shell"),
+    packages: ["chromium-headless-shell"; 4],
+};
 pub const FIREFOX: Program = Program {
     name: "Firefox",
     is_installed: || env::var_os("FIREFOX").is_some() || ["firefox-esr", "firefox"].into_iter().any(on_path),
@@ -112,7 +117,7 @@ pub fn programs(sh: &Shell, needed: &[Program]) -> Result<()> {
     };
     let (manager, install) = MANAGERS[index];
     eprintln!("Installing {names} with {manager}.");
-    let sudo = (manager != "brew" && !rustix::process::geteuid().is_root()).then_some("sudo");
+    let sudo = if manager == "brew" || rustix::process::geteuid().is_root() { None } else { Some("sudo") };
     // Standard output is kept for the task's own result.
     let run = |arguments: &[&str]| {
         let mut command = Command::from(cmd!(
@@ -120,9 +125,8 @@ pub fn programs(sh: &Shell, needed: &[Program]) -> Result<()> {
             "env {sudo...} env DEBIAN_FRONTEND=noninteractive {manager} {arguments...}"
         ));
         let succeeded = command.stdout(std::io::stderr()).status().is_ok_and(|status| status.success());
-        succeeded
-            .then_some(())
-            .with_context(|| format!("{manager} cannot install {names}; install them yourself"))
+        ensure!(succeeded, "{manager} cannot install {names}; install them yourself");
+        Ok(())
     };
     if manager == "apt-get" {
         run(&["update", "-qq"])?;
@@ -138,13 +142,27 @@ pub fn programs(sh: &Shell, needed: &[Program]) -> Result<()> {
     Ok(())
 }
 
+/// The headless shell opens a tab for a third of the CPU time that Chromium needs, but only Debian packages it.
+pub fn headless_browser(sh: &Shell) -> Result<()> {
+    let is_debian =
+        sh.read_file("/etc/os-release").is_ok_and(|text| text.lines().any(|line| line == "ID=debian"));
+    if is_debian {
+        match programs(sh, &[HEADLESS_SHELL]) {
+            Ok(()) => return Ok(()),
+            Err(error) => eprintln!("{error:#}. The tests use Chromium instead, and take longer."),
+        }
+    }
+    programs(sh, &[CHROMIUM])
+}
+
 pub fn node_packages(sh: &Shell) -> Result<()> {
     programs(sh, &[NODE])?;
     let version = cmd!(sh, "node --version").read()?;
     let major: u32 = version.trim_start_matches('v').split('.').next().unwrap_or_default().parse()?;
     ensure!(major >= 20, "the tests need Node.js 20.19 or later, and PATH has {version}");
     // A copy of the lock file says what was installed.
-    let (locked, installed) = (sh.read_file("package-lock.json")?, "node_modules/.installed-lock.json");
+    let installed = "node_modules/.installed-lock.json";
+    let locked = sh.read_file("package-lock.json")?;
     if sh.read_file(installed).ok().as_ref() != Some(&locked) {
         eprintln!("Installing the npm packages.");
         cmd!(sh, "npm ci --no-audit --no-fund --loglevel error").run()?;
@@ -156,8 +174,10 @@ pub fn node_packages(sh: &Shell) -> Result<()> {
 /// Into a virtual environment, `python` in the target folder.
 pub fn python_packages(sh: &Shell) -> Result<()> {
     programs(sh, &[PYTHON])?;
-    let (folder, requirements) = (target_folder(sh)?.join("python"), "tests/relay/python/requirements.txt");
-    let (python, installed) = (folder.join("bin/python"), folder.join("installed.txt"));
+    let requirements = "tests/relay/python/requirements.txt";
+    let folder = target_folder(sh)?.join("python");
+    let python = folder.join("bin/python");
+    let installed = folder.join("installed.txt");
     let pinned = sh.read_file(requirements)?;
     // The link to the interpreter breaks when a cached folder meets another Python.
     if !python.exists() || sh.read_file(&installed).ok().as_ref() != Some(&pinned) {

@@ -36,7 +36,7 @@ enum Order {
     Run(Run),
 }
 
-async fn obey(crowd: &mut Crowd, order: Order) -> Result<Value> {
+async fn execute(crowd: &mut Crowd, order: Order) -> Result<Value> {
     match order {
         Order::SignIn { dialect, accounts } => *crowd = Crowd::sign_in(dialect, accounts).await?,
         Order::Open(count) => crowd.open(count).await?,
@@ -54,7 +54,7 @@ fn main() -> Result<()> {
     let mut crowd = Crowd::default();
     for line in io::stdin().lines() {
         let order = serde_json::from_str(&line?)?;
-        let work = runtime.spawn(async move { (obey(&mut crowd, order).await, crowd) });
+        let work = runtime.spawn(async move { (execute(&mut crowd, order).await, crowd) });
         let answer;
         (answer, crowd) = runtime.block_on(work)?;
         println!("{}", answer?);

@@ -149,14 +149,14 @@ impl Page {
     async fn serve_tabwire(&mut self, socket: &mut Socket) -> Result<()> {
         send(socket, self.hello()).await?;
         while let Some(Message::Binary(bytes)) = socket.next().await.transpose()? {
-            if let Some(reply) = self.hear(RelayFrame::decode(bytes)?)? {
+            if let Some(reply) = self.handle_frame(RelayFrame::decode(bytes)?)? {
                 send(socket, reply).await?;
             }
         }
         Ok(())
     }
 
-    fn hear(&mut self, frame: RelayFrame) -> Result<Option<Outgoing>> {
+    fn handle_frame(&mut self, frame: RelayFrame) -> Result<Option<Outgoing>> {
         match frame.kind {
             Some(Incoming::Call(call)) => {
                 let text = serde_json::from_str::<Echo>(&call.arguments)?.result();

@@ -62,11 +62,10 @@ pub fn run(sh: &Shell, options: Options) -> Result<()> {
     setup::node_packages(sh)?;
     let binary = match options.binary {
         Some(binary) => std::path::absolute(binary)?,
-        None => cmd!(sh, "cargo build --locked")
-            .run()
-            .map_err(Into::into)
-            .and_then(|()| target_folder(sh))?
-            .join("debug/tabwire"),
+        None => {
+            cmd!(sh, "cargo build --locked").run()?;
+            target_folder(sh)?.join("debug/tabwire")
+        }
     };
     let stopping = Arc::new(AtomicBool::new(false));
     for signal in [SIGHUP, SIGINT, SIGTERM] {
@@ -122,7 +121,8 @@ pub fn run(sh: &Shell, options: Options) -> Result<()> {
 impl Cluster {
     fn start(sh: &Shell, folder: &Path, binary: &Path, port: u16) -> Result<Self> {
         let authority = Authority::create(folder)?;
-        let (postgres, redis) = (postgres::start(folder)?, redis::start(folder, &authority)?);
+        let postgres = postgres::start(folder)?;
+        let redis = redis::start(folder, &authority)?;
         authority.issue("admin", "admin")?;
         // For a server of your own that the relay should trust, such as one with a client's metadata.
         authority.issue("site", "127.0.0.1")?;

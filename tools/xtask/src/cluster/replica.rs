@@ -29,14 +29,16 @@ impl Replica {
         number: u32,
         mut settings: Value,
     ) -> Result<Self> {
-        let (name, port, operations_port) = (format!("{service}-{number}"), free_port()?, free_port()?);
+        let name = format!("{service}-{number}");
         let file = folder.join(&name).with_extension("toml");
-        (settings["port"], settings["operations_port"]) = (port.into(), operations_port.into());
-        let port = if service == "auth-service" {
-            free_port().inspect(|&port| settings["oauth_port"] = port.into())?
-        } else {
-            port
-        };
+        let mut port = free_port()?;
+        let operations_port = free_port()?;
+        settings["port"] = port.into();
+        settings["operations_port"] = operations_port.into();
+        if service == "auth-service" {
+            port = free_port()?;
+            settings["oauth_port"] = port.into();
+        }
         write_settings(&file, &settings)?;
         let mut command = Command::new(binary);
         command.args(["serve", service, "--config"]).arg(file);
@@ -63,7 +65,8 @@ pub fn write_settings(file: &Path, settings: &Value) -> io::Result<()> {
 }
 
 fn ask_readiness(port: u16) -> io::Result<String> {
-    let (mut socket, mut response) = (TcpStream::connect(("127.0.0.1", port))?, String::new());
+    let mut socket = TcpStream::connect(("127.0.0.1", port))?;
+    let mut response = String::new();
     socket.write_all(b"GET /readyz HTTP/1.0\r\n\r\n")?;
     socket.read_to_string(&mut response).map(|_| response)
 }

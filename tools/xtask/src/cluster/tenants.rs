@@ -13,7 +13,8 @@ const TENANTS: [(&str, &str, &str); 2] =
     [("default", "", "example.com"), ("school", "/t/school", "example.org")];
 
 pub fn start_provider(sh: &Shell, folder: &Path) -> Result<Server> {
-    let (port, secret) = (free_port()?, hex::encode(rand::random::<[u8; 32]>()));
+    let port = free_port()?;
+    let secret = hex::encode(rand::random::<[u8; 32]>());
     fs::write(folder.join("provider.secret"), &secret)?;
     let mut command = Command::new("node");
     command.arg(sh.current_dir().join("tests/testbed/provider.mjs")).args([port.to_string(), secret]);
@@ -36,7 +37,8 @@ members = [{{ name = "Admin", email = "admin@{domain}", admin = true }}]
 "#
         )
     };
-    let (admin, file) = (folder.join("admin.toml"), folder.join("tenants.toml"));
+    let admin = folder.join("admin.toml");
+    let file = folder.join("tenants.toml");
     fs::write(&file, TENANTS.map(declaration).concat())?;
     cmd!(sh, "{binary} --config {admin} tenant apply {file}").read()?;
 
