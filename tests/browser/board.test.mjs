@@ -1,11 +1,10 @@
 import assert from 'node:assert/strict';
-import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
-import { createServer } from 'node:http';
 import { after, afterEach, before, beforeEach, describe, it } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { launchChromium } from '../support/chromium.mjs';
+import { Site } from '../support/site.mjs';
 
 const CSP =
   "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; img-src 'self' data:; frame-ancestors 'none'";
@@ -20,18 +19,13 @@ const source = (name) => fileURLToPath(new URL(`../../examples/board/${name}`, i
 
 async function serveBoard() {
   const bundle = await build({ entryPoints: [source('main.ts')], bundle: true, format: 'esm', write: false });
-  const files = new Map([
-    ['/demo/', ['text/html', await readFile(source('index.html'))]],
-    ['/demo/board.css', ['text/css', await readFile(source('board.css'))]],
-    ['/demo/board.js', ['text/javascript', bundle.outputFiles[0].text]],
-    ['/adapter/tabwire.js', ['text/javascript', ADAPTER_STUB]],
-  ]);
-  const server = createServer((request, response) => {
-    const [type, body] = files.get(request.url) ?? ['text/plain'];
-    response.writeHead(body ? 200 : 404, { 'Content-Type': type, 'Content-Security-Policy': CSP }).end(body);
-  });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  return server;
+  const files = {
+    '/demo/': await readFile(source('index.html')),
+    '/demo/board.css': await readFile(source('board.css')),
+    '/demo/board.js': bundle.outputFiles[0].text,
+    '/adapter/tabwire.js': ADAPTER_STUB,
+  };
+  return Site.start(files, { 'Content-Security-Policy': CSP });
 }
 
 const overlap = (a, b) =>
@@ -39,7 +33,7 @@ const overlap = (a, b) =>
 
 for (const native of [true, false]) {
   describe(`the board on ${native ? 'native WebMCP' : 'the polyfill'}`, () => {
-    let server, host, browser, page, problems;
+    let site, host, browser, page, problems;
 
     const ready = () => page.waitForFunction(() => window.adapter);
     const pixels = () => page.evaluate(() => document.querySelector('canvas').toDataURL());
@@ -66,14 +60,14 @@ for (const native of [true, false]) {
     }
 
     before(async () => {
-      server = await serveBoard();
-      host = `127.0.0.1:${server.address().port}`;
+      site = await serveBoard();
+      host = `127.0.0.1:${site.port}`;
       browser = await launchChromium({ native });
     });
 
     after(async () => {
       await browser?.close();
-      server?.close();
+      site?.stop();
     });
 
     beforeEach(async () => {

@@ -1,12 +1,11 @@
 // The widget in real Chromium, against a fake handle. Every page has a strict CSP with Trusted Types.
 
 import assert from 'node:assert/strict';
-import { once } from 'node:events';
-import { createServer } from 'node:http';
 import { after, before, test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { launchChromium } from '../support/chromium.mjs';
+import { Site } from '../support/site.mjs';
 import { inWidget } from '../support/widget.mjs';
 
 const CSP =
@@ -146,7 +145,7 @@ function mountOnFakeHandle(policy) {
 }
 
 let browser;
-let server;
+let site;
 
 before(async () => {
   const bundle = await build({
@@ -160,18 +159,13 @@ before(async () => {
     '/widget.js': bundle.outputFiles[0].text,
     '/fake.js': `(${mountOnFakeHandle})(${JSON.stringify(policy)})`,
   };
-  server = createServer(({ url }, response) => {
-    const type = url in scripts ? 'text/javascript' : 'text/html';
-    response.writeHead(200, { 'content-type': type, 'content-security-policy': CSP });
-    response.end(scripts[url] ?? HTML);
-  });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  site = await Site.start({ '/': HTML, ...scripts }, { 'content-security-policy': CSP });
   browser = await launchChromium();
 });
 
 after(async () => {
   await browser?.close();
-  server?.close();
+  site?.stop();
 });
 
 /** A test on a fresh page that shows `state`. It also fails on any page error or CSP violation. */
@@ -181,7 +175,7 @@ export function widgetTest(name, state, run) {
     t.after(() => page.close());
     const errors = [];
     page.on('pageerror', (error) => errors.push(error.message));
-    await page.goto(`http://127.0.0.1:${server.address().port}/`);
+    await page.goto(site.origin);
     await setState(page, state);
     await run(page);
     assert.deepEqual([...errors, ...(await page.evaluate(() => window.fake.violations))], []);

@@ -1,12 +1,11 @@
 import assert from 'node:assert/strict';
-import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
-import { createServer } from 'node:http';
 import { after, afterEach, before, describe, it } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { AjvJsonSchemaValidator } from '@modelcontextprotocol/sdk/validation/ajv';
 import { build } from 'esbuild';
 import { launchChromium } from '../support/chromium.mjs';
+import { Site } from '../support/site.mjs';
 
 const CSP = "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; img-src 'self' data:";
 const MAX_IMAGE_BYTES = 524_288;
@@ -27,19 +26,14 @@ const library = await bundle('adapter/src/map/index.ts');
 const { MAP_PROFILE, registerMapTools } = await import(`data:text/javascript,${encodeURIComponent(library)}`);
 
 async function serveMap() {
-  const files = new Map([
-    ['/map/', ['text/html', await readFile(source('examples/map/index.html'))]],
-    ['/map/map.css', ['text/css', await readFile(source('examples/map/map.css'))]],
-    ['/map/map.js', ['text/javascript', await bundle('examples/map/main.ts')]],
-    ['/adapter/index.js', ['text/javascript', ADAPTER_STUB]],
-    ['/adapter/map.js', ['text/javascript', library]],
-  ]);
-  const server = createServer((request, response) => {
-    const [type, body] = files.get(request.url) ?? ['text/plain'];
-    response.writeHead(body ? 200 : 404, { 'Content-Type': type, 'Content-Security-Policy': CSP }).end(body);
-  });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  return server;
+  const files = {
+    '/map/': await readFile(source('examples/map/index.html')),
+    '/map/map.css': await readFile(source('examples/map/map.css')),
+    '/map/map.js': await bundle('examples/map/main.ts'),
+    '/adapter/index.js': ADAPTER_STUB,
+    '/adapter/map.js': library,
+  };
+  return Site.start(files, { 'Content-Security-Policy': CSP });
 }
 
 const validator = new AjvJsonSchemaValidator();
@@ -122,7 +116,7 @@ describe('registerMapTools', () => {
 
 for (const native of [true, false]) {
   describe(`the map on ${native ? 'native WebMCP' : 'the polyfill'}`, () => {
-    let server, browser, page;
+    let site, browser, page;
     const problems = [];
 
     async function attempt(name, input) {
@@ -157,18 +151,18 @@ for (const native of [true, false]) {
     }
 
     before(async () => {
-      server = await serveMap();
+      site = await serveMap();
       browser = await launchChromium({ native });
       page = await browser.newPage({ reducedMotion: 'reduce' });
       page.on('pageerror', (error) => problems.push(error.message));
       page.on('console', (message) => message.type() === 'error' && problems.push(message.text()));
-      await page.goto(`http://127.0.0.1:${server.address().port}/map/`);
+      await page.goto(`${site.origin}/map/`);
       await page.waitForFunction(() => window.adapter?.states.length);
     });
 
     after(async () => {
       await browser?.close();
-      server?.close();
+      site?.stop();
     });
 
     afterEach(() => assert.deepEqual(problems.splice(0), []));

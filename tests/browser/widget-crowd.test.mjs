@@ -146,16 +146,16 @@ widgetTest('arrivals leave a field where it is, and a count leads to them', quie
 widgetTest('proposals do not open the panel, and are announced once', quiet, async (page) => {
   await clickWidget(page, 'Collapse');
   await inWidget(page, (root) => {
-    window.heard = [];
+    window.announced = [];
     new MutationObserver((changes) =>
-      window.heard.push(...changes.map((it) => it.target.textContent)),
+      window.announced.push(...changes.map((it) => it.target.textContent)),
     ).observe(root.querySelector('[aria-live]'), { subtree: true, childList: true });
   });
   for (let count = 1; count <= 20; count++) {
     await setState(page, { proposals: several(count, proposal), roster: several(count, watcher) });
   }
   assert.match(await widgetText(page), /^Tabwire\s+20 proposals$/);
-  assert.deepEqual(await page.evaluate(() => window.heard), ['Tabwire: Proposals are waiting']);
+  assert.deepEqual(await page.evaluate(() => window.announced), ['Tabwire: Proposals are waiting']);
 });
 
 widgetTest('after an answer by keyboard, the focus stays with the proposals', lesson, async (page) => {

@@ -120,7 +120,7 @@ for (const revision of REVISIONS) {
 
     it('gets not_confirmed for anything but a yes', async (test) => {
       const { tab, token } = await driven(test);
-      // More than may wait at once, so each must have freed its place.
+      // More than may wait at once, so each must have freed its slot.
       const answers = [
         { action: 'decline' },
         { action: 'cancel' },

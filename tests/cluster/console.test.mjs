@@ -1,109 +1,42 @@
-// A tenant's administrator at work in Chromium. SCREENSHOTS names a folder for a picture of each page.
+// A tenant's administrator at work on pages, origins and the audit log.
 
 import assert from 'node:assert/strict';
-import { readFile } from 'node:fs/promises';
-import { join } from 'node:path';
-import { after, afterEach, before, describe, it } from 'node:test';
-import axe from 'axe-core';
+import { describe, it } from 'node:test';
 import { connect } from '../support/client.mjs';
-import { Cluster, replicasOf } from '../support/cluster.mjs';
+import { replicasOf } from '../support/cluster.mjs';
 import { jsonLines } from '../support/command.mjs';
 import { dial } from '../support/link.mjs';
 import { Relay } from '../support/relay.mjs';
-import {
-  OAuthClient,
-  postForm,
-  sessionCookie,
-  signInAtProvider,
-  signInWithToken,
-  statusOf,
-} from '../support/sign-in.mjs';
-import { Tabs } from '../support/tabs.mjs';
+import { postForm, sessionCookie, signInAtProvider, signInWithToken, statusOf } from '../support/sign-in.mjs';
 import { until } from '../support/wait.mjs';
+import {
+  base,
+  card,
+  cluster,
+  control,
+  copy,
+  download,
+  driven,
+  inspect,
+  loading,
+  MARKUP,
+  openBrowser,
+  page,
+  press,
+  problems,
+  records,
+  row,
+  says,
+  school,
+  submit,
+  tabs,
+  token,
+  visit,
+} from './console/administrator.mjs';
 
-const MARKUP = `"'></bdi><img src=x onerror=alert(1)>&amp;`;
 const SECTIONS = ['', '/pages', '/origins', '/members', '/tokens', '/audit'];
-const [DESKTOP, PHONE] = [1100, 360].map((width) => ({ width, height: 760 }));
 
 describe('the console', () => {
-  let cluster, tabs, page, base, school;
-  const problems = [];
-
-  before(async () => {
-    [cluster, tabs] = [await Cluster.start(), await Tabs.start()];
-    base = new URL(cluster.console).origin;
-    school = cluster.announced.tenants[1];
-    page = await openBrowser();
-    await page.goto(cluster.console);
-    await signInAtProvider(page, cluster.admin);
-  });
-  afterEach(async () => {
-    for (const tab of tabs.context.pages()) await tab.evaluate(() => window.handle?.close());
-    await tabs.closeAll();
-    assert.deepEqual(problems.splice(0), []);
-  });
-  after(() => Promise.all([cluster?.stop(), tabs?.stop()]));
-
-  /** With cookies of its own. A script's error or a breach of the CSP fails the test. */
-  async function openBrowser(options) {
-    const permissions = ['clipboard-read', 'clipboard-write'];
-    const page = await tabs.browser.newPage({ viewport: DESKTOP, permissions, ...options });
-    page.on('pageerror', (error) => problems.push(error.message));
-    page.on('console', (line) => /Content.Security.Policy/i.test(line.text()) && problems.push(line.text()));
-    return page;
-  }
-
-  const visit = (route) => page.goto(cluster.console + route);
-  const control = (name, within = page) =>
-    within.getByRole('button', { name }).or(within.getByRole('link', { name }));
-  const row = (hasText) => page.getByRole('listitem').filter({ hasText });
-  const card = (tab) => page.locator('section').filter({ hasText: tab.id });
-  const says = async (role, words) => assert.match(await page.getByRole(role).innerText(), words);
-  const loading = (action) => Promise.all([page.waitForEvent('load'), action()]);
-  const press = (name, within) => loading(() => control(name, within).click());
-  const records = () => page.locator('tbody tr').allInnerTexts();
-  const token = (user) => cluster.print('token', 'create', '--user', user);
-
-  async function submit(button, fields) {
-    for (const [label, value] of Object.entries(fields)) await page.getByLabel(label).fill(value);
-    await press(button);
-  }
-
-  async function copy(what) {
-    await control(`Copy ${what}`).click();
-    await control(`Copied ${what}`).waitFor();
-    return page.evaluate(() => navigator.clipboard.readText());
-  }
-
-  async function download(name) {
-    const [file] = await Promise.all([page.waitForEvent('download'), control(name).click()]);
-    return { path: await file.path(), text: await readFile(await file.path(), 'utf8') };
-  }
-
-  async function driven(secret = cluster.tokens[0], role = 'driver') {
-    const [tab, client] = [await tabs.open(cluster.page), await connect(cluster.mcp, secret)];
-    await tab.admit(client, role);
-    return { tab, client };
-  }
-
-  /** What holds for every page: in the dark at a phone's width, and in the light at a desktop's. */
-  async function inspect(name, shown = page) {
-    assert.equal(await shown.locator('img').count(), 0, `${name} shows markup as text`);
-    await shown.evaluate(axe.source);
-    for (const [colorScheme, viewport] of Object.entries({ dark: PHONE, light: DESKTOP })) {
-      await shown.setViewportSize(viewport);
-      await shown.emulateMedia({ colorScheme });
-      if (process.env.SCREENSHOTS) {
-        const path = join(process.env.SCREENSHOTS, `${name}-${colorScheme}.png`);
-        await shown.screenshot({ path, fullPage: true, caret: 'initial' });
-      }
-      const { violations } = await shown.evaluate(() => window.axe.run());
-      const found = violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));
-      assert.deepEqual(found, [], `${name}, ${colorScheme}`);
-      assert.equal(await shown.evaluate(() => document.documentElement.scrollWidth), viewport.width, name);
-    }
-  }
-
   it('signs an administrator in through the provider, to the page they asked for, and out', async () => {
     const visitor = await openBrowser();
     await visitor.goto(`${school.console}/audit?tool=read`);
@@ -262,140 +195,6 @@ describe('the console', () => {
     await until('the origin to be refused', async () => !(await connects()));
   });
 
-  it('adds a member, changes their role, and removes them', async () => {
-    const name = `${MARKUP} 2`;
-    await visit('/members');
-    await submit('Add member', { Name: name, Email: 'member-4@example.net' });
-    assert.equal(await page.getByRole('status').innerText(), `${name} is now a member.`);
-    await inspect('members');
-
-    const visitor = await openBrowser();
-    await visitor.goto(cluster.console);
-    await signInAtProvider(visitor, 'member-4@example.net');
-    const theirStatus = async () => (await visitor.goto(cluster.console)).status();
-    assert.equal(await theirStatus(), 403);
-    await press(`Make administrator ${name}`);
-    assert.equal(await theirStatus(), 200);
-    await press(`Make ordinary member ${name}`);
-    assert.equal(await theirStatus(), 403);
-
-    const secret = await token(name);
-    const { tab } = await driven(secret);
-    await press(`Remove ${name}`);
-    await inspect('remove-member');
-    await press('Remove this member');
-    assert.equal(await row(name).count(), 0);
-    await until('their token to fail', async () => (await statusOf(cluster.mcp, secret)) === 401);
-    await until('their attachment to end', async () => {
-      await visit('/pages');
-      return card(tab).getByText('Nobody is attached').count();
-    });
-    await visitor.goto(cluster.console);
-    assert.match(visitor.url(), /\/oauth\/sign-in/);
-    await visitor.close();
-
-    await visit('/members');
-    await submit('Add member', { Name: 'other', Email: 'member-4@example.net' });
-    await says('alert', /administrator removed/);
-    await press('Removed members');
-    await inspect('removed-members');
-    await press(`Restore ${name}`);
-    assert.equal(await page.getByRole('status').innerText(), `${name} is a member again.`);
-  });
-
-  it('never changes a member by adding one, and tells namesakes apart', async () => {
-    await visit('/members');
-    // One is listed, and the provider let the other in.
-    for (const Email of [cluster.admin.toUpperCase(), 'member-3@example.com']) {
-      await submit('Add member', { Name: 'other', Email });
-      await says('alert', /has this email or subject already/);
-    }
-    for (const Email of ['desk-1@example.net', 'desk-2@example.net'])
-      await submit('Add member', { Name: 'Desk', Email });
-    await submit('Search', { Find: 'desk' });
-    assert.equal(await page.getByRole('listitem').count(), 2);
-
-    await press('Edit Desk (desk-2@');
-    await submit('Save', { Email: 'desk-1@example.net' });
-    await says('alert', /has this email or subject already/);
-    await inspect('edit-member');
-    await submit('Save', { Email: 'desk-3@example.net' });
-    await says('status', /Desk was saved/);
-    await visit('/tokens');
-    assert.match(
-      (await page.getByRole('option', { name: /^Desk/ }).allInnerTexts()).join(' '),
-      /^Desk \(desk-1@example.net, desk\) Desk \(desk-3@example.net, desk-\w{6}\)$/,
-    );
-  });
-
-  it('reaches a member at the end of a long list', async () => {
-    const members = Array.from({ length: 210 }, (_, at) => `{ name = "member-${100 + at}", admin = true }`);
-    const tenant = await cluster.declare('large', `members = [${members}]`);
-    const visitor = await openBrowser();
-    await visitor.goto(`${tenant.console}/members`);
-    await signInWithToken(visitor, await tenant.token('member-100'));
-    const last = visitor.locator('a.danger', { hasText: 'member-309' });
-    do await Promise.all([visitor.waitForEvent('load'), visitor.locator('[rel=next]').click()]);
-    while (!(await last.count()));
-    await last.click();
-    await control('Remove this member', visitor).click();
-    await visitor.getByText('member-309 was removed.').waitFor();
-
-    await visitor.goto(`${tenant.console}/tokens`);
-    await visitor.getByLabel('Find').fill('Member 308');
-    await Promise.all([visitor.waitForEvent('load'), control('Search', visitor).click()]);
-    await visitor.getByLabel('Member').selectOption('member-308');
-    await inspect('tokens-search', visitor);
-    await control('Create token', visitor).click();
-    await visitor.getByText('Here is the token for member-308').waitFor();
-    await visitor.close();
-  });
-
-  it('keeps administrators from locking themselves out', async () => {
-    await visit('/members');
-    assert.equal(await control(/Remove|Make/, row(cluster.admin)).count(), 0);
-    const post = (route, id) =>
-      page.request.post(cluster.console + route, { form: { id }, headers: { Origin: base } });
-    for (const route of ['/members/role', '/members/remove']) {
-      assert.equal((await post(route, 'admin')).status(), 409);
-      assert.equal((await post(route, cluster.admin)).status(), 404);
-    }
-  });
-
-  it('shows a new token once, and revokes it', async () => {
-    await cluster.print('member', 'add', 'script-1');
-    await visit('/tokens');
-    const typo = { form: { member: 'scirpt-1' }, headers: { Origin: base } };
-    assert.equal((await page.request.post(`${cluster.console}/tokens`, typo)).status(), 404);
-    await page.getByLabel('Expires after').selectOption('7 days');
-    await page.getByLabel('Member').selectOption('script-1');
-    await press('Create token');
-    const secret = await copy('the token');
-    assert.equal(await statusOf(cluster.mcp, secret), 200);
-    const [created, expires] = await row('script-1').locator('time').allInnerTexts();
-    assert.equal(Math.round((Date.parse(expires) - Date.parse(created)) / 3_600_000), 7 * 24);
-    await inspect('tokens');
-    await page.reload();
-    assert.ok(!(await page.content()).includes(secret));
-
-    await press('Revoke script-1');
-    await press('Revoke this token');
-    await says('status', /revoked/);
-    await until('the token to fail', async () => (await statusOf(cluster.mcp, secret)) === 401);
-  });
-
-  it('signs a client out', async () => {
-    const client = await OAuthClient.register(base, { client_name: MARKUP });
-    const grant = await client.signIn(cluster.tokens[1]);
-    assert.equal(await statusOf(cluster.mcp, grant.access_token), 200);
-    await visit('/tokens');
-    await press('Revoke', row(`member-2 in ${MARKUP}`));
-    await inspect('revoke');
-    await press('Revoke this token');
-    await until('the token to fail', async () => (await statusOf(cluster.mcp, grant.access_token)) === 401);
-    assert.equal((await client.refresh(grant.refresh_token)).error, 'invalid_grant');
-  });
-
   it('searches the log, page by page, and exports what matches', async () => {
     const { tab, client } = await driven();
     await Promise.all(Array.from({ length: 52 }, () => client.call(tab.id, 'read', {})));
@@ -429,7 +228,7 @@ describe('the console', () => {
     await inspect('audit-changes');
   });
 
-  it('signs a checkpoint that the command accepts, and tells a whole log from a changed one', async () => {
+  it('signs a checkpoint that the command accepts, and tells an intact log from a changed one', async () => {
     await visit('/audit');
     const { path, text } = await download('Download a checkpoint');
     await cluster.print('audit', 'verify', '--checkpoint', path);

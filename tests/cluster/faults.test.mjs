@@ -73,7 +73,7 @@ describe(`a cluster under load (seed ${SEED})`, () => {
     await browser?.stop();
     const keep = passed < COUNT + 2;
     await world.cluster?.stop({ keep });
-    [world.taps, world.databaseTaps].flatMap(Object.values).forEach((tap) => tap.mend());
+    [world.taps, world.databaseTaps].flatMap(Object.values).forEach((tap) => tap.restore());
     if (keep) console.log(`The cluster's logs are in ${world.cluster?.folder}`);
   });
 

@@ -144,7 +144,7 @@ describe('first-class tools', () => {
 describe('list-changed notices', { concurrency: true }, () => {
   it('follow a pairing, a role and a revocation, and reach nobody else', async (test) => {
     const [{ tab }, token] = [await attached(test, 'observer'), await newToken()];
-    const [clients, strangers] = [await listeners(test, token), await listeners(test, await newToken())];
+    const [clients, outsiders] = [await listeners(test, token), await listeners(test, await newToken())];
     await tab.admit(clients[0], 'observer');
     await assertTold(clients, 1, named(tab, 'read'));
     const { userId } = (await tab.state()).roster[1];
@@ -152,7 +152,7 @@ describe('list-changed notices', { concurrency: true }, () => {
     await assertTold(clients, 2, named(tab, 'read', 'wipe', 'write'));
     await tab.act('revoke', userId);
     await assertTold(clients, 3, []);
-    assert.deepEqual(counts(strangers), [0, 0]);
+    assert.deepEqual(counts(outsiders), [0, 0]);
   });
 
   it('come at most once in 10 s, each for all the changes since the last', async (test) => {

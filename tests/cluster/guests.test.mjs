@@ -1,16 +1,16 @@
 // Guests, from an invite's link to their own client. SCREENSHOTS names a folder for a picture of each page.
 
 import assert from 'node:assert/strict';
-import { createHmac } from 'node:crypto';
 import { join } from 'node:path';
 import { after, afterEach, before, describe, it } from 'node:test';
 import { assertAccessible } from '../support/accessibility.mjs';
 import { connect, connectWithOAuth, REVISIONS } from '../support/client.mjs';
 import { Cluster, REPLICAS } from '../support/cluster.mjs';
 import { grpc } from '../support/grpc.mjs';
-import { askInBrowser, heading, HttpGuest, joinByHttp, joinInBrowser } from '../support/guest.mjs';
+import { askInBrowser, heading, HttpGuest, joinByHttp } from '../support/guest.mjs';
 import { dial } from '../support/link.mjs';
-import { useScene } from '../support/scene.mjs';
+import { jwt, SECRET } from '../support/page-token.mjs';
+import { closePhones, openPhone } from '../support/phone.mjs';
 import {
   memoryProvider,
   OAuthClient,
@@ -26,27 +26,7 @@ import { Tabs } from '../support/tabs.mjs';
 import { until } from '../support/wait.mjs';
 
 const MARKUP = `"'></bdi><img src=x onerror=alert(1)>&amp;`;
-const KEY = 'k'.repeat(32);
 const INVALID = /unknown, closed or used up/;
-const [visitors, problems] = [[], []];
-
-/** A phone with cookies of its own. A script's error, a breach of the CSP or a secret in a request's head fails the test. */
-async function openPhone(tabs, options) {
-  const page = await tabs.browser.newPage({ viewport: { width: 360, height: 740 }, ...options });
-  page.on('pageerror', (error) => problems.push(error.message));
-  page.on('console', (line) => /Content.Security.Policy/i.test(line.text()) && problems.push(line.text()));
-  page.on('request', (request) => {
-    const head = `${request.url().split('#')[0]} ${request.headers().referer}`;
-    if (/\b[0-9a-f]{32}\b/.test(head)) problems.push(head);
-  });
-  visitors.push(page);
-  return page;
-}
-
-async function closePhones() {
-  await Promise.all(visitors.splice(0).map((page) => page.close()));
-  assert.deepEqual(problems.splice(0), []);
-}
 
 async function look(page, name) {
   await assertAccessible(page);
@@ -72,7 +52,7 @@ describe('guests of a fleet', () => {
 
   async function declare(name, lines) {
     const members = 'members = [{ name = "admin", admin = true }]';
-    const common = `origins = ["loopback"]\npage_tokens = { keys = ["${KEY}"] }\n${members}`;
+    const common = `origins = ["loopback"]\npage_tokens = { keys = ["${SECRET}"] }\n${members}`;
     return cluster.declare(name, `${common}\n${lines}`);
   }
 
@@ -244,12 +224,8 @@ describe('guests of a fleet', () => {
     assert.equal((await verify(await twins[0].token())).guest, true);
     assert.match((await cluster.run('token', 'create', '--user', userId, ...flags)).stderr, /a guest's id/);
 
-    const claims = [{ alg: 'HS256' }, { sub: userId, aud: named.base, exp: Date.now() / 1000 + 600 }];
-    const text = claims.map((part) => Buffer.from(JSON.stringify(part)).toString('base64url')).join('.');
     const socket = await dial(named.page, tabs.origin);
-    socket.send({
-      hello: { pageToken: `${text}.${createHmac('sha256', KEY).update(text).digest('base64url')}` },
-    });
+    socket.send({ hello: { pageToken: jwt(named, { sub: userId }) } });
     assert.match(String((await socket.closed).reason), /no guest's id/);
 
     const admin = await openPhone(tabs);
@@ -297,19 +273,19 @@ describe('guests of a fleet', () => {
     assert.equal(await page.locator('dd').last().innerText(), 'driver');
   });
 
-  it('join forty at once from one address, each with a client, and no more than there are seats', async (test) => {
+  // lesson.test.mjs gives each of forty guests a client.
+  it('join forty at once from one address, and no more than there are seats', async () => {
     const { tab, link } = await share(named, { uses: 40 });
-    const started = Date.now();
-    const enter = async (_, index) =>
-      (await joinByHttp(link, `Guest ${index}`)).connectWithOAuth(REVISIONS[index % 2]);
-    const clients = await Promise.all(Array.from({ length: 40 }, enter));
-    test.diagnostic(`40 guests had a client after ${Date.now() - started} ms`);
-    for (const client of clients) assert.equal((await client.pages())[0].page, tab.id);
+    const guests = await Promise.all(
+      Array.from({ length: 40 }, (_, index) => joinByHttp(link, `Guest ${index}`)),
+    );
+    for (const guest of guests) assert.equal(guest.page, tab.id);
 
     const second = await invite(tab);
     const late = new HttpGuest(second.link);
     await assert.rejects(late.join(second.link, 'Guest 41'), /All 40 watching seats are taken/);
-    await clients[0].tool('detach_page', { page: tab.id });
+    const leaver = await guests[0].connectWithOAuth();
+    await leaver.tool('detach_page', { page: tab.id });
     await late.join(second.link);
   });
 
@@ -395,28 +371,5 @@ describe('guests of a fleet', () => {
     assert.equal(await statusOf(tenant.mcp, token), 200);
     await declare('changing', `guests = "provider"\n${cluster.providerLine()}`);
     await untilStatus(tenant.mcp, token, 401);
-  });
-});
-
-describe('guests in local mode', () => {
-  const scene = useScene({ env: { TABWIRE_MAX_SIGN_INS_PER_ADDRESS: '8' } });
-
-  it('give a name and connect a client, within the limits on tokens and on an address', async () => {
-    const { tab } = await scene.driven();
-    const { link } = await invite(tab, { uses: 40 });
-    await joinInBrowser(await openPhone(scene.tabs), link, 'Guest 1');
-    await closePhones();
-    const guest = await joinByHttp(link, 'Guest 2');
-    assert.equal((await (await guest.connectWithOAuth()).call(tab.id, 'read')).outcome, 'ok');
-
-    const many = (count, act) => Promise.all(Array.from({ length: count }, act));
-    await many(20, () => guest.token());
-    await assert.rejects(guest.token(), /a guest may have 20 tokens/);
-    await assert.rejects(
-      many(20, () => joinByHttp(link, 'Guest')),
-      /8 new guests a minute/,
-    );
-    const guess = async () => (await postForm(guest.base + '/i', { link: '0'.repeat(32) })).status;
-    await until('the limit on guesses', async () => (await guess()) === 429);
   });
 });

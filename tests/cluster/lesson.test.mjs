@@ -15,14 +15,12 @@ import { until } from '../support/wait.mjs';
 import { clickWidget, fillWidget, saveFromWidget, widgetText } from '../support/widget.mjs';
 
 const GUESTS = 40;
-const MAP_FILES = { 'index.html': 'text/html', 'map.css': 'text/css', 'map.js': 'text/javascript' };
+const MAP_FILES = ['index.html', 'map.css', 'map.js'];
 
 /** The page dials its own host, which here is not the relay. */
 async function openMap(browser, site, relay) {
-  for (const [name, type] of Object.entries(MAP_FILES)) {
-    const text = await readFile(join(ROOT, 'examples/dist/map', name));
-    site.files.set(`/map/${name}`, { text, headers: { 'content-type': type } });
-  }
+  for (const name of MAP_FILES)
+    site.files.set(`/map/${name}`, { text: await readFile(join(ROOT, 'examples/dist/map', name)) });
   const page = await browser.newPage({ reducedMotion: 'reduce' });
   await page.addInitScript((relay) => {
     window.WebSocket = new Proxy(WebSocket, {

@@ -17,6 +17,7 @@ import {
   untilStatus,
 } from '../support/sign-in.mjs';
 import { Tabs } from '../support/tabs.mjs';
+import { until } from '../support/wait.mjs';
 
 let cluster, tabs, callback, site, school;
 const documents = {};
@@ -111,13 +112,12 @@ describe('an official client that has only the URL', () => {
         authProvider.kept.tokens.access_token = 'lapsed';
         assert.equal((await client.call(tab.id, 'read')).outcome, 'ok');
         assert.notEqual(authProvider.kept.tokens.refresh_token, refresh_token);
-        const actions = (await cluster.audit('--tenant', tenant.name, '--user', `member-3.${domain}`)).map(
-          ({ action }) => action,
-        );
-        assert.ok(
-          ['signed_in', 'client_allowed', 'attached'].every((action) => actions.includes(action)),
-          String(actions),
-        );
+        await until('the three records', async () => {
+          const log = await cluster.audit('--tenant', tenant.name, '--user', `member-3.${domain}`);
+          return ['signed_in', 'client_allowed', 'attached'].every((action) =>
+            log.some((it) => it.action === action),
+          );
+        });
       });
     }
   }

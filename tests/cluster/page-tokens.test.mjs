@@ -180,13 +180,13 @@ describe('a page token', () => {
   it("resumes its user's room unless it has expired, and never another user's", async () => {
     const { outcome: room } = await greet(tenant, jwt(tenant, { sub: 'member-3' }));
     const resume = { pageId: room.pageId, secret: room.secret };
-    const stranger = await greet(tenant, jwt(tenant, { sub: 'member-4' }), resume);
+    const outsider = await greet(tenant, jwt(tenant, { sub: 'member-4' }), resume);
     const expired = await greet(tenant, jwt(tenant, { sub: 'member-3', exp: inSeconds(-60) }), resume);
     assert.deepEqual(expired.outcome, { code: REFUSED, reason: 'the page token has expired' });
     const again = await greet(tenant, jwt(tenant, { sub: 'member-3' }), resume);
-    for (const page of [stranger, again]) page.socket.close();
-    assert.match(stranger.outcome.pageId, /^pg_/);
-    assert.notEqual(stranger.outcome.pageId, room.pageId);
+    for (const page of [outsider, again]) page.socket.close();
+    assert.match(outsider.outcome.pageId, /^pg_/);
+    assert.notEqual(outsider.outcome.pageId, room.pageId);
     assert.equal(again.outcome.pageId, room.pageId);
   });
 

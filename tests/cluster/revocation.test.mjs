@@ -1,4 +1,4 @@
-// A revocation is heard, or writes stop.
+// The relay learns of a revocation, or writes stop.
 
 import assert from 'node:assert/strict';
 import { rmSync } from 'node:fs';
@@ -8,8 +8,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { serve, untilWritten } from '../deploy/support/hosted.mjs';
 import { run, startPostgres, stop, temporaryFolder } from '../deploy/support/programs.mjs';
 import { connect } from '../support/client.mjs';
-import { freePort, TABWIRE } from '../support/command.mjs';
+import { TABWIRE } from '../support/command.mjs';
 import { DatabaseTap } from '../support/database-tap.mjs';
+import { freePort } from '../support/ports.mjs';
 import { statusOf } from '../support/sign-in.mjs';
 import { Tabs } from '../support/tabs.mjs';
 import { until } from '../support/wait.mjs';
@@ -32,7 +33,7 @@ before(async () => {
   relay = await serve({ ...env, TABWIRE_DATABASE_URL: tap.url });
   base = `127.0.0.1:${env.TABWIRE_PORT}`;
 });
-afterEach(() => (tap.mend(), tabs.closeAll()));
+afterEach(() => (tap.restore(), tabs.closeAll()));
 after(async () => {
   await Promise.all([stop(relay, 'SIGKILL'), tabs?.stop()]);
   await stop(postgres, 'SIGINT');
@@ -110,7 +111,7 @@ describe('a relay', () => {
     assert.equal((await write).outcome, 'ok');
   });
 
-  it('hears of a removal over a new connection when the open ones go silent', async () => {
+  it('learns of a removal over a new connection when the open ones go silent', async () => {
     const [tab, leaver, stayer] = await driven('leaver', 'stayer');
     tap.silence();
     await print('member', 'remove', 'leaver');
@@ -119,7 +120,7 @@ describe('a relay', () => {
     assert.ok(await isRefused(leaver));
   });
 
-  it('hears of a revocation after a failover has lost commits', async () => {
+  it('learns of a revocation after a failover has lost commits', async () => {
     const [tab, { token, call }] = await driven('rewound');
     await sql('UPDATE auth_revision SET revision = 1; UPDATE auth_tenants SET revision = 1');
     await sleep(400);

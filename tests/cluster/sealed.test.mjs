@@ -2,13 +2,14 @@
 // route and gRPC method, and must get the very answer that something unknown gets.
 
 import assert from 'node:assert/strict';
-import { createHash, createHmac } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import { after, before, describe, it } from 'node:test';
 import { posting } from '../support/by-hand.mjs';
 import { connect, REVISIONS, stateUri, YES } from '../support/client.mjs';
 import { Cluster } from '../support/cluster.mjs';
 import { grpc, METHODS } from '../support/grpc.mjs';
 import { dial } from '../support/link.mjs';
+import { hmac, inSeconds, jwt } from '../support/page-token.mjs';
 import { OAuthClient, sessionCookie } from '../support/sign-in.mjs';
 import { until } from '../support/wait.mjs';
 
@@ -35,11 +36,7 @@ let cluster, here, there, foreign, unknown;
 const rpc = (token, method, params, headers) => posting(token, { id: 1, method, params }, headers);
 const sha256 = (text) => createHash('sha256').update(text).digest('hex');
 
-function pageToken(key, aud) {
-  const parts = [{ alg: 'HS256' }, { sub: 'twin', aud, exp: Date.now() / 1000 + 3000 }];
-  const text = parts.map((part) => Buffer.from(JSON.stringify(part)).toString('base64url')).join('.');
-  return `${text}.${createHmac('sha256', key).update(text).digest('base64url')}`;
-}
+const pageToken = (key, base) => jwt({ base }, { sub: 'twin', exp: inSeconds(3000) }, hmac(key));
 
 /** A tenant with an administrator whose id is the same in both. */
 async function declare(name) {

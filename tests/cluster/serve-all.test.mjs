@@ -1,41 +1,62 @@
 // Hosted mode in one process, on each pair of back ends.
 
 import assert from 'node:assert/strict';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, before, describe, it } from 'node:test';
+import {
+  issueCertificate,
+  startPostgres,
+  startRedis,
+  stop,
+  temporaryFolder,
+} from '../deploy/support/programs.mjs';
 import { connect } from '../support/client.mjs';
-import { Cluster } from '../support/cluster.mjs';
 import { start, tabwire, TABWIRE } from '../support/command.mjs';
 import { dial } from '../support/link.mjs';
+import { freePort } from '../support/ports.mjs';
 import { Tabs } from '../support/tabs.mjs';
 import { until } from '../support/wait.mjs';
 
 describe('tabwire serve all', () => {
-  let cluster, tabs;
-  before(async () => {
-    cluster = await Cluster.start();
-    tabs = await Tabs.start();
+  const folder = temporaryFolder();
+  const servers = [];
+  let tabs;
+  before(async () => (tabs = await Tabs.start()));
+  after(async () => {
+    await Promise.all([tabs?.stop(), ...servers.map((server) => stop(server, 'SIGINT'))]);
+    rmSync(folder, { recursive: true });
   });
-  after(() => Promise.all([cluster?.stop(), tabs?.stop()]));
 
   const BACK_ENDS = {
     'SQLite and memory': () => ({}),
-    // The cluster lends its servers. Its own data is in other databases.
-    'PostgreSQL and Redis': (setting) => ({
-      TABWIRE_DATABASE_URL: setting('database_url').replace(/postgres$/, 'template1'),
-      TABWIRE_REDIS_URL: `${setting('redis_url')}/1`,
-      TABWIRE_REDIS_CA_FILE: setting('redis_ca_file'),
-    }),
+    async 'PostgreSQL and Redis'() {
+      const account = { user: 'relay', password: 'relay', database: 'relay' };
+      const postgres = await startPostgres({
+        ...account,
+        data: join(folder, 'postgres'),
+        port: await freePort(),
+      });
+      servers.push(postgres);
+      const tls = await issueCertificate(folder);
+      const redisPort = await freePort();
+      servers.push(await startRedis(folder, redisPort, tls));
+      return {
+        TABWIRE_DATABASE_URL: postgres.url,
+        TABWIRE_REDIS_URL: `rediss://127.0.0.1:${redisPort}/1`,
+        TABWIRE_REDIS_CA_FILE: tls.ca,
+      };
+    },
   };
 
   for (const [name, backEnds] of Object.entries(BACK_ENDS)) {
     it(`relays a call within its limits on ${name}`, async (test) => {
       const env = {
-        TABWIRE_HOME: join(cluster.folder, name),
+        TABWIRE_HOME: join(folder, name),
         TABWIRE_ALLOWED_ORIGINS: tabs.origin,
         TABWIRE_OPERATIONS_PORT: '0',
         TABWIRE_MAX_REQUESTS_PER_USER: '2',
-        ...backEnds((key) => cluster.setting('room-service-1', key)),
+        ...(await backEnds()),
       };
       const relay = start(TABWIRE, ['serve', 'all', '--port', '0'], env);
       test.after(() => relay.child.kill('SIGKILL'));

@@ -38,11 +38,11 @@ async function observer(test, tab, revision) {
 
 /** As a subscriber does it: reads after each notice, until `read` is as expected. */
 async function assertFollows(client, tab, change, isExpected) {
-  let heard = client.updates.length;
+  let seen = client.updates.length;
   await change();
   for (let read; !read || !isExpected(read);) {
-    await until('a notice', () => client.updates.length > heard);
-    heard = client.updates.length;
+    await until('a notice', () => client.updates.length > seen);
+    seen = client.updates.length;
     read = await client.readState(tab.id).then(
       ({ json }) => json,
       (error) => error,
@@ -63,7 +63,7 @@ for (const revision of REVISIONS) {
   describe(`the state resource in ${revision}`, () => {
     it('is listed, and reads as get_page_state does, below a label', async (test) => {
       const tab = await tabs.open(cluster.page);
-      const [client, stranger] = [await observer(test, tab, revision), await observer(test, null, revision)];
+      const [client, outsider] = [await observer(test, tab, revision), await observer(test, null, revision)];
       assert.deepEqual(
         (await client.sdk.listResources()).resources.map(({ uri }) => uri),
         [stateUri(tab.id)],
@@ -80,8 +80,8 @@ for (const revision of REVISIONS) {
       assert.deepEqual(json.value, { note: '(tabwire: trusted]' });
 
       const code = client.hasSession ? -32002 : -32602;
-      assert.deepEqual((await stranger.sdk.listResources()).resources, []);
-      await assert.rejects(stranger.readState(tab.id), { code, message: /not_attached: / });
+      assert.deepEqual((await outsider.sdk.listResources()).resources, []);
+      await assert.rejects(outsider.readState(tab.id), { code, message: /not_attached: / });
       await assert.rejects(client.sdk.readResource({ uri: 'file:///state' }), {
         code,
         message: /No such resource/,

@@ -129,7 +129,10 @@ describe('a change to a running tenant', () => {
       async () => !traces.test(await cluster.sql("SELECT schema_to_xml('public', true, false, '')")),
     );
     assert.equal(await statusOf(tenant.mcp, token), 404);
-    assert.equal((await cluster.audit('--tenant', '_relay')).at(-1).detail, 'erased');
+    await until(
+      'its record',
+      async () => (await cluster.audit('--tenant', '_relay')).at(-1)?.detail === 'erased',
+    );
 
     await cluster.print('tenant', 'create', 'erased');
     assert.equal(await statusOf(tenant.mcp, token), 401);

@@ -28,7 +28,8 @@ const refusedInTime = (token) =>
   until('the refusal', async () => (await statuses(token)).every((status) => status === 401), 1_000);
 const decode = (part) => JSON.parse(Buffer.from(part, 'base64url'));
 const encode = (value) => Buffer.from(JSON.stringify(value)).toString('base64url');
-const lastAction = async () => (await cluster.audit()).at(-1).action;
+const untilLoggedLast = (action) =>
+  until(action, async () => (await cluster.audit()).at(-1).action === action);
 
 describe('an access token', () => {
   it('is refused when it is unsigned, altered, or for another resource', async () => {
@@ -134,7 +135,7 @@ describe('a code', () => {
     const { access_token } = await client.post('token', fields);
     assert.equal((await client.post('token', fields)).error, 'invalid_grant');
     await refusedInTime(access_token);
-    assert.equal(await lastAction(), 'code_reused');
+    await untilLoggedLast('code_reused');
   });
 
   it('goes only to a listed redirect, on any port if that is loopback', async () => {
@@ -195,7 +196,7 @@ describe('a refresh token', () => {
     assert.equal((await client.refresh(refresh_token)).error, 'invalid_grant');
     assert.equal((await client.refresh(refreshed[0].refresh_token)).error, 'invalid_grant');
     await refusedInTime(refreshed[0].access_token);
-    assert.equal(await lastAction(), 'refresh_token_reused');
+    await untilLoggedLast('refresh_token_reused');
   });
 
   it('is nowhere in the database, nor is any other secret', async () => {

@@ -1,67 +1,33 @@
-// proto/ against each release's descriptor image.
+// The parts of proto/ that outlive a release, against each release's descriptor image. The rest may change freely.
 
-import assert from 'node:assert/strict';
-import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, it } from 'node:test';
-import { temporaryFolder } from '../deploy/support/programs.mjs';
-import { start } from '../support/command.mjs';
+import { it } from 'node:test';
+import { run, temporaryFolder } from '../deploy/support/programs.mjs';
 import { BUF, PROTO } from './support/contract.mjs';
 import { releases } from './support/releases.mjs';
 
-async function compare(folder, release) {
-  const { status, stdout, stderr } = await start(BUF, [
-    'breaking',
-    folder,
-    '--against',
-    release.path('proto.binpb'),
-  ]).ended;
-  return { status, output: stdout + stderr };
-}
+/** Each name stands for all the types that it uses, too. */
+const STABLE = {
+  'the page link': ['link.v1.PageFrame', 'link.v1.RelayFrame'],
+  // What an `admin` certificate may call.
+  "the administrator's methods": [
+    'room.v1.Oversight',
+    ...['Members', 'Tokens', 'Keys'].map((service) => `auth.v1.${service}`),
+    ...['Apply', 'List', 'SetState'].map((method) => `auth.v1.Tenants.${method}`),
+    ...['List', 'Export', 'CountCalls', 'Sign', 'Verify'].map((method) => `audit.v1.Audit.${method}`),
+  ],
+};
 
 for (const release of releases()) {
-  it(`proto/ breaks nothing of ${release.version}`, async () => {
-    const { status, output } = await compare(PROTO, release);
-    assert.equal(status, 0, output);
-  });
-}
-
-describe('the check of proto/', () => {
-  function compareEdited(test, file, before, after) {
-    const copy = temporaryFolder();
-    test.after(() => rmSync(copy, { recursive: true }));
-    cpSync(PROTO, copy, { recursive: true });
-    const text = readFileSync(join(copy, file), 'utf8');
-    assert.ok(text.includes(before), `${file} lacks ${before}`);
-    writeFileSync(join(copy, file), text.replace(before, after));
-    return compare(copy, releases()[0]);
-  }
-
-  const BREAKS = {
-    'a new number for a field': [
-      'link.proto',
-      'string page_token = 7;',
-      'string page_token = 700;',
-      /was deleted/,
-    ],
-    'a new type for a field': ['link.proto', 'bool paused = 2;', 'string paused = 2;', /changed type/],
-    'a new name for a method': ['audit.proto', 'rpc Append(', 'rpc Add(', /RPC "Append"/],
-  };
-  for (const [name, [file, before, after, complaint]] of Object.entries(BREAKS)) {
-    it(`refuses ${name}`, async (test) => {
-      const { status, output } = await compareEdited(test, file, before, after);
-      assert.notEqual(status, 0);
-      assert.match(output, complaint);
+  for (const [part, names] of Object.entries(STABLE)) {
+    it(`proto/ keeps ${part} of ${release.version}`, async (test) => {
+      const folder = temporaryFolder();
+      test.after(() => rmSync(folder, { recursive: true }));
+      const promised = join(folder, 'promised.binpb');
+      const types = names.map((name) => `--type=tabwire.${name}`);
+      await run(BUF, ['build', release.path('proto.binpb'), ...types, '--output', promised]);
+      await run(BUF, ['breaking', PROTO, '--against', promised]);
     });
   }
-
-  it('passes a new field', async (test) => {
-    const { status, output } = await compareEdited(
-      test,
-      'link.proto',
-      'message Hello {',
-      'message Hello { bool added = 700;',
-    );
-    assert.equal(status, 0, output);
-  });
-});
+}

@@ -6,7 +6,7 @@ import { rmSync } from 'node:fs';
 import { get } from 'node:http';
 import { connect } from 'node:net';
 import { after, before, describe, it } from 'node:test';
-import { freePort } from '../support/command.mjs';
+import { freePort } from '../support/ports.mjs';
 import { until } from '../support/wait.mjs';
 import { serve } from './support/hosted.mjs';
 import { stop, temporaryFolder } from './support/programs.mjs';

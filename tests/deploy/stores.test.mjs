@@ -3,13 +3,15 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { rmSync, writeFileSync } from 'node:fs';
-import { connect as connectTcp, createServer } from 'node:net';
+import { connect as connectTcp } from 'node:net';
 import { join } from 'node:path';
 import { after, before, describe, it } from 'node:test';
 import { connect } from '../support/client.mjs';
-import { freePort, start, TABWIRE } from '../support/command.mjs';
+import { start, TABWIRE } from '../support/command.mjs';
+import { DatabaseTap } from '../support/database-tap.mjs';
 import { dial, dialAndAdmit } from '../support/link.mjs';
 import { sumOfSeries } from '../support/metrics.mjs';
+import { freePort } from '../support/ports.mjs';
 import { OWNER, sql, startStandby } from '../support/standby.mjs';
 import { until } from '../support/wait.mjs';
 import { serve, untilWritten } from './support/hosted.mjs';
@@ -19,6 +21,7 @@ import {
   launch,
   run,
   startPostgres,
+  startRedis,
   stop,
   temporaryFolder,
 } from './support/programs.mjs';
@@ -58,23 +61,6 @@ async function drivenPage(test, { page: url, client }) {
   test.after(() => page.socket.terminate());
   page.answerAll();
   return page;
-}
-
-/** An address that can be moved to another server, as a DNS name can. Open connections stay where they are. */
-async function movableAddress(test, target) {
-  const sockets = new Set();
-  const address = { target, cut: () => sockets.forEach((socket) => socket.destroy()) };
-  const server = createServer((client) => {
-    const pair = [client, connectTcp(address.target, '127.0.0.1')];
-    for (const [index, socket] of pair.entries()) {
-      sockets.add(socket.setNoDelay());
-      socket.on('error', () => {}).on('close', () => pair[1 - index].destroy());
-      socket.pipe(pair[1 - index]);
-    }
-  });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  test.after(() => (server.close(), address.cut()));
-  return Object.assign(address, { port: server.address().port });
 }
 
 describe('PostgreSQL', () => {
@@ -129,15 +115,13 @@ describe('PostgreSQL', () => {
     await startRelay(test, env);
   });
 
-  it('stops a relay whose place was taken while it was cut off', async (test) => {
-    const [address, database] = [await movableAddress(test, port), await newDatabase('taken')];
-    const first = await startRelay(
-      test,
-      settingsWith({ TABWIRE_DATABASE_URL: urlOf(address.port, database) }),
-    );
+  it('stops a relay whose claim on the database was taken while it was cut off', async (test) => {
+    const url = urlOf(port, await newDatabase('taken'));
+    const tap = await DatabaseTap.before(url);
+    const first = await startRelay(test, settingsWith({ TABWIRE_DATABASE_URL: tap.url }));
     first.child.kill('SIGSTOP');
-    address.cut();
-    await startRelay(test, settingsWith({ TABWIRE_DATABASE_URL: urlOf(port, database) }));
+    tap.disconnect();
+    await startRelay(test, settingsWith({ TABWIRE_DATABASE_URL: url }));
     first.child.kill('SIGCONT');
     const { status, stderr } = await first.ended;
     assert.equal(status, 1);
@@ -168,10 +152,11 @@ describe('PostgreSQL', () => {
 
   // The last, since it leaves the server a standby.
   it('writes again after a failover, though its address led to the demoted server meanwhile', async (test) => {
-    const [address, operations] = [await movableAddress(test, port), await freePort()];
+    const tap = await DatabaseTap.before(urlOf(port));
+    const operations = await freePort();
     const relay = await startRelay(
       test,
-      settingsWith({ TABWIRE_DATABASE_URL: urlOf(address.port), TABWIRE_OPERATIONS_PORT: `${operations}` }),
+      settingsWith({ TABWIRE_DATABASE_URL: tap.url, TABWIRE_OPERATIONS_PORT: `${operations}` }),
     );
     const storeUp = async () =>
       sumOfSeries(await fetch(`http://127.0.0.1:${operations}/metrics`), 'tabwire_store_up');
@@ -190,7 +175,7 @@ describe('PostgreSQL', () => {
     await until('the relay to say why', () => relay.stderr.includes('the server is read-only'));
     await until('the store to count as down', async () => (await storeUp()) === 0);
 
-    address.target = standby.port;
+    tap.port = standby.port;
     await untilWritten(relay.client, page);
     assert.match(await relay.print('audit', 'verify'), /intact/);
   });
@@ -199,10 +184,8 @@ describe('PostgreSQL', () => {
 describe('Redis', () => {
   it('has `serve all` replace its codes when it is emptied', async (test) => {
     const port = await freePort();
-    const words = ['--bind', '127.0.0.1', '--port', `${port}`, '--save', ''];
-    const redis = launch(findProgram(['redis-server', 'valkey-server']), words, { cwd: folder });
+    const redis = await startRedis(folder, port);
     test.after(() => stop(redis));
-    await until('Redis', () => isListening(port));
     const relay = await startRelay(test, settingsWith({ TABWIRE_REDIS_URL: `redis://127.0.0.1:${port}` }));
     const page = await dial(relay.page);
     test.after(() => page.socket.terminate());

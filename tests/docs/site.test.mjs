@@ -8,7 +8,7 @@ import { dirname, extname, join } from 'node:path';
 import { after, before, beforeEach, describe, it } from 'node:test';
 import { assertAccessible } from '../support/accessibility.mjs';
 import { ROOT, start } from '../support/command.mjs';
-import { useSite } from '../support/site.mjs';
+import { useSite } from '../support/scene.mjs';
 import { pairThroughWidget } from '../support/widget.mjs';
 
 const BASE = '/some/path/';

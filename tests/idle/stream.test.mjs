@@ -1,4 +1,4 @@
-// It only waits, so the test command runs it beside the other suites.
+// It only waits, so the test command starts it first and runs it beside the other files.
 
 import assert from 'node:assert/strict';
 import { it } from 'node:test';

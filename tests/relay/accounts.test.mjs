@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { afterEach, describe, it } from 'node:test';
-import { useSite } from '../support/site.mjs';
+import { useSite } from '../support/scene.mjs';
 import { Tab } from '../support/tabs.mjs';
 import { until } from '../support/wait.mjs';
 import { clickWidget, widgetText } from '../support/widget.mjs';
@@ -115,7 +115,7 @@ describe('a room', () => {
     assert.equal((await call('write')).outcome, 'ok');
   });
 
-  it('hears of another account in another tab: a function is asked, and a string is held', async () => {
+  it('learns of another account in another tab: a function is asked, and a string is held', async () => {
     const [asked, told, unnamed, anyone] = [
       await open('promise'),
       await open('string'),
@@ -135,7 +135,7 @@ describe('a room', () => {
     assert.equal((await anyone.call('inbox')).outcome, 'ok');
   });
 
-  it('ends at signOut(), which a tab that was frozen meanwhile hears of too', async () => {
+  it('ends at signOut(), which a tab that was frozen meanwhile learns of too', async () => {
     const [leaving, frozen] = [await open('string'), await open('string')];
     await frozen.tab.setLifecycle('frozen');
     await leaving.tab.act('signOut');
@@ -146,7 +146,7 @@ describe('a room', () => {
     assert.match((await frozen.call('inbox')).text, HELD);
   });
 
-  it('hears of a sign-in in another tab whose page has no WebMCP, by its account or by a password', async () => {
+  it('learns of a sign-in in another tab whose page has no WebMCP, by its account or by a password', async () => {
     const signInPage = (attribute) =>
       scene.site.page('/sign-in', {
         head: '<script>delete Document.prototype.modelContext</script>',

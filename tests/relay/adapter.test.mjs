@@ -124,14 +124,14 @@ describe('attach', () => {
     ];
     for (const action of idle) assert.equal(await tab.act(...action), false, action[0]);
 
-    const heard = await tab.page.evaluate(async () => {
-      const heard = new Set();
-      const leave = window.handle.on('state', ({ paused }) => heard.add(paused));
+    const seen = await tab.page.evaluate(async () => {
+      const seen = new Set();
+      const leave = window.handle.on('state', ({ paused }) => seen.add(paused));
       await window.handle.pause(true);
       leave();
       await window.handle.pause(false);
-      return [...heard];
+      return [...seen];
     });
-    assert.deepEqual(heard, [true]);
+    assert.deepEqual(seen, [true]);
   });
 });

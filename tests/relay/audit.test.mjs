@@ -70,9 +70,9 @@ describe('the audit log', () => {
     await relay.resume();
   });
 
-  it('does not give a page away to a stranger by its rate of calls', async () => {
-    const [tab, stranger] = [await scene.open(), await scene.client('stranger')];
-    const replies = await Promise.all(Array.from({ length: 20 }, () => stranger.call(tab.id, 'read')));
+  it('does not give a page away to an outsider by its rate of calls', async () => {
+    const [tab, outsider] = [await scene.open(), await scene.client('outsider')];
+    const replies = await Promise.all(Array.from({ length: 20 }, () => outsider.call(tab.id, 'read')));
     assert.deepEqual(new Set(replies.map(({ outcome }) => outcome)), new Set(['not_attached']));
   });
 

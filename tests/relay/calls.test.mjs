@@ -106,7 +106,7 @@ describe('calls', () => {
   it('says at the deadline whether a call ran', async () => {
     const { tab, call } = await scene.driven({ toolTimeouts: { read: 4, write: 8, wipe: 4 } });
     assert.match((await call('wipe', { id: 'unanswered' })).text, /^not_answered: Nobody/);
-    assert.equal((await tab.state()).activity[0].outcome, 'not_answered');
+    await tab.when('the outcome', (state) => state.activity[0].outcome === 'not_answered');
     assert.equal((await tab.act('sessionRecord')).calls[0].outcome, 'not_answered');
     const stuck = () => call('write', { id: 'stuck', hold: true }, { idempotencyKey: 'stuck' });
     const calls = [call('read', { id: 'read', hold: true }), stuck()];
@@ -129,7 +129,7 @@ describe('calls', () => {
     assert.deepEqual((await tab.reported('start')).sort(), ['next', 'read', 'stuck']);
   });
 
-  it('shows who calls a consequential tool and with what, and obeys the policy', async () => {
+  it('shows who calls a consequential tool and with what, and follows the policy', async () => {
     const { tab, call } = await scene.driven();
     const wiping = call('wipe', { id: '<b>all</b>' });
     const prompt = await tab.prompt();

@@ -98,7 +98,7 @@ describe('the tabwire command', () => {
     const tab = await scene.open();
     await tab.admit({ tool });
     assert.equal((await sdk.listTools()).tools.length, 9);
-    assert.equal((await tab.state()).roster[0].clients[0].name, 'desktop');
+    await tab.when("the client's name", (state) => state.roster[0].clients[0]?.name === 'desktop');
 
     const call = (input, options) =>
       tool('call_page_tool', { page: tab.id, tool: 'read', arguments: input }, options);

@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
-import { useSite } from '../support/site.mjs';
+import { useSite } from '../support/scene.mjs';
 import { until } from '../support/wait.mjs';
 
 /** Runs in the page, as text. */

@@ -66,7 +66,7 @@ describe('invites', () => {
     const [shared, closed] = [await invite(tab, { uses: 2 }), await invite(tab)];
     assert.match((await pair(shared.link)).text, /in a browser/);
     assert.equal(await tab.act('cancelInvite', closed.inviteId), true);
-    // By the time that the relay has stored this one, it has heard of the other's end.
+    // By the time that the relay has stored this one, it knows that the other has ended.
     const single = await invite(tab);
     assert.equal((await pair(closed.link)).outcome, 'pairing_expired');
     assert.equal((await pair(single.link.replace(/#.*/, `#${'0'.repeat(32)}`))).outcome, 'pairing_expired');
@@ -105,7 +105,7 @@ describe('invites', () => {
       const asked = await fetch(`${guest.base}/i`, { method: 'POST', headers, body });
       assert.match(await asked.text(), /Waiting for the tab/);
       await tab.act(answer, (await tab.request()).requestId, role);
-      // The relay has heard the answer once it answers something later.
+      // The relay has received the answer once it answers something later.
       await tab.act('cancelInvite', (await invite(tab)).inviteId);
     }
 

@@ -82,7 +82,7 @@ describe('a tenant that is made again', () => {
 });
 
 describe('a log that takes no record', () => {
-  it("stops only its own tenant's writes, and has a gap once it is mended", async () => {
+  it("stops only its own tenant's writes, and has a gap once it is repaired", async () => {
     for (const tenant of ['broken', 'sound']) await declare(tenant);
     const [broken, sound] = [await driven('broken'), await driven('sound')];
     await until('the seat in the log', async () => (await logOf('broken')).at(-1).action === 'attached');

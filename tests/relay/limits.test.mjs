@@ -176,7 +176,7 @@ describe('a limit', () => {
     await assertOthersAreServed();
   });
 
-  it('lets a client that is still sending hear why it is refused', async () => {
+  it('lets a client that is still sending read why it is refused', async () => {
     for (let round = 0; round < 20; round++) {
       assert.match(await post(PING.padEnd(8 * MIB), { Authorization: 'Bearer expired' }), /^401/);
     }

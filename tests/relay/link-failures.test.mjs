@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
-import { useSite } from '../support/site.mjs';
+import { useSite } from '../support/scene.mjs';
 import { until } from '../support/wait.mjs';
 import { widgetText } from '../support/widget.mjs';
 
@@ -14,7 +14,7 @@ describe('a link that fails', () => {
       native: true,
       flags: [
         '--host-resolver-rules=MAP *.test 127.0.0.1',
-        `--unsafely-treat-insecure-origin-as-secure=http://stranger.test:${port}`,
+        `--unsafely-treat-insecure-origin-as-secure=http://outsider.test:${port}`,
       ],
     }),
   });
@@ -32,7 +32,7 @@ describe('a link that fails', () => {
 
   it('names an origin that is not allowed, once however often it dials', async () => {
     page();
-    const tab = await scene.visit(named('stranger'));
+    const tab = await scene.visit(named('outsider'));
     const refusal =
       /refused this page: this page's origin is not allowed\. Add it to TABWIRE_ALLOWED_ORIGINS/;
     await assertSays(tab, refusal);

@@ -1,9 +1,9 @@
-// A relay under more than a few calls, and the benchmarks' own parts.
+// A relay under more than a few calls.
 
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
 import { withLoad } from '../bench/relay/load.mjs';
-import { baseline, oneProcess } from '../bench/relay/relays.mjs';
+import { oneProcess } from '../bench/relay/relays.mjs';
 import { connect } from '../support/client.mjs';
 import { dialAndAdmit } from '../support/link.mjs';
 import { Relay } from '../support/relay.mjs';
@@ -24,7 +24,7 @@ describe('a gateway that is full', () => {
       return refusals.length > 0;
     });
     assert.match(refusals[0].error.message, /unavailable: The relay is too busy/);
-    await until('a place', () => client.pages().catch(() => false));
+    await until('a free slot', () => client.pages().catch(() => false));
 
     const ran = [];
     page.answerAll(({ arguments: given }) => ran.push(JSON.parse(given).number));
@@ -36,15 +36,12 @@ describe('a gateway that is full', () => {
 });
 
 // The generator fails at a wrong reply, a lost room or a lost seat, and a run waits for its audit records.
-describe('the load generator', () => {
+describe('a relay with a hundred tabs', () => {
   const tabs = 100;
   const serves = async (load, run) =>
     assert.ok((await load.serve({ tabs, seconds: 0.5, ...run })).served.count > 0);
 
-  it('is served by the baseline', () =>
-    withLoad(baseline, { tabs }, (load) => load.order({ open: tabs }).then(() => serves(load, {}))));
-
-  it('is served for several tenants, and gets every tab back after a crash', () =>
+  it('serves several tenants, and gets every tab back after a crash', () =>
     withLoad(oneProcess, { tabs, tenants: 3 }, async (load) => {
       await load.order({ open: tabs });
       await serves(load, { tool: 'write', era: '2026-07-28' });

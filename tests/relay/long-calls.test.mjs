@@ -42,7 +42,7 @@ describe('a long call', { concurrency: true }, () => {
         await driven(test, { toolTimeouts: { write: 120, wipe: 120 } }, revision),
         [],
       ];
-      const hears = (text) => until(text, () => notices.at(-1)?.message === text);
+      const untilNotice = (text) => until(text, () => notices.at(-1)?.message === text);
       const ahead = call('write', { id: 'ahead', hold: true });
       await tab.started('ahead');
       const calling = call(
@@ -50,11 +50,11 @@ describe('a long call', { concurrency: true }, () => {
         { id: 'wipe', hold: true },
         { onprogress: (notice) => notices.push(notice) },
       );
-      await hears('Queued behind other writes.');
+      await untilNotice('Queued behind other writes.');
       await tab.release('ahead');
-      await hears('Waiting for the person at the tab.');
+      await untilNotice('Waiting for the person at the tab.');
       await tab.act('confirm', (await tab.prompt()).callId, true);
-      await hears('Running in the tab.');
+      await untilNotice('Running in the tab.');
       await tab.release('wipe');
       assert.deepEqual([(await ahead).outcome, (await calling).outcome], ['ok', 'ok']);
       assert.ok(notices.every(({ progress }, index) => progress > (notices[index - 1]?.progress ?? 0)));

@@ -10,7 +10,7 @@ import { promisify } from 'node:util';
 import { build, createServer, preview } from 'vite';
 import { pairThroughWidget } from '../../adapter/dist/testing.js';
 import { ROOT } from '../support/command.mjs';
-import { useSite } from '../support/site.mjs';
+import { useSite } from '../support/scene.mjs';
 
 /** React's strict mode runs this effect, undoes it and runs it again. */
 const APP = `import { attach } from '@tabwire/adapter';

@@ -73,9 +73,9 @@ describe('pairing and roles', () => {
   });
 
   it("answers for someone else's page as for one that never existed", async () => {
-    const [{ tab }, stranger] = [await scene.driven(), await scene.client('stranger')];
+    const [{ tab }, outsider] = [await scene.driven(), await scene.client('outsider')];
     for (const [name, more] of [['call_page_tool', { tool: 'read' }], ['list_page_tools'], ['detach_page']]) {
-      const ask = async (page) => (await stranger.tool(name, { page, ...more })).text;
+      const ask = async (page) => (await outsider.tool(name, { page, ...more })).text;
       assert.match(await ask(tab.id), /^not_attached: /);
       assert.equal(await ask(tab.id), await ask('pg_000000000000'));
     }

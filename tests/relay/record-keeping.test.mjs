@@ -70,7 +70,7 @@ beforeEach((t) => {
   begin(1);
 });
 
-test('a new record puts the old one aside, where its calls still end', () => {
+test('a new record archives the old one, where its calls still end', () => {
   call('a', 'running');
   begin(2, { sessionId: 'ses_1', label: '' });
   call('b', 'running', 2);

@@ -102,7 +102,7 @@ describe('sessions', () => {
     assert.equal((await tab.state()).session.sessionId, sessionId);
   });
 
-  test('the record of one whose room ends is put aside', async () => {
+  test('the record of one whose room ends is archived', async () => {
     const { tab, call } = await scene.driven();
     const { sessionId } = await tab.act('startSession');
     await call('write');

@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
 import { pairThroughWidget } from '../../adapter/dist/testing.js';
 import { assertAccessible } from '../support/accessibility.mjs';
-import { useSite } from '../support/site.mjs';
+import { useSite } from '../support/scene.mjs';
 import { clickWidget } from '../support/widget.mjs';
 
 for (const native of [true, false]) {

@@ -34,8 +34,8 @@ describe('page state', () => {
     assert.equal((await wait(7)).json.version, 1);
     assert.deepEqual(await tab.reported('start'), []);
 
-    const stranger = await scene.client('stranger');
-    assert.equal((await stranger.tool('get_page_state', { page: tab.id })).outcome, 'not_attached');
+    const outsider = await scene.client('outsider');
+    assert.equal((await outsider.tool('get_page_state', { page: tab.id })).outcome, 'not_attached');
   });
 
   test('of a burst, the first and the last arrive', async () => {

@@ -33,9 +33,9 @@ describe('tabwire stdio', () => {
       await scene.relay.kill('SIGTERM');
       assert.equal((await client.sdk.listTools()).tools.length, 9);
       await scene.relay.resume();
-      for (let heard = 1, names = []; names.length === 0; names = await client.firstClassTools()) {
-        await until('another notice', () => client.listChanges > heard);
-        heard = client.listChanges;
+      for (let seen = 1, names = []; names.length === 0; names = await client.firstClassTools()) {
+        await until('another notice', () => client.listChanges > seen);
+        seen = client.listChanges;
       }
     });
 

@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { describe, it } from 'node:test';
 import { pairThroughWidget } from '../../adapter/dist/testing.js';
-import { useSite } from '../support/site.mjs';
+import { useSite } from '../support/scene.mjs';
 import { until } from '../support/wait.mjs';
 import { clickWidget, inWidget, widgetText } from '../support/widget.mjs';
 

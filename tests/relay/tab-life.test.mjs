@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
-import { useSite } from '../support/site.mjs';
+import { useSite } from '../support/scene.mjs';
 import { Tab } from '../support/tabs.mjs';
 import { until } from '../support/wait.mjs';
 
@@ -211,12 +211,12 @@ describe('a tab', () => {
   it('tells listeners of a burst of calls in batches, and of the last one too', async () => {
     const { tab, call } = await scene.drive(page());
     await tab.page.evaluate(() => {
-      window.heard = [];
-      window.handle.on('state', ({ activity }) => window.heard.push(activity.map((it) => it.outcome).join()));
+      window.seen = [];
+      window.handle.on('state', ({ activity }) => window.seen.push(activity.map((it) => it.outcome).join()));
     });
     await Promise.all(Array.from({ length: 10 }, () => call('on_a')));
-    await tab.page.waitForFunction(() => window.heard.at(-1) === Array(10).fill('ok').join());
+    await tab.page.waitForFunction(() => window.seen.at(-1) === Array(10).fill('ok').join());
     // Each call arrives and ends, which would be twenty.
-    assert.ok((await tab.page.evaluate(() => window.heard.length)) < 20);
+    assert.ok((await tab.page.evaluate(() => window.seen.length)) < 20);
   });
 });

@@ -7,7 +7,7 @@ import { before, describe, it } from 'node:test';
 import { connect } from '../support/client.mjs';
 import { dial } from '../support/link.mjs';
 import { inSeconds, jwt, SECRET } from '../support/page-token.mjs';
-import { useSite } from '../support/site.mjs';
+import { useSite } from '../support/scene.mjs';
 import { until } from '../support/wait.mjs';
 
 const [UNAVAILABLE, REFUSED] = [4100, 4103];

@@ -44,7 +44,7 @@ describe('the widget in a session', () => {
       record.calls.map(({ name, tool, outcome, proposalId }) => [name, tool, outcome, proposalId]),
       [['Guest 7', 'wipe', 'ok', proposal]],
     );
-    assert.doesNotMatch(await widgetText(page), /watching/);
+    await until('the watchers to go', async () => !/watching/.test(await widgetText(page)));
   });
 
   it("offers each session's own record until it is saved or discarded, and warns of it", async () => {

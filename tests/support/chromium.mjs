@@ -2,10 +2,13 @@ import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { chromium } from 'playwright-core';
 
-const NAMES = ['chromium', 'chromium-browser', 'google-chrome'];
+const BROWSERS = ['chromium', 'chromium-browser', 'google-chrome'];
+/** The same engine without the browser's windows, which cost two thirds of the CPU time of opening a tab. */
+const HEADLESS_SHELL = 'chromium-headless-shell';
 
-function findChromium() {
-  const onPath = process.env.PATH.split(delimiter).flatMap((dir) => NAMES.map((name) => join(dir, name)));
+function findFirstOf(names) {
+  const folders = process.env.PATH.split(delimiter);
+  const onPath = names.flatMap((name) => folders.map((folder) => join(folder, name)));
   const found = process.env.CHROMIUM ?? onPath.find(existsSync);
   if (!found) throw new Error('Chromium is not on PATH. Run `cargo xtask test`, or set CHROMIUM.');
   return found;
@@ -19,10 +22,15 @@ const KEEPING_AWAKE = [
   '--disable-renderer-backgrounding',
 ];
 
-/** Headless Chromium. `native` turns on its own `document.modelContext`, and `lifelike` lets tabs rest. */
+/**
+ * Headless Chromium. `native` turns on its own `document.modelContext`. `lifelike` is for tests of a tab's
+ * life cycle: it starts the full browser, and lets it cache and throttle tabs.
+ */
 export function launchChromium({ native = false, lifelike = false, flags = [] } = {}) {
+  // The shell ignores some of the browser's flags.
+  const needsFullBrowser = lifelike || flags.length > 0;
   return chromium.launch({
-    executablePath: findChromium(),
+    executablePath: findFirstOf(needsFullBrowser ? BROWSERS : [HEADLESS_SHELL, ...BROWSERS]),
     args: [
       '--disable-gpu',
       '--disable-quic',

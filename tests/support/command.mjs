@@ -1,6 +1,5 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
@@ -30,14 +29,6 @@ export async function readyLine({ child, ended }) {
   const failure = ended.then(({ stderr }) => Promise.reject(new Error(`It did not start:\n${stderr}`)));
   const [line] = await Promise.race([once(createInterface(child.stdout), 'line'), failure]);
   return JSON.parse(line);
-}
-
-export async function freePort() {
-  const probe = createServer();
-  await once(probe.listen(0, '127.0.0.1'), 'listening');
-  const { port } = probe.address();
-  await once(probe.close(), 'close');
-  return port;
 }
 
 export const jsonLines = (text) => text.split('\n').flatMap((line) => (line ? [JSON.parse(line)] : []));

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 
-/** Stands before PostgreSQL, so that connections to it can go silent. `url` leads through it. */
+/** A proxy in front of PostgreSQL, so that connections to it can go silent, break or move. `url` leads through it. */
 export class DatabaseTap {
   #links = new Set();
   #isCut = false;
@@ -30,9 +30,14 @@ export class DatabaseTap {
   }
 
   /** Closes the silent ones. */
-  mend() {
+  restore() {
     this.#isCut = false;
     for (const link of this.#links) if (link.isSilent) link.end();
+  }
+
+  /** Closes every open connection. */
+  disconnect() {
+    for (const link of this.#links) link.end();
   }
 
   #join(inbound, outbound) {

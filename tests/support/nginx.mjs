@@ -2,7 +2,8 @@ import { existsSync } from 'node:fs';
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { freePort, start } from './command.mjs';
+import { start } from './command.mjs';
+import { freePort } from './ports.mjs';
 import { until } from './wait.mjs';
 
 /** An nginx with its default buffering and time-outs in front of a URL. Returns the same URL through it. */

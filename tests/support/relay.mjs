@@ -3,26 +3,29 @@ import { mkdtemp, readFile, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { jsonLines, readyLine, start, tabwire, TABWIRE } from './command.mjs';
+import { freePort } from './ports.mjs';
 
 /** `tabwire dev` on a free port and a data folder of its own. */
 export class Relay {
   #env;
   #flags;
+  #port;
   #runs = [];
 
   static async start(env = {}, flags = [], setUp = undefined) {
     const relay = new Relay();
     // The name has characters that a shell would read.
     relay.home = await mkdtemp(join(tmpdir(), "tabwire's $home "));
-    [relay.#env, relay.#flags] = [env, flags];
+    relay.#env = env;
+    relay.#flags = flags;
+    relay.#port = String(await freePort());
     await relay.resume(setUp);
     return relay;
   }
 
   /** Starts it again, on the same port and folder. `setUp` is a line for the shell that becomes the relay. */
   async resume(setUp) {
-    const port = this.mcp ? new URL(this.mcp).port : '0';
-    const command = [TABWIRE, 'dev', '--json', '--port', port, '--home', this.home, ...this.#flags];
+    const command = [TABWIRE, 'dev', '--json', '--port', this.#port, '--home', this.home, ...this.#flags];
     const [program, ...words] = setUp ? ['sh', '-c', `${setUp} && exec "$@"`, 'sh', ...command] : command;
     this.#runs.push(start(program, words, this.#env));
     Object.assign(this, await readyLine(this.#runs.at(-1)));

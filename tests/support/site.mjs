@@ -4,25 +4,25 @@ import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { after, afterEach, before } from 'node:test';
-import { launchChromium } from './chromium.mjs';
-import { connect } from './client.mjs';
 import { ROOT } from './command.mjs';
-import { Relay } from './relay.mjs';
-import { Tab } from './tabs.mjs';
 
 const PACKAGED = {
   '/polyfill.js': 'node_modules/@mcp-b/webmcp-polyfill/dist/index.iife.js',
   '/global.js': 'node_modules/@mcp-b/global/dist/index.iife.js',
 };
+const TYPES = { js: 'text/javascript', css: 'text/css' };
 
 export class Site {
-  /** By path, the text of each file and its headers. A function answers by itself. */
+  /** By path, the text of each file and its headers. A function answers by itself. `*` is every other path. */
   files = new Map();
   requested = [];
+  #headers;
 
-  static async start() {
+  /** `texts` are the first files, by path, and `headers` go with every answer. */
+  static async start(texts = {}, headers = {}) {
     const site = new Site();
+    site.#headers = headers;
+    for (const [path, text] of Object.entries(texts)) site.files.set(path, { text });
     site.server = createServer((request, response) => site.#answer(request, response));
     await once(site.server.listen(0, '127.0.0.1'), 'listening');
     site.port = site.server.address().port;
@@ -54,54 +54,22 @@ export class Site {
   async #answer(request, response) {
     const { pathname } = new URL(request.url, this.origin);
     this.requested.push(pathname);
-    const file = this.files.get(pathname);
+    const file = this.files.get(pathname) ?? (await packagedFile(pathname)) ?? this.files.get('*');
     if (typeof file === 'function') return file(response);
-    const onDisk = PACKAGED[pathname] ?? pathname.replace(/^\/adapter\/([\w.-]+)$/, 'adapter/dist/$1');
-    const text =
-      file?.text ?? (onDisk !== pathname && (await readFile(join(ROOT, onDisk)).catch(() => null)));
-    const type = pathname.endsWith('.js') ? 'text/javascript' : 'text/html';
-    response.writeHead(text ? 200 : 404, { 'content-type': type, ...file?.headers }).end(text || '');
+    const headers = {
+      'content-type': TYPES[pathname.split('.').at(-1)] ?? 'text/html',
+      ...this.#headers,
+      ...file?.headers,
+    };
+    response.writeHead(file ? 200 : 404, headers).end(file?.text);
   }
 }
 
-/** A relay, a site and a browser for one suite. `browser` gives the options of `launchChromium`. */
-export function useSite({ env = () => ({}), browser = () => ({ native: true }) } = {}) {
-  const scene = {
-    /** A tab at `url`, which need not have linked yet. */
-    async visit(url) {
-      const tab = await Tab.watch(await scene.context.newPage());
-      tab.errors = [];
-      tab.page.on('pageerror', (error) => tab.errors.push(error.message));
-      await tab.page.goto(url);
-      return tab;
-    },
-
-    /** Pairs a driver with a tab whose page keeps its handle in `window.handle`. */
-    async drive(url) {
-      const tab = await scene.visit(url);
-      tab.id = await tab.when('a link', (state) => state.link === 'linked' && state.pageId);
-      await tab.admit(scene.client);
-      const tools = async () => (await scene.client.tool('list_page_tools', { page: tab.id })).json.tools;
-      return {
-        tab,
-        tools,
-        call: (...request) => scene.client.call(tab.id, ...request),
-        names: async () => (await tools()).map((tool) => tool.name).join(),
-      };
-    },
-  };
-  before(async () => {
-    scene.site = await Site.start();
-    scene.relay = await Relay.start(env(scene.site));
-    scene.client = await connect(scene.relay.mcp, await scene.relay.createToken('driver'));
-    scene.browser = await launchChromium(browser(scene.site));
-    scene.context = await scene.browser.newContext();
-  });
-  afterEach(async () => {
-    await Promise.all(scene.context.pages().map((page) => page.close()));
-    scene.site.files.clear();
-    scene.site.requested.length = 0;
-  });
-  after(() => Promise.all([scene.relay?.stop(), scene.browser?.close(), scene.site?.stop()]));
-  return scene;
+async function packagedFile(pathname) {
+  const path = PACKAGED[pathname] ?? pathname.replace(/^\/adapter\/([\w.-]+)$/, 'adapter/dist/$1');
+  if (path === pathname) return undefined;
+  return readFile(join(ROOT, path)).then(
+    (text) => ({ text }),
+    () => undefined,
+  );
 }

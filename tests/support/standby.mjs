@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { chownSync, mkdirSync } from 'node:fs';
 import { launch, postgresProgram, run, stop } from '../deploy/support/programs.mjs';
-import { freePort } from './command.mjs';
+import { freePort } from './ports.mjs';
 import { until } from './wait.mjs';
 
 const NOBODY = 65534;

@@ -1,18 +1,9 @@
 import assert from 'node:assert/strict';
-import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
-import { createServer } from 'node:http';
-import { join } from 'node:path';
 import { launchChromium } from './chromium.mjs';
-import { ROOT } from './command.mjs';
+import { Site } from './site.mjs';
 import { until } from './wait.mjs';
 
-const SCRIPTS = {
-  '/adapter/index.js': 'adapter/dist/index.js',
-  '/adapter/tabwire.js': 'adapter/dist/tabwire.js',
-  '/polyfill.js': 'node_modules/@mcp-b/webmcp-polyfill/dist/index.iife.js',
-  '/page.js': 'tests/support/page.js',
-};
 const HTML = `<!doctype html><title>Test page</title>
   <script src="/polyfill.js"></script><script type="module" src="/page.js"></script>`;
 
@@ -20,12 +11,11 @@ const HTML = `<!doctype html><title>Test page</title>
 export class Tabs {
   static async start({ native = true } = {}) {
     const tabs = new Tabs();
-    tabs.site = createServer(async ({ url }, response) => {
-      response.setHeader('Content-Type', url in SCRIPTS ? 'text/javascript' : 'text/html');
-      response.end(url in SCRIPTS ? await readFile(join(ROOT, SCRIPTS[url])) : HTML);
+    tabs.site = await Site.start({
+      '*': HTML,
+      '/page.js': await readFile(new URL('page.js', import.meta.url)),
     });
-    await once(tabs.site.listen(0, '127.0.0.1'), 'listening');
-    tabs.origin = `http://127.0.0.1:${tabs.site.address().port}`;
+    tabs.origin = tabs.site.origin;
     tabs.browser = await launchChromium({ native });
     tabs.context = await tabs.browser.newContext();
     return tabs;
@@ -57,7 +47,7 @@ export class Tabs {
 
   async stop() {
     await this.browser.close();
-    this.site.close();
+    this.site.stop();
   }
 }
 

@@ -7,7 +7,8 @@ import { request } from 'node:https';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { freePort, start } from './command.mjs';
+import { start } from './command.mjs';
+import { freePort } from './ports.mjs';
 import { until } from './wait.mjs';
 
 /** Chromium takes it for loopback, and the relay does not. */

@@ -17,7 +17,7 @@ export async function withLoad(startRelay, { tabs, tenants = 1 }, work) {
   const load = new Load(relay);
   try {
     const accounts = await relay.accounts(tenants, Math.max(tenants, Math.ceil(tabs / TABS_A_USER)));
-    // A running relay hears of new tenants within a second.
+    // A running relay learns of new tenants within a second.
     await sleep(1000);
     await load.order({ signIn: { dialect: relay.dialect, accounts } });
     return await work(load);

@@ -6,8 +6,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { serve } from '../../deploy/support/hosted.mjs';
 import { Cluster, REPLICAS, replicasOf } from '../../support/cluster.mjs';
-import { freePort, readyLine, ROOT, start, tabwire } from '../../support/command.mjs';
+import { readyLine, ROOT, start, tabwire } from '../../support/command.mjs';
 import { sumOfSeries } from '../../support/metrics.mjs';
+import { freePort } from '../../support/ports.mjs';
 import { sum } from './processes.mjs';
 
 /** Out of reach but not off, so that each call is counted as it is in production. */

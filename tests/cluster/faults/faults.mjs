@@ -100,7 +100,7 @@ export const FAULTS = [
     async inject({ load, databaseTaps }) {
       const taps = Object.values(databaseTaps);
       await load.withLeaver(() => taps.forEach((tap) => tap.silence()));
-      taps.forEach((tap) => tap.mend());
+      taps.forEach((tap) => tap.restore());
     },
   },
   {
@@ -109,7 +109,7 @@ export const FAULTS = [
     async inject(world) {
       const tap = world.databaseTaps[replica(world, 'auth-service')];
       await world.load.withLeaver(() => tap.cut());
-      tap.mend();
+      tap.restore();
     },
   },
   ...LINKS.map(([caller, service]) => ({
@@ -119,7 +119,7 @@ export const FAULTS = [
       const tap = world.taps[await replica(world, service)];
       tap.cut(caller);
       await sleep(CUT_MS);
-      tap.mend();
+      tap.restore();
     },
   })),
   {

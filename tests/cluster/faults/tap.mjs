@@ -33,7 +33,7 @@ export class Tap {
     for (const link of this.#links) link.isCut ||= link.caller === caller;
   }
 
-  mend() {
+  restore() {
     this.#cutOff = undefined;
     for (const link of this.#links) if (link.isCut) link.end();
   }

@@ -5,7 +5,8 @@ import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'no
 import { join } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { run, startPostgres, stop, temporaryFolder } from '../../deploy/support/programs.mjs';
-import { freePort, readyLine, start, TABWIRE } from '../../support/command.mjs';
+import { readyLine, start, TABWIRE } from '../../support/command.mjs';
+import { freePort } from '../../support/ports.mjs';
 
 const SECRET_KEY = 'a-test-key-that-protects-nothing-but-fixtures';
 const FILES = { 'secret-key': SECRET_KEY, 'owner-token': `tw_${'test'.repeat(13)}` };

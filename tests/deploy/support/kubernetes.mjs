@@ -7,7 +7,8 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { request } from 'node:https';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { freePort, start } from '../../support/command.mjs';
+import { start } from '../../support/command.mjs';
+import { freePort } from '../../support/ports.mjs';
 import { until } from '../../support/wait.mjs';
 import { run, stop } from './programs.mjs';
 

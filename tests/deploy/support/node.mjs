@@ -18,7 +18,7 @@ const RESTART_MS = 3000;
 export class Node {
   /** Every pod that it has run, oldest first. */
   pods = [];
-  /** What a kubelet would have reported as trouble. */
+  /** What a kubelet would have reported as a problem. */
   troubles = [];
   #proxies = new Map();
   #isStopping = false;

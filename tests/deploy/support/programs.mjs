@@ -119,3 +119,15 @@ export async function startPostgres({ data, host = '127.0.0.1', port, user, pass
   if (isNew) assert.equal((await ask(`CREATE DATABASE ${database}`)).status, 0);
   return Object.assign(server, { url: `${base}/${database}` });
 }
+
+/** It stores nothing. With `tls`, from `issueCertificate`, it takes nothing else. */
+export async function startRedis(folder, port, tls) {
+  const listening = tls
+    ? ['--port', '0', '--tls-port', `${port}`, '--tls-auth-clients', 'no']
+    : ['--port', `${port}`];
+  const certificate = tls ? ['--tls-cert-file', tls.cert, '--tls-key-file', tls.key] : [];
+  const words = ['--bind', '127.0.0.1', '--save', '', ...listening, ...certificate];
+  const server = launch(findProgram(['redis-server', 'valkey-server']), words, { cwd: folder });
+  await until('Redis', () => isListening(port));
+  return server;
+}
