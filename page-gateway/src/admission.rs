@@ -1,59 +1,106 @@
-//! Which pages may link: by their origin, and by the token that names their user.
+//! Which pages may link: by their origin, by their number, and by the token that names their user.
 
-use axum::http::{HeaderMap, StatusCode, header::ORIGIN};
+use std::sync::Arc;
+
+use axum::{
+    http::{HeaderMap, StatusCode, header::ORIGIN},
+    response::{IntoResponse, Response},
+};
+use tabwire_platform::grpc::Channel;
 use tabwire_proto::{
     DEFAULT_TENANT,
     auth::{PageUser, VerifyPageTokenRequest, auth_client::AuthClient},
     link::CloseCode,
-    room::to_page::Close,
 };
-use tabwire_tenancy::TenantContext;
-use tokio::sync::OwnedSemaphorePermit;
+use tabwire_tenancy::{Directory, TenantContext};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tonic::Code;
 
-use crate::{PageGateway, socket::close};
+use crate::close::{Close, close};
 
 const MAX_TOKEN_BYTES: usize = 8 << 10;
 
-pub type Refusal = (StatusCode, String);
+/// Why a handshake is refused, as a sentence. It is sent as an HTTP reply or as a close frame.
+pub enum HandshakeError {
+    Forbidden(String),
+    Unavailable(String),
+}
 
-impl PageGateway {
-    /// Returns the page's origin.
-    pub fn admit(&self, site: &TenantContext, headers: &HeaderMap) -> Result<String, Refusal> {
-        let origin = headers.get(ORIGIN).and_then(|origin| origin.to_str().ok()).unwrap_or_default();
-        let unavailable = |cause| Err((StatusCode::SERVICE_UNAVAILABLE, cause));
-        if !self.directory.is_current() {
-            unavailable("The relay cannot check origins just now. Try again.\n".into())
-        } else if !site.tenant.origins.allows(origin) {
-            let list = if site.name() == DEFAULT_TENANT {
-                "TABWIRE_ALLOWED_ORIGINS"
-            } else {
-                "the tenant's origins"
-            };
-            tracing::warn!(
-                tenant = site.name(),
-                "refused a page from the origin {origin:.100}, which is not in {list}"
-            );
-            Err((StatusCode::FORBIDDEN, format!("This page's origin is not allowed. Add it to {list}.\n")))
-        } else if self.page_places.available_permits() == 0 {
-            unavailable(format!("The relay is {}.\n", self.at_its_limit()))
-        } else {
-            Ok(origin.to_owned())
+impl IntoResponse for HandshakeError {
+    fn into_response(self) -> Response {
+        match self {
+            Self::Forbidden(why) => (StatusCode::FORBIDDEN, why + "\n").into_response(),
+            Self::Unavailable(why) => (StatusCode::SERVICE_UNAVAILABLE, why + "\n").into_response(),
         }
     }
+}
 
-    pub fn take_place(&self) -> Result<OwnedSemaphorePermit, Close> {
+impl From<HandshakeError> for Close {
+    fn from(error: HandshakeError) -> Self {
+        let (code, mut why) = match error {
+            HandshakeError::Forbidden(why) => (CloseCode::Refused, why),
+            HandshakeError::Unavailable(why) => (CloseCode::Unavailable, why),
+        };
+        // The page puts it after a colon.
+        if let Some(first) = why.get_mut(..1) {
+            first.make_ascii_lowercase();
+        }
+        close(code, why)
+    }
+}
+
+pub struct Admission {
+    directory: Arc<Directory>,
+    auth_service: Channel,
+    max_pages: usize,
+    /// A socket takes one at its first Hello.
+    permits: Arc<Semaphore>,
+}
+
+impl Admission {
+    pub fn new(directory: Arc<Directory>, auth_service: Channel, max_pages: usize) -> Self {
+        Self { directory, auth_service, max_pages, permits: Arc::new(Semaphore::new(max_pages)) }
+    }
+
+    /// Returns the page's origin.
+    pub fn check_handshake(
+        &self,
+        context: &TenantContext,
+        headers: &HeaderMap,
+    ) -> Result<String, HandshakeError> {
+        if !self.directory.is_current() {
+            return Err(HandshakeError::Unavailable(
+                "The relay cannot check origins just now. Try again.".into(),
+            ));
+        }
+        let origin = headers.get(ORIGIN).and_then(|origin| origin.to_str().ok()).unwrap_or_default();
+        if !context.tenant.origins.allows(origin) {
+            let tenant = context.name();
+            let list =
+                if tenant == DEFAULT_TENANT { "TABWIRE_ALLOWED_ORIGINS" } else { "the tenant's origins" };
+            tracing::warn!(tenant, "refused a page from the origin {origin:.100}, which is not in {list}");
+            return Err(HandshakeError::Forbidden(format!(
+                "This page's origin is not allowed. Add it to {list}."
+            )));
+        }
+        if self.permits.available_permits() == 0 {
+            return Err(HandshakeError::Unavailable(format!("The relay is {}.", self.at_its_limit())));
+        }
+        Ok(origin.to_owned())
+    }
+
+    pub fn acquire_permit(&self) -> Result<OwnedSemaphorePermit, Close> {
         let full = |_| close(CloseCode::Unavailable, format!("the relay is {}", self.at_its_limit()));
-        self.page_places.clone().try_acquire_owned().map_err(full)
+        self.permits.clone().try_acquire_owned().map_err(full)
     }
 
     fn at_its_limit(&self) -> String {
         format!("at its limit of {} pages (MAX_PAGES)", self.max_pages)
     }
 
-    pub async fn page_user(
+    pub async fn verify_token(
         &self,
-        site: &TenantContext,
+        context: &TenantContext,
         origin: &str,
         token: String,
     ) -> Result<PageUser, Close> {
@@ -61,12 +108,12 @@ impl PageGateway {
             return Err(close(CloseCode::Refused, "the page token is over the limit of 8 KiB"));
         }
         let request = VerifyPageTokenRequest {
-            tenant: site.name().into(),
+            tenant: context.name().into(),
             token,
-            audience: site.url(""),
+            audience: context.url(""),
             origin: origin.into(),
         };
-        match AuthClient::new(self.auth.clone()).verify_page_token(request).await {
+        match AuthClient::new(self.auth_service.clone()).verify_page_token(request).await {
             Ok(user) if user.get_ref().expired => {
                 Err(close(CloseCode::Refused, "the page token has expired"))
             }

@@ -34,7 +34,7 @@ describe('the reference', () => {
   it("has each tool's answer", () => {
     assertSame(
       keys('docs/mcp.md', 'Tool'),
-      JSON.parse(read('gateway-mcp/src/mcp/tools.json')).map(({ name }) => name),
+      JSON.parse(read('gateway-mcp/src/tools/tools.json')).map(({ name }) => name),
     );
   });
 

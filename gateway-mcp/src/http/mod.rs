@@ -1,7 +1,7 @@
-//! A request arrives, and its reply leaves.
+//! `/mcp` and `/g/mcp`: `endpoint` authenticates and reads a request, and `messages` hands it to rmcp.
 
-pub mod batch;
-pub mod capacity;
-pub mod endpoint;
-pub mod exchange;
-pub mod reply;
+mod endpoint;
+mod error;
+mod messages;
+
+pub use self::endpoint::routes;

@@ -13,27 +13,54 @@ use rmcp::{
     },
     service::SubscriptionContext,
 };
-use tabwire_proto::room::Caller;
 
+use super::{
+    notifications::{Notification, Notifier},
+    resources,
+};
 use crate::{
-    Gateway,
-    admit::quota::{Budget, Spent},
-    admit::{admission::Admitted, session::Session},
-    call::{confirm, tool_call},
-    http::exchange::{Context, caller, client, exchange},
-    mcp::{first_class::List, resources, tools},
-    notices::{self, Notice, list_changes::GivenList},
+    auth::{Authenticator, Session},
+    exchange::{Context, Exchange},
+    limits::{Charge, QuotaKind, Quotas},
+    room_client::RoomClient,
+    tools::{self, FirstClassTools, ToolRunner, confirm},
 };
 
-const LIST_PATIENCE: Duration = Duration::from_secs(2);
+/// How long `tools/list` waits for each page's first-class tools.
+const LIST_TIMEOUT: Duration = Duration::from_secs(2);
 
-#[derive(Clone)]
-pub struct Handler(pub Arc<Gateway>);
+pub struct Handler {
+    auth: Arc<Authenticator>,
+    quotas: Arc<Quotas>,
+    rooms: Arc<RoomClient>,
+    tools: ToolRunner,
+    first_class: FirstClassTools,
+    notifier: Arc<Notifier>,
+}
+
+impl Handler {
+    pub fn new(
+        auth: Arc<Authenticator>,
+        quotas: Arc<Quotas>,
+        rooms: Arc<RoomClient>,
+        tools: ToolRunner,
+        first_class: FirstClassTools,
+        notifier: Arc<Notifier>,
+    ) -> Arc<Self> {
+        Arc::new(Self { auth, quotas, rooms, tools, first_class, notifier })
+    }
+
+    /// Counts a request that will reach a room.
+    fn charge<'a>(&'a self, exchange: &'a Exchange, kind: QuotaKind) -> Result<Charge<'a>, ErrorData> {
+        let identity = &exchange.identity;
+        self.quotas.charge(identity.tenant(), identity.user(), kind).map_err(resources::error)
+    }
+}
 
 // rmcp moves one future for each request, as large as the largest here. So whatever is large is boxed.
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        tools::server_info(self.0.first_class_tools)
+        tools::server_info(self.first_class.is_enabled())
     }
 
     fn supported_protocol_versions(&self) -> Cow<'static, [ProtocolVersion]> {
@@ -45,12 +72,12 @@ impl ServerHandler for Handler {
         request: InitializeRequestParams,
         context: Context,
     ) -> Result<InitializeResult, ErrorData> {
-        let (exchange, result) = (exchange(&context)?, self.negotiate_initialize(&request)?);
+        let exchange = Exchange::of(&context)?;
+        let result = self.negotiate_initialize(&request)?;
         let elicits_forms = confirm::has_forms(&request.capabilities)
             && result.protocol_version != ProtocolVersion::V_2025_03_26;
-        let session =
-            Session::new(client(request.client_info), result.protocol_version.to_string(), elicits_forms);
-        let id = self.0.sessions.seal(&session, exchange.admitted.site.name(), &exchange.admitted.user.id);
+        let session = Session::new(request.client_info, result.protocol_version.to_string(), elicits_forms);
+        let id = self.auth.seal_session(&exchange.identity, &session);
         exchange.new_session_id.set(id.ok_or(ErrorData::internal_error("cannot seal a session", None))?).ok();
         Ok(result)
     }
@@ -60,16 +87,17 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         context: Context,
     ) -> Result<ListToolsResult, ErrorData> {
-        let admitted = &exchange(&context)?.admitted;
-        let mut tools: Vec<_> = tools::fixed_for(admitted.entrance).cloned().collect();
-        if self.0.has_first_class_tools(admitted) {
+        let exchange = Exchange::of(&context)?;
+        let mut tools: Vec<_> = tools::fixed_for(exchange.identity.endpoint()).cloned().collect();
+        if self.first_class.is_enabled_for(&exchange.identity) {
+            let caller = exchange.caller(&context);
             // Some clients list only once, so over a limit the fixed tools still come.
-            let list = match self.spend(&context) {
-                Ok((_, caller, _)) => Box::pin(self.0.list_first_class(&caller, LIST_PATIENCE)).await,
-                Err(_) => List::default(),
+            let first_class = match self.charge(exchange, QuotaKind::Calls) {
+                Ok(_) => Box::pin(self.first_class.list(&caller, LIST_TIMEOUT)).await.tools,
+                Err(_) => Vec::new(),
             };
-            GivenList::of(&self.0, admitted, &caller(admitted, &context)).note(&list.tools);
-            tools.extend(list.tools);
+            self.notifier.record_list(&exchange.identity, &caller, &first_class);
+            tools.extend(first_class);
         }
         Ok(ListToolsResult::with_all_items(tools).with_ttl_ms(0).with_cache_scope(CacheScope::Private))
     }
@@ -79,7 +107,7 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
-        Box::pin(tool_call::serve(&self.0, exchange(&context)?, &context, request)).await
+        Box::pin(self.tools.call(Exchange::of(&context)?, &context, request)).await
     }
 
     async fn list_resources(
@@ -87,7 +115,9 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         context: Context,
     ) -> Result<ListResourcesResult, ErrorData> {
-        let pages = Box::pin(self.0.rooms.list_pages(&self.spend(&context)?.1)).await;
+        let exchange = Exchange::of(&context)?;
+        self.charge(exchange, QuotaKind::Calls)?;
+        let pages = Box::pin(self.rooms.list_pages(&exchange.caller(&context))).await;
         Ok(resources::list(&pages.map_err(resources::error)?))
     }
 
@@ -106,23 +136,25 @@ impl ServerHandler for Handler {
     ) -> Result<ReadResourceResponse, ErrorData> {
         let read = async {
             let page_id = resources::page_of(&request.uri)?;
-            let admitted = &exchange(&context)?.admitted;
-            let spent = self.0.quotas.spend(&admitted.site.tenant, &admitted.user, Budget::StateReads);
-            let spent = spent.map_err(resources::error)?;
-            let view = spent.on(self.0.rooms.read_state(&caller(admitted, &context), page_id).await);
-            Ok(resources::state(page_id, &view.map_err(resources::error)?).into())
+            let exchange = Exchange::of(&context)?;
+            let charge = self.charge(exchange, QuotaKind::StateReads)?;
+            let view = self.rooms.read_state(&exchange.caller(&context), &page_id).await;
+            let view = charge.refund_if_refused(view).map_err(resources::error)?;
+            Ok(resources::state(&page_id, &view).into())
         };
-        Box::pin(read).await.map_err(|error| resources::about(&request.uri, error))
+        Box::pin(read).await.map_err(|error| resources::with_uri(&request.uri, error))
     }
 
     async fn subscribe(&self, request: SubscribeRequestParams, context: Context) -> Result<(), ErrorData> {
-        let (page_id, (admitted, caller, spent)) = (resources::page_of(&request.uri)?, self.spend(&context)?);
-        let subscribed = async {
-            let subscriptions = self.0.subscriptions(admitted)?;
-            self.0.rooms.check_seat(&caller, page_id).await.map_err(resources::error)?;
-            subscriptions.add(page_id).await
+        let page_id = resources::page_of(&request.uri)?;
+        let exchange = Exchange::of(&context)?;
+        let charge = self.charge(exchange, QuotaKind::Calls)?;
+        let subscribe = async {
+            let subscriptions = self.notifier.subscriptions(&exchange.identity)?;
+            self.rooms.check_seat(&exchange.caller(&context), &page_id).await.map_err(resources::error)?;
+            subscriptions.add(&page_id).await
         };
-        spent.on(Box::pin(subscribed).await)
+        charge.refund_if_refused(Box::pin(subscribe).await)
     }
 
     async fn unsubscribe(
@@ -130,7 +162,9 @@ impl ServerHandler for Handler {
         request: UnsubscribeRequestParams,
         context: Context,
     ) -> Result<(), ErrorData> {
-        self.0.subscriptions(self.spend(&context)?.0)?.remove(resources::page_of(&request.uri)?).await
+        let exchange = Exchange::of(&context)?;
+        self.charge(exchange, QuotaKind::Calls)?;
+        self.notifier.subscriptions(&exchange.identity)?.remove(&resources::page_of(&request.uri)?).await
     }
 
     fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {
@@ -138,39 +172,27 @@ impl ServerHandler for Handler {
     }
 
     async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
-        let (context, accepted, sink) =
-            (subscription.request_context(), subscription.accepted(), subscription.sink());
-        let (exchange, (_, caller, spent)) = (exchange(context)?, self.spend(context)?);
-        let uris = accepted.resource_subscriptions.iter().flatten();
-        let pages = uris.filter_map(|uri| Some(resources::page_of(uri).ok()?.to_owned())).collect();
-        let notices = Box::pin(notices::of_listener(
-            &self.0,
-            exchange,
-            caller,
-            accepted.tools_list_changed == Some(true),
-            pages,
-        ))
-        .await;
-        let notices = spent.on(notices).map_err(|full| ErrorData::invalid_request(full.to_string(), None))?;
-        let mut notices = Box::pin(notices.take_until(subscription.cancelled()));
-        while let Some(notice) = notices.next().await {
-            let sent = match notice {
-                Notice::ToolsChanged => sink.notify_tool_list_changed().await,
-                Notice::StateChanged(page_id) => sink.notify_resource_updated(resources::uri(&page_id)).await,
+        let context = subscription.request_context();
+        let exchange = Exchange::of(context)?;
+        let charge = self.charge(exchange, QuotaKind::Calls)?;
+        let opened =
+            Box::pin(self.notifier.listen(exchange, exchange.caller(context), subscription.accepted())).await;
+        let stream = charge
+            .refund_if_refused(opened)
+            .map_err(|full| ErrorData::invalid_request(full.to_string(), None))?;
+        let mut stream = Box::pin(stream.take_until(subscription.cancelled()));
+        let sink = subscription.sink();
+        while let Some(notification) = stream.next().await {
+            let sent = match notification {
+                Notification::ToolsChanged => sink.notify_tool_list_changed().await,
+                Notification::StateChanged(page_id) => {
+                    sink.notify_resource_updated(resources::uri(&page_id)).await
+                }
             };
             if sent.is_err() {
                 break;
             }
         }
         Ok(())
-    }
-}
-
-impl Handler {
-    /// Counts a request that will reach a room.
-    fn spend<'a>(&'a self, context: &'a Context) -> Result<(&'a Admitted, Caller, Spent<'a>), ErrorData> {
-        let admitted = &exchange(context)?.admitted;
-        let spent = self.0.quotas.spend(&admitted.site.tenant, &admitted.user, Budget::Calls);
-        Ok((admitted, caller(admitted, context), spent.map_err(resources::error)?))
     }
 }

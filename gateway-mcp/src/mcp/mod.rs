@@ -1,6 +1,7 @@
-//! The methods that rmcp hands over, and what they list.
+//! The MCP methods, which rmcp hands over, and the notifications that a client listens for.
 
-pub mod first_class;
-pub mod handler;
+mod handler;
+mod notifications;
 pub mod resources;
-pub mod tools;
+
+pub use self::{handler::Handler, notifications::Notifier};

@@ -1,5 +1,5 @@
-//! All that a client reads.
+//! All the text that a client reads.
 
-pub mod imitation;
+pub mod label;
 pub mod render;
 pub mod wording;

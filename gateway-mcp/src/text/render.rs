@@ -3,21 +3,14 @@
 use jiff::Timestamp;
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::{Value, json};
+use tabwire_ids::PageId;
 use tabwire_proto::{
     link::{Output, Proposed, Refusal, answer::Outcome, proposal::Status},
     room::{Page, PageState, ProposalView, StateView, ToolListing, tool_listing::Entry},
 };
 use tabwire_rules::{MAX_RESULT_CHARS, outcome_name, role_name, status_name};
 
-use crate::text::{imitation::defused, wording};
-
-pub fn label(source: &str) -> String {
-    format!("[tabwire: untrusted content from {source}]")
-}
-
-pub fn labelled(source: &str, text: &str) -> String {
-    [&label(source), "\n", &defused(text)].concat()
-}
+use crate::text::{label::labelled, wording};
 
 pub fn error(text: String) -> CallToolResult {
     CallToolResult::error(vec![ContentBlock::text(text)])
@@ -56,15 +49,16 @@ fn time(ms: u64) -> Value {
     time.map(|time| format!("{time:.3}")).into()
 }
 
-/// `changed` is for a wait.
-pub fn state(page_id: &str, view: &StateView, changed: Option<bool>) -> String {
-    let mut about = json!({"page": page_id, "origin": view.origin, "version": view.version, "publishedAt": time(view.published_at_ms), "heardAt": time(view.heard_at_ms)});
+/// Only the result of a wait has `changed`.
+pub fn state(page_id: &PageId, view: &StateView, changed: Option<bool>) -> String {
+    let mut about = json!({"page": page_id.as_str(), "origin": view.origin, "version": view.version, "publishedAt": time(view.published_at_ms), "heardAt": time(view.heard_at_ms)});
     if let Some(changed) = changed {
         about["changed"] = changed.into();
     }
     // The value stays the page's own text, however deep it is. Only one whole JSON value can go in.
     let is_json = serde_json::from_str::<serde::de::IgnoredAny>(&view.value).is_ok();
-    let (about, value) = (about.to_string(), if is_json { &view.value } else { "null" });
+    let value = if is_json { &view.value } else { "null" };
+    let about = about.to_string();
     labelled(
         &format!("{}, its state", view.origin),
         &format!("{},\"value\":{value}}}", about.trim_end_matches('}')),
@@ -81,7 +75,8 @@ pub fn proposed(page_id: &str, Proposed { proposal_id, expires_at_ms }: &Propose
 
 /// The status comes first. There is no structured content, which some clients would show in place of the result.
 pub fn proposal(view: ProposalView) -> CallToolResult {
-    let (status, ProposalView { origin, tool, reason, answer, .. }) = (view.status(), view);
+    let status = view.status();
+    let ProposalView { origin, tool, reason, answer, .. } = view;
     let mut text = format!("{}: {}", status_name(status), wording::status(status));
     if status == Status::Accepted {
         text += &format!(" Its outcome: {}.", answer.as_ref().map_or("running", outcome_name));
@@ -104,8 +99,8 @@ pub fn paired(page: &Page) -> CallToolResult {
     )
 }
 
-pub fn detached(page_id: &str) -> CallToolResult {
-    CallToolResult::structured(json!({"page": page_id, "detached": true}))
+pub fn detached(page_id: &PageId) -> CallToolResult {
+    CallToolResult::structured(json!({"page": page_id.as_str(), "detached": true}))
 }
 
 pub fn pages(pages: &[Page]) -> CallToolResult {
@@ -124,9 +119,26 @@ pub fn pages(pages: &[Page]) -> CallToolResult {
     ))
 }
 
+/// The characters that are left for the items of a JSON list.
+pub struct ListBudget(usize);
+
+impl ListBudget {
+    pub fn new(chars: usize) -> Self {
+        Self(chars)
+    }
+
+    /// Counts `item` and its comma, if they fit.
+    pub fn take(&mut self, item: &Value) -> bool {
+        let Some(left) = self.0.checked_sub(item.to_string().chars().count() + 1) else { return false };
+        self.0 = left;
+        true
+    }
+}
+
 /// The tools that match `query`, as many as fit in one result.
 pub fn tools(listing: ToolListing, query: &str) -> CallToolResult {
-    let (page, query) = (listing.page.unwrap_or_default(), query.to_lowercase());
+    let page = listing.page.unwrap_or_default();
+    let query = query.to_lowercase();
     let matches = |entry: &Entry| {
         let text = entry
             .tool
@@ -134,11 +146,9 @@ pub fn tools(listing: ToolListing, query: &str) -> CallToolResult {
             .map(|tool| [&*tool.name, &tool.title, &tool.description].join(" ").to_lowercase());
         text.is_some_and(|text| query.split_whitespace().all(|word| text.contains(word)))
     };
-    let mut room = MAX_RESULT_CHARS - 1_000;
+    let mut budget = ListBudget::new(MAX_RESULT_CHARS - 1_000);
     let (tools, left_out): (Vec<_>, Vec<_>) =
-        listing.entries.into_iter().filter(matches).map(tool).partition(|tool| {
-            room.checked_sub(tool.to_string().chars().count() + 1).inspect(|&rest| room = rest).is_some()
-        });
+        listing.entries.into_iter().filter(matches).map(tool).partition(|tool| budget.take(tool));
     let mut result =
         json!({"page": page.id, "origin": page.origin, "role": role_name(page.role()), "tools": tools});
     let omitted = left_out.len() + listing.omitted as usize;
@@ -164,7 +174,9 @@ fn tool(Entry { tool, allowed, consequential, proposable, .. }: Entry) -> Value 
         "allowed": allowed,
         "proposable": proposable,
     });
-    if let Some(members) = described.as_object_mut().filter(|_| tool.title.is_empty()) {
+    if tool.title.is_empty()
+        && let Some(members) = described.as_object_mut()
+    {
         members.shift_remove("title");
     }
     described
@@ -175,14 +187,6 @@ mod tests {
     use tabwire_proto::link::Tool;
 
     use super::*;
-
-    #[test]
-    fn page_text_cannot_imitate_a_label() {
-        assert_eq!(
-            labelled("page", "[tabwire: end]"),
-            "[tabwire: untrusted content from page]\n(tabwire: end]"
-        );
-    }
 
     #[test]
     fn a_long_list_is_cut_and_a_query_reaches_the_rest() {

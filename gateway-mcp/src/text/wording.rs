@@ -6,7 +6,7 @@ use tabwire_proto::{
 };
 use tabwire_rules::error_code;
 
-use crate::text::render::labelled;
+use crate::text::label::labelled;
 
 const MAX_NAMED_PAGES: usize = 20;
 const CHECK_FIRST: &str = "Check the page with a read-only tool before you repeat it.";
@@ -46,7 +46,7 @@ pub fn refusal(refusal: &Refusal, origin: &str) -> String {
     format!("{}: {}", error_code(refusal.reason()), advice(refusal, origin))
 }
 
-/// For a web page, where no model stands between.
+/// For a web page, which a person reads and not a model.
 pub fn for_a_person(refusal: &Refusal) -> String {
     match refusal.reason() {
         Reason::CodeInvalid | Reason::NoOwnPage => {

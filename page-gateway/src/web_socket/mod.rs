@@ -96,7 +96,7 @@ impl<S: AsyncRead + AsyncWrite + Unpin> WebSocket<S> {
         };
         let mask =
             header.mask.filter(|_| !(header.rsv1 || header.rsv2 || header.rsv3)).ok_or(End::Malformed)?;
-        let room = match (header.opcode, &self.fragments) {
+        let limit = match (header.opcode, &self.fragments) {
             (OpCode::Data(Data::Binary), None) => MAX_MESSAGE_BYTES,
             (OpCode::Data(Data::Continue), Some(fragments)) => MAX_MESSAGE_BYTES - fragments.len(),
             (OpCode::Data(Data::Text), _) => return Err(End::Text),
@@ -105,7 +105,7 @@ impl<S: AsyncRead + AsyncWrite + Unpin> WebSocket<S> {
             }
             _ => return Err(End::Malformed),
         };
-        if length > room as u64 {
+        if length > limit as u64 {
             return Err(End::TooBig);
         } else if length > cursor.remaining() as u64 {
             return Ok(None);

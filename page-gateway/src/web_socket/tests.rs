@@ -116,9 +116,9 @@ async fn closing_ends_a_send_that_was_given_up_and_says_as_much_of_why_as_fits()
     let (mut socket, peer) = pair(100).await;
     timeout(Duration::from_secs(1), socket.send(vec![7; 1_000])).await.unwrap_err();
     let reason = "é".repeat(100);
-    let ((), heard) =
+    let ((), received) =
         tokio::join!(socket.close(4_000, &reason), peer.map(Result::unwrap).collect::<Vec<_>>());
-    let [message, Theirs::Close(Some(close))] = &heard[..] else { panic!("{heard:?}") };
+    let [message, Theirs::Close(Some(close))] = &received[..] else { panic!("{received:?}") };
     assert_eq!(*message, Theirs::binary(vec![7; 1_000]));
     assert_eq!((u16::from(close.code), close.reason.as_str()), (4_000, &reason[..122]));
 }

@@ -31,7 +31,7 @@ function argumentTable({ properties, required = [] }) {
 
 export function describeTools() {
   /** @type {Tool[]} */
-  const tools = JSON.parse(read('gateway-mcp/src/mcp/tools.json'));
+  const tools = JSON.parse(read('gateway-mcp/src/tools/tools.json'));
   return tools.flatMap(({ name, description, inputSchema }) => [
     `### ${name}`,
     description,

@@ -1,0 +1,87 @@
+//! Agent tokens, which a tab mints. Each is a bearer for `/g/mcp` that watches that one page.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use quick_cache::sync::Cache;
+use tabwire_ids::PageId;
+use tabwire_platform::digest;
+use tabwire_proto::{
+    link::{Reason, Refusal, User},
+    room::Caller,
+};
+use tabwire_tenancy::TenantContext;
+use tokio::time::Instant;
+
+use super::{secrets::is_agent_token, tokens::TokenError};
+use crate::{
+    limits::GuessLimit,
+    room_client::{Invite, RoomClient},
+};
+
+/// The room checks the seat on each call, so this delays only the 401.
+const CACHE_TTL: Duration = Duration::from_secs(1);
+const MAX_CACHED: usize = 100_000;
+
+pub struct AgentTokens {
+    rooms: Arc<RoomClient>,
+    guesses: GuessLimit,
+    /// By a digest of tenant and token. A stale entry stays, to exempt its token from the limit on guesses.
+    cache: Cache<[u8; 32], Arc<Agent>>,
+}
+
+struct Agent {
+    user: User,
+    page_id: PageId,
+    verified_at: Instant,
+    /// Whether this replica has seen it get its seat since then.
+    is_seated: AtomicBool,
+}
+
+impl AgentTokens {
+    pub fn new(rooms: Arc<RoomClient>, guesses: GuessLimit) -> Self {
+        Self { rooms, guesses, cache: Cache::new(MAX_CACHED) }
+    }
+
+    pub async fn verify(&self, context: &TenantContext, token: &str) -> Result<User, TokenError> {
+        let key = digest([context.name(), token]);
+        match self.cache.get(&key) {
+            Some(agent) if agent.verified_at.elapsed() < CACHE_TTL => return Ok(agent.user.clone()),
+            Some(_) => {}
+            None => self.guesses.check(context).map_err(|_| TokenError::TooManyGuesses)?,
+        }
+        let mut invite = None;
+        if is_agent_token(token) {
+            invite =
+                self.rooms.find_invite(context.name(), token).await.map_err(|_| TokenError::Unavailable)?;
+        }
+        let Some(Invite { agent: Some(user), page_id, .. }) = invite else {
+            self.cache.remove(&key);
+            self.guesses.count_miss(context);
+            return Err(TokenError::Invalid);
+        };
+        let agent =
+            Agent { user: user.clone(), page_id, verified_at: Instant::now(), is_seated: false.into() };
+        self.cache.insert(key, Arc::new(agent));
+        Ok(user)
+    }
+
+    pub async fn seat(&self, caller: &Caller, token: &str, wait: Duration) -> Result<(), Refusal> {
+        let key = digest([&caller.tenant, token]);
+        let agent = self.cache.get(&key).ok_or(Reason::InviteInvalid)?;
+        if agent.is_seated.load(Ordering::Relaxed) {
+            return Ok(());
+        }
+        self.rooms.redeem_invite(caller, &agent.page_id, token, wait).await?;
+        // The entry may have been replaced during the wait.
+        if let Some(agent) = self.cache.get(&key) {
+            agent.is_seated.store(true, Ordering::Relaxed);
+        }
+        Ok(())
+    }
+}

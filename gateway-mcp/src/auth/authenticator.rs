@@ -1,0 +1,134 @@
+//! Checks a request's token and session when it arrives, and its token again while it stays open.
+
+use std::{convert::Infallible, future::pending, sync::Arc, time::Duration};
+
+use axum::http::{HeaderMap, HeaderName, header};
+use tabwire_platform::grpc::Channel;
+use tabwire_proto::{
+    link::{Refusal, User},
+    room::Caller,
+};
+use tabwire_tenancy::{Directory, TenantContext};
+use tokio::time::sleep;
+
+use super::{
+    agents::AgentTokens,
+    identity::{EndpointKind, Identity},
+    sessions::{SESSION_ID, Session, SessionKeys},
+    tokens::{TokenError, UserTokens},
+};
+use crate::{limits::GuessLimit, room_client::RoomClient};
+
+/// A report can overtake a call whose room is still being found, so it is repeated.
+const REPORT_INTERVAL: Duration = Duration::from_millis(250);
+
+pub enum AuthError {
+    NoToken,
+    Token(TokenError),
+    UnknownSession,
+}
+
+pub struct Authenticator {
+    directory: Arc<Directory>,
+    users: UserTokens,
+    agents: AgentTokens,
+    session_keys: Arc<SessionKeys>,
+}
+
+impl Authenticator {
+    /// Returns once the auth service has answered.
+    pub async fn start(
+        directory: Arc<Directory>,
+        auth_service: Channel,
+        rooms: Arc<RoomClient>,
+        guesses: GuessLimit,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            session_keys: SessionKeys::follow(auth_service.clone(), directory.keys_revision()).await,
+            users: UserTokens::new(auth_service, directory.clone(), guesses.clone()),
+            agents: AgentTokens::new(rooms, guesses),
+            directory,
+        })
+    }
+
+    pub async fn authenticate(
+        &self,
+        context: &TenantContext,
+        endpoint: EndpointKind,
+        headers: &HeaderMap,
+    ) -> Result<Arc<Identity>, AuthError> {
+        let text = |name| headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
+        let token = match text(header::AUTHORIZATION).split_once(' ') {
+            Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => token.trim().to_owned(),
+            _ => return Err(AuthError::NoToken),
+        };
+        let traceparent = text(HeaderName::from_static("traceparent")).to_owned();
+        let user = self.verify(context, endpoint, &token, &traceparent).await.map_err(AuthError::Token)?;
+        let mut session = None;
+        if let Some(id) = headers.get(SESSION_ID) {
+            let opened = self.session_keys.open(id.as_bytes(), context.name(), &user.id);
+            session = Some((id.clone(), opened.ok_or(AuthError::UnknownSession)?));
+        }
+        Ok(Arc::new(Identity { context: context.clone(), endpoint, token, user, session, traceparent }))
+    }
+
+    /// Whether the token of an open request is valid now, and at which revision of its tenant.
+    pub async fn reverify(&self, identity: &Identity) -> Result<u64, TokenError> {
+        let tenant = match self.directory.get(identity.context.name()) {
+            Some(tenant) if tenant.is_active() => tenant,
+            _ => return Err(TokenError::Invalid),
+        };
+        let context = TenantContext { tenant, ..identity.context.clone() };
+        self.verify(&context, identity.endpoint, &identity.token, "").await?;
+        Ok(context.tenant.view.revision)
+    }
+
+    /// For a write, which may wait long for its turn. Once the tenant has changed, this reports the
+    /// revision at which the token is still valid, or `None` when it no longer is.
+    pub async fn reverify_on_change(&self, identity: &Identity, report: impl Fn(Option<u64>)) -> Infallible {
+        let mut changes = self.directory.changes();
+        let current = || self.directory.get(identity.context.name()).map(|tenant| tenant.view.revision);
+        while current() == Some(identity.tenant().view.revision) {
+            changes.changed().await.ok();
+        }
+        loop {
+            match Box::pin(self.reverify(identity)).await {
+                Ok(revision) => report(Some(revision)),
+                Err(TokenError::Unavailable) => {}
+                Err(TokenError::Invalid | TokenError::TooManyGuesses) => {
+                    report(None);
+                    return pending().await;
+                }
+            }
+            sleep(REPORT_INTERVAL).await;
+        }
+    }
+
+    /// Returns the `Mcp-Session-Id` of a new session.
+    pub fn seal_session(&self, identity: &Identity, session: &Session) -> Option<String> {
+        self.session_keys.seal(session, identity.context.name(), &identity.user.id)
+    }
+
+    /// Asks the operator, unless the agent has a seat or has asked already, and gives them `wait` to answer.
+    pub async fn seat_agent(
+        &self,
+        identity: &Identity,
+        caller: &Caller,
+        wait: Duration,
+    ) -> Result<(), Refusal> {
+        self.agents.seat(caller, &identity.token, wait).await
+    }
+
+    async fn verify(
+        &self,
+        context: &TenantContext,
+        endpoint: EndpointKind,
+        token: &str,
+        traceparent: &str,
+    ) -> Result<User, TokenError> {
+        match endpoint {
+            EndpointKind::People => self.users.verify(context, token, traceparent).await,
+            EndpointKind::Agents => Box::pin(self.agents.verify(context, token)).await,
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! The sender of a request that has been authenticated.
+
+use axum::http::HeaderValue;
+use rmcp::model::Implementation;
+use tabwire_proto::{link::User, room::Caller};
+use tabwire_tenancy::{Tenant, TenantContext};
+
+use super::sessions::{Session, sanitize_client};
+
+/// `/mcp` or `/g/mcp`. Neither takes the other's tokens.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum EndpointKind {
+    People,
+    Agents,
+}
+
+/// Only the authenticator makes one, so its token was valid at its tenant's revision.
+pub struct Identity {
+    pub(super) context: TenantContext,
+    pub(super) endpoint: EndpointKind,
+    pub(super) token: String,
+    pub(super) user: User,
+    pub(super) session: Option<(HeaderValue, Session)>,
+    pub(super) traceparent: String,
+}
+
+impl Identity {
+    /// As it was when the request arrived.
+    pub fn tenant(&self) -> &Tenant {
+        &self.context.tenant
+    }
+
+    pub fn endpoint(&self) -> EndpointKind {
+        self.endpoint
+    }
+
+    pub fn user(&self) -> &User {
+        &self.user
+    }
+
+    pub fn is_member(&self) -> bool {
+        self.endpoint == EndpointKind::People && !self.user.guest
+    }
+
+    pub fn session(&self) -> Option<&Session> {
+        self.session.as_ref().map(|(_, session)| session)
+    }
+
+    pub fn session_id(&self) -> Option<&[u8]> {
+        self.session.as_ref().map(|(id, _)| id.as_bytes())
+    }
+
+    pub fn traceparent(&self) -> &str {
+        &self.traceparent
+    }
+
+    /// `client` is the one that a message names. Without it, the session's is used.
+    pub fn caller(&self, client: Option<Implementation>) -> Caller {
+        let client = client.map(sanitize_client).or_else(|| self.session()?.client.clone());
+        Caller { tenant: self.context.name().into(), user: Some(self.user.clone()), client }
+    }
+}

@@ -1,0 +1,164 @@
+//! Carries one call to its room. If a hop breaks, the call is sent again under the same id, and the tab's
+//! journal answers the repeat without running it.
+
+use std::{convert::Infallible, time::Duration};
+
+use tabwire_ids::{PageId, ReplicaId};
+use tabwire_platform::grpc::{PeerStream, Substream};
+use tabwire_proto::{
+    link::{Reason, answer::Outcome},
+    room::{
+        CallCommand, CallReply, CallRequest, CancelRequest, Progress, Question, Reverified, call_command,
+        call_reply,
+    },
+};
+use tabwire_rules::DEFAULT_TIMEOUT_MS;
+use tokio::time::{Instant, timeout};
+use tokio_util::sync::CancellationToken;
+
+use super::routing::{Calls, PageKey, Replicas, SEARCH_TIMEOUT};
+
+/// A call that may have run is worth its whole deadline, since only the tab can say how it ended.
+const REPEAT_SEARCH_TIMEOUT: Duration = Duration::from_millis(DEFAULT_TIMEOUT_MS);
+/// A cancellation can overtake a call whose room is still being found, so it is sent until it is answered.
+const CANCEL_INTERVAL: Duration = Duration::from_millis(250);
+
+/// What the sender of a call does while the call is open.
+pub trait CallHooks: Sync {
+    fn on_progress(&self, progress: Progress);
+
+    /// Runs beside the call. It reports each later revision of the tenant at which the caller's token is
+    /// valid, or `None` once the token is not.
+    fn reverify(&self, report: impl Fn(Option<u64>) + Send + Sync)
+    -> impl Future<Output = Infallible> + Send;
+}
+
+pub enum Reply {
+    Outcome(Outcome),
+    Question(Question),
+}
+
+/// Returns the reply, and the page's origin if the caller may know it.
+pub async fn call(
+    replicas: &Replicas,
+    request: &mut CallRequest,
+    cancelled: &CancellationToken,
+    hooks: &impl CallHooks,
+) -> (Reply, String) {
+    let started = Instant::now();
+    let page = PageId::parse(&request.page_id).map(|page_id| PageKey::new(tenant_of(request), page_id));
+    let mut search = replicas.search(page);
+    loop {
+        let timeout = if request.repeat { REPEAT_SEARCH_TIMEOUT } else { SEARCH_TIMEOUT };
+        let Some(Some(peer_stream)) = cancelled.run_until_cancelled(search.next(timeout)).await else {
+            break;
+        };
+        let mut substream = peer_stream.open_substream();
+        request.elapsed_ms = started.elapsed().as_millis() as u32;
+        if !send(&substream, call_command::Kind::Call(request.clone())) {
+            search.missed(None);
+            continue;
+        }
+        let CallReply { kind, origin, .. } =
+            await_reply(&peer_stream, &mut substream, request, cancelled, hooks).await.unwrap_or_default();
+        let reply = match kind {
+            Some(call_reply::Kind::Answer(answer)) => {
+                Reply::Outcome(answer.outcome.unwrap_or(Outcome::Refusal(Reason::Unspecified.into())))
+            }
+            Some(call_reply::Kind::Question(question)) => Reply::Question(question),
+            Some(call_reply::Kind::Redirect(redirect)) => {
+                request.repeat |= redirect.delivered;
+                search.missed(ReplicaId::parse(&redirect.replica));
+                continue;
+            }
+            // The stream broke, perhaps after the call had reached the tab.
+            _ => {
+                request.repeat = true;
+                search.missed(None);
+                continue;
+            }
+        };
+        search.found(&peer_stream);
+        return (reply, origin);
+    }
+    let reason = if request.repeat {
+        Reason::ResultLost
+    } else if cancelled.is_cancelled() {
+        Reason::Cancelled
+    } else {
+        Reason::RelayUnavailable
+    };
+    audit_refusal(replicas, request, reason);
+    (Reply::Outcome(Outcome::Refusal(reason.into())), String::new())
+}
+
+/// Any replica takes a refused call, and puts it in the audit log.
+pub fn audit_refusal(replicas: &Replicas, request: &CallRequest, reason: Reason) {
+    let request = CallRequest { refused: Some(reason.into()), arguments: String::new(), ..request.clone() };
+    if let Some(peer_stream) = replicas.any() {
+        peer_stream.send(CallCommand { substream: 0, kind: Some(call_command::Kind::Call(request)) });
+    }
+}
+
+/// A cancelled call is waited for too, since only its room knows whether it ran.
+async fn await_reply(
+    peer_stream: &PeerStream<Calls>,
+    substream: &mut Substream<Calls>,
+    call: &CallRequest,
+    cancelled: &CancellationToken,
+    hooks: &impl CallHooks,
+) -> Option<CallReply> {
+    let report = |verified_at| {
+        let reverified = Reverified {
+            tenant: tenant_of(call).into(),
+            page_id: call.page_id.clone(),
+            call_id: call.id.clone(),
+            verified_at,
+        };
+        peer_stream
+            .send(CallCommand { substream: 0, kind: Some(call_command::Kind::Reverified(reverified)) });
+    };
+    let reply = tokio::select! {
+        biased;
+        reply = cancelled.run_until_cancelled(final_reply(substream, hooks)) => reply,
+        never = hooks.reverify(report) => match never {},
+    };
+    match reply {
+        Some(reply) => reply,
+        None => cancel(substream, call, hooks).await,
+    }
+}
+
+async fn cancel(
+    substream: &mut Substream<Calls>,
+    call: &CallRequest,
+    hooks: &impl CallHooks,
+) -> Option<CallReply> {
+    let request = CancelRequest {
+        tenant: tenant_of(call).into(),
+        page_id: call.page_id.clone(),
+        call_id: call.id.clone(),
+    };
+    loop {
+        send(substream, call_command::Kind::Cancel(request.clone()));
+        if let Ok(reply) = timeout(CANCEL_INTERVAL, final_reply(substream, hooks)).await {
+            return reply;
+        }
+    }
+}
+
+async fn final_reply(substream: &mut Substream<Calls>, hooks: &impl CallHooks) -> Option<CallReply> {
+    loop {
+        let reply = substream.receive().await?;
+        let Some(call_reply::Kind::Progress(progress)) = reply.kind else { return Some(reply) };
+        hooks.on_progress(Progress::try_from(progress).unwrap_or_default());
+    }
+}
+
+pub fn send(substream: &Substream<Calls>, command: call_command::Kind) -> bool {
+    substream.peer_stream.send(CallCommand { substream: substream.id, kind: Some(command) })
+}
+
+fn tenant_of(call: &CallRequest) -> &str {
+    call.caller.as_ref().map_or("", |caller| &caller.tenant)
+}

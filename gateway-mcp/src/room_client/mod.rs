@@ -1,0 +1,14 @@
+//! The client of the room service. It finds the replica that owns a page, and retries when that moves or dies.
+
+mod calls;
+mod client;
+mod routing;
+mod wait;
+mod watches;
+
+pub use self::{
+    calls::{CallHooks, Reply},
+    client::{Invite, RoomClient},
+    wait::{WaitEnd, wait_for_state},
+    watches::{Watch, Watches},
+};

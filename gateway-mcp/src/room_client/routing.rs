@@ -1,0 +1,136 @@
+//! Which replica to ask about a page.
+
+use std::{sync::Arc, time::Duration};
+
+use quick_cache::sync::Cache;
+use tabwire_ids::{PageId, ReplicaId, TenantId};
+use tabwire_platform::{
+    grpc::{Channel, Mux, Outgoing, PeerStream, Peers, StreamMethod},
+    retry,
+};
+use tabwire_proto::room::{CallCommand, CallReply, rooms_client::RoomsClient};
+use tokio::time::Instant;
+use tonic::{Response, Result, Streaming};
+
+/// How long a request goes on without finding a replica to answer it. It covers a takeover.
+pub const SEARCH_TIMEOUT: Duration = Duration::from_secs(12);
+const RETRY_DELAY_STEP: Duration = Duration::from_millis(15);
+const MAX_RETRY_DELAY: Duration = Duration::from_millis(150);
+const MAX_CACHED_OWNERS: usize = 200_000;
+
+/// The stream that carries all calls and watches to one replica.
+pub struct Calls;
+
+impl StreamMethod for Calls {
+    type Out = CallCommand;
+    type In = CallReply;
+
+    async fn open(
+        channel: Channel,
+        outgoing: Outgoing<CallCommand>,
+    ) -> Result<Response<Streaming<CallReply>>> {
+        RoomsClient::new(channel).calls(outgoing).await
+    }
+
+    fn substream_of(reply: &CallReply) -> u64 {
+        reply.substream
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct PageKey {
+    pub tenant: TenantId,
+    pub page_id: PageId,
+}
+
+impl PageKey {
+    pub fn new(tenant: &str, page_id: PageId) -> Self {
+        Self { tenant: TenantId::new(tenant), page_id }
+    }
+}
+
+pub struct Replicas {
+    mux: Arc<Mux<Calls>>,
+    /// The replica that last answered for each page. A wrong entry costs one redirect.
+    owners: Cache<PageKey, ReplicaId>,
+}
+
+impl Replicas {
+    pub async fn connect(peers: Peers) -> Self {
+        Self { mux: Mux::connect(peers).await, owners: Cache::new(MAX_CACHED_OWNERS) }
+    }
+
+    pub fn any(&self) -> Option<Arc<PeerStream<Calls>>> {
+        self.mux.next()
+    }
+
+    /// Without a page, any replica will do.
+    pub fn search(&self, page: Option<PageKey>) -> OwnerSearch<'_> {
+        let cached = page.as_ref().and_then(|page| self.owners.get(page));
+        OwnerSearch {
+            replicas: self,
+            page,
+            target: cached.clone(),
+            cached,
+            misses: 0,
+            missing_since: None,
+            asked_at: Instant::now(),
+        }
+    }
+}
+
+/// One request's search for the owner of its page. Follow each `next` with `missed` or `found`.
+pub struct OwnerSearch<'a> {
+    replicas: &'a Replicas,
+    page: Option<PageKey>,
+    cached: Option<ReplicaId>,
+    /// The replica to ask next, if any is known to be better than the others.
+    target: Option<ReplicaId>,
+    misses: u32,
+    /// When the current run of misses began.
+    missing_since: Option<Instant>,
+    asked_at: Instant,
+}
+
+impl OwnerSearch<'_> {
+    /// The next replica to ask, or `None` once the owner has been missing for `timeout`.
+    pub async fn next(&mut self, timeout: Duration) -> Option<Arc<PeerStream<Calls>>> {
+        let mux = &self.replicas.mux;
+        loop {
+            if self.missing_since.is_some_and(|since| since.elapsed() > timeout) {
+                return None;
+            }
+            // The first miss is usually a plain redirect, which needs no pause.
+            if self.misses > 1 {
+                retry::pause(MAX_RETRY_DELAY.min(RETRY_DELAY_STEP * (self.misses - 1))).await;
+            }
+            self.asked_at = Instant::now();
+            match self.target.as_ref().and_then(|replica| mux.to(replica)).or_else(|| mux.next()) {
+                Some(peer_stream) => return Some(peer_stream),
+                None => self.missed(None),
+            }
+        }
+    }
+
+    /// `owner` is the replica that a redirect named.
+    pub fn missed(&mut self, owner: Option<ReplicaId>) {
+        // A replica that held the request for a while was its owner, so the search starts over.
+        if self.asked_at.elapsed() > SEARCH_TIMEOUT / 2 {
+            self.missing_since = None;
+        }
+        metrics::counter!("tabwire_mcp_retries_total").increment(1);
+        self.missing_since.get_or_insert_with(Instant::now);
+        self.target = owner;
+        self.misses += 1;
+    }
+
+    pub fn found(self, owner: &PeerStream<Calls>) {
+        if let Some(page) = self.page
+            && self.cached.as_deref() != Some(owner.replica.as_str())
+            && self.replicas.mux.has_a_choice()
+            && let Some(replica) = ReplicaId::parse(&owner.replica)
+        {
+            self.replicas.owners.insert(page, replica);
+        }
+    }
+}

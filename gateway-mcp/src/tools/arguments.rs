@@ -1,0 +1,227 @@
+//! The fixed tools' arguments.
+
+use std::time::Duration;
+
+use rmcp::model::JsonObject;
+use serde::{Deserialize, Deserializer, de::DeserializeOwned, de::Error as _};
+use serde_json::Value;
+use tabwire_ids::{PageId, ProposalId};
+use tabwire_platform::{digest, random};
+use tabwire_proto::link::{Idempotency, Reason, Refusal};
+use tabwire_rules::cut;
+
+use crate::auth::secrets::{AGENT_TOKEN_PREFIX, invite_secret};
+
+const MAX_KEY_CHARS: usize = 256;
+/// The tab keeps two of these for each keyed write.
+const DIGEST_BYTES: usize = 16;
+const MAX_WAIT_MS: u32 = 40_000;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Nothing {}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Pair {
+    code: Option<String>,
+    invite: Option<String>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Pairing {
+    /// If it is empty, the caller means the open tab whose page token names them.
+    Code(String),
+    Invite(String),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ListTools {
+    pub page: IdArgument,
+    pub query: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Call {
+    pub page: IdArgument,
+    pub tool: String,
+    pub arguments: Option<JsonObject>,
+    #[serde(default, deserialize_with = "key")]
+    idempotency_key: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Page {
+    pub page: IdArgument,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Wait {
+    pub page: IdArgument,
+    pub after: u64,
+    #[serde(default)]
+    pub timeout_ms: WaitMs<25_000>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Proposal {
+    pub page: IdArgument,
+    pub proposal: IdArgument,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct GetProposal {
+    pub page: IdArgument,
+    pub proposal: IdArgument,
+    #[serde(default)]
+    pub wait_ms: WaitMs<0>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(try_from = "Option<f64>")]
+pub struct WaitMs<const DEFAULT: u32>(Option<u32>);
+
+impl<const DEFAULT: u32> WaitMs<DEFAULT> {
+    pub fn duration(&self) -> Duration {
+        Duration::from_millis(self.0.unwrap_or(DEFAULT).into())
+    }
+}
+
+impl<const DEFAULT: u32> TryFrom<Option<f64>> for WaitMs<DEFAULT> {
+    type Error = &'static str;
+
+    fn try_from(millis: Option<f64>) -> Result<Self, Self::Error> {
+        if millis.is_some_and(|millis| !(0.0..=MAX_WAIT_MS.into()).contains(&millis)) {
+            return Err("it must be from 0 to 40,000");
+        }
+        Ok(Self(millis.map(|millis| millis as u32)))
+    }
+}
+
+/// An id as a model wrote it, trimmed and in lower case. It may be empty.
+#[derive(Deserialize)]
+#[serde(from = "String")]
+pub struct IdArgument(String);
+
+impl From<String> for IdArgument {
+    fn from(text: String) -> Self {
+        let mut id = text.trim().to_ascii_lowercase();
+        cut(&mut id, 64);
+        Self(id)
+    }
+}
+
+impl IdArgument {
+    /// An empty id is refused as any unknown page is.
+    pub fn page_id(&self) -> Result<PageId, Refusal> {
+        Ok(PageId::parse(&self.0).ok_or(Reason::NotAttached)?)
+    }
+
+    pub fn proposal_id(&self) -> Option<ProposalId> {
+        ProposalId::parse(&self.0)
+    }
+
+    pub fn into_string(self) -> String {
+        self.0
+    }
+}
+
+pub fn is_page_id(text: &str) -> bool {
+    random::is_id(text, "pg_", 12)
+}
+
+pub fn read<T: DeserializeOwned>(arguments: JsonObject) -> Result<T, Refusal> {
+    serde_path_to_error::deserialize(Value::Object(arguments)).map_err(|error| {
+        let mut field = error.path().to_string();
+        let mut problem = error.into_inner().to_string();
+        cut(&mut field, 100);
+        cut(&mut problem, 300);
+        Refusal { field: field.trim_matches('.').into(), problem, ..Reason::MalformedRequest.into() }
+    })
+}
+
+impl Pair {
+    pub fn pairing(self) -> Result<Pairing, Refusal> {
+        let [code, invite] = [self.code, self.invite].map(|text| text.unwrap_or_default().trim().to_owned());
+        let secret = |text: &str| invite_secret(text).map(Pairing::Invite);
+        let problem = match (&*code, &*invite) {
+            // A model may well put a link where the code goes.
+            (_, "") => return Ok(secret(&code).unwrap_or(Pairing::Code(code))),
+            ("", _) if invite.starts_with(AGENT_TOKEN_PREFIX) => {
+                "it is an agent token, which is a bearer for /g/mcp and no invite"
+            }
+            ("", _) => match secret(&invite) {
+                Some(invite) => return Ok(invite),
+                None => "it must be the whole link, which ends in # and 32 hexadecimal digits",
+            },
+            _ => "give either this or `code`, not both",
+        };
+        Err(Refusal { field: "invite".into(), problem: problem.into(), ..Reason::MalformedRequest.into() })
+    }
+}
+
+impl Call {
+    /// The order of an object's members does not make it another request.
+    pub fn idempotency(&self, user_id: &str) -> Option<Idempotency> {
+        let key = self.idempotency_key.as_deref()?;
+        let mut arguments = Value::Object(self.arguments.clone().unwrap_or_default());
+        arguments.sort_all_objects();
+        let short = |parts: [&str; 2]| digest(parts)[..DIGEST_BYTES].to_vec();
+        Some(Idempotency { key: short([user_id, key]), request: short([&self.tool, &arguments.to_string()]) })
+    }
+}
+
+fn key<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    match Option::<String>::deserialize(deserializer)? {
+        Some(key) if key.chars().count() > MAX_KEY_CHARS => {
+            Err(D::Error::custom("it is over 256 characters"))
+        }
+        key => Ok(key.filter(|key| !key.is_empty())),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_invite_is_taken_in_either_field() {
+        let secret = "0123456789abcdef".repeat(2);
+        let pairing = |field: &str, text: String| {
+            read::<Pair>(rmcp::model::object(json!({field: text}))).unwrap().pairing()
+        };
+        for field in ["invite", "code"] {
+            let link = format!("https://relay.test/i#{secret}");
+            assert_eq!(pairing(field, link), Ok(Pairing::Invite(secret.clone())));
+        }
+        for shape in ["twa_@", "https://relay.test/i", "https://relay.test/i#@0"] {
+            assert_eq!(
+                pairing("invite", shape.replace('@', &secret)).unwrap_err().field,
+                "invite",
+                "{shape}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_key_belongs_to_one_user_and_one_request() {
+        let digests = |user, arguments: Value| {
+            let call = rmcp::model::object(
+                json!({"page": "", "tool": "draw", "idempotencyKey": "k", "arguments": arguments}),
+            );
+            read::<Call>(call).unwrap().idempotency(user).unwrap()
+        };
+        let first = digests("a", json!({"x": 1, "y": {"p": 1, "q": 2}}));
+        assert_eq!(digests("a", json!({"y": {"q": 2, "p": 1}, "x": 1})), first);
+        let other = digests("b", json!({"x": 2}));
+        assert!(other.key != first.key && other.request != first.request);
+    }
+}
