@@ -4,6 +4,7 @@ mod adapter;
 mod cluster;
 mod dist;
 mod folders;
+mod fuzz;
 mod setup;
 mod test;
 mod tools;
@@ -36,6 +37,8 @@ enum Task {
         /// Files of tests/bench, without the ending [default: all]
         names: Vec<String>,
     },
+    /// Fuzz the hand-written parsers: WebSocket frames, image headers and origins
+    Fuzz(fuzz::Options),
     /// Rebuild adapter/dist and examples/dist
     Adapter,
     /// Build the manual and the demo pages into a static site in target/site
@@ -63,6 +66,7 @@ fn run(task: Task) -> Result<()> {
         Task::Test(options) => test::all(&sh, options),
         Task::Faults { count, seed } => test::faults(&sh, count, seed),
         Task::Bench { names } => test::bench(&sh, names),
+        Task::Fuzz(options) => fuzz::run(&sh, options),
         Task::Adapter => adapter::build(&sh),
         Task::Site => site(&sh),
         Task::Cluster(options) => cluster::run(&sh, options),
