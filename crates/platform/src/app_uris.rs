@@ -6,7 +6,7 @@ use url::Url;
 
 const KNOWN: [&str; 2] =
     ["cursor://anysphere.cursor-mcp/oauth/callback", "claude://claude.ai/mcp-auth-callback/sdk"];
-/// A browser opens these itself, and hands them to no app.
+/// A browser opens these schemes itself, so no app receives them.
 const BROWSER_SCHEMES: [&str; 7] =
     ["about", "blob", "data", "filesystem", "javascript", "vbscript", "view-source"];
 

@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use rustix::time::{ClockId, clock_gettime};
 
-/// Nobody can set it, and unlike `Instant` it goes on while a laptop sleeps.
+/// Nobody can set it, and unlike `Instant` it advances while a laptop sleeps.
 #[cfg(target_os = "linux")]
 const SINCE_BOOT: ClockId = ClockId::Boottime;
 #[cfg(not(target_os = "linux"))]
@@ -39,7 +39,7 @@ impl SteadyClock {
         (self.boot_ms + since_boot_ms()).max(0) as u64
     }
 
-    /// What the system's clock calls a time of this one.
+    /// Converts a time of this clock to the system's clock.
     pub fn to_system(self, time_ms: u64) -> u64 {
         time_ms.saturating_add_signed(self.jump_ms())
     }
@@ -58,7 +58,7 @@ impl Jumps {
         Self(SteadyClock::start())
     }
 
-    /// Waits for one, and returns how far forward it went.
+    /// Waits for the clock to jump, and returns how far forward it went.
     pub async fn next_ms(&mut self) -> i64 {
         loop {
             tokio::time::sleep(WATCH_INTERVAL).await;

@@ -115,7 +115,7 @@ fn open_with(key: &SealingKey, context: &str, sealed: &str) -> Option<Vec<u8>> {
     key.open(context.as_bytes(), &BASE64.decode(sealed).ok()?)
 }
 
-/// The file appears whole or not at all, and is never readable by others. One that is there already stays.
+/// The file is created atomically, and is never readable by others. An existing one is kept.
 pub fn create_private(file: &Path, secret: &str) -> Result<()> {
     let create = || {
         let mut draft = tempfile::NamedTempFile::new_in(file.parent().context("no folder")?)?;

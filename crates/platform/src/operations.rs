@@ -1,4 +1,4 @@
-//! The port for those who run the service: liveness, readiness and metrics.
+//! The operations port: liveness, readiness and metrics.
 
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ pub(crate) const READY_PATH: &str = "/readyz";
 const LATENCY_BUCKETS: [f64; 12] = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0, 15.0, 60.0];
 const UPKEEP_INTERVAL: Duration = Duration::from_secs(5);
 
-/// Whether the process wants work: it has started, and is not draining. A dependency that fails later
+/// Whether the process is ready: it has started, and is not draining. A dependency that fails later
 /// does not count, since it would take every replica out at once, and each can still say `unavailable`.
 pub type Readiness = watch::Receiver<bool>;
 

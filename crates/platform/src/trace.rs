@@ -60,7 +60,7 @@ impl Span {
         }
     }
 
-    /// Records work of somebody else's that has just ended.
+    /// Records a span for work done elsewhere, which has just ended.
     pub fn record_child(&self, name: &'static str, duration: Duration) {
         if self.is_sampled() {
             Self::start(name.into(), &self.traceparent(), duration);

@@ -16,7 +16,7 @@ async fn suite(presence: &dyn Presence) {
     presence.put("long", "2", LONG).await.unwrap();
     assert!(!presence.renew("group", "short", SHORT).await.unwrap());
     assert!(!presence.renew("group", "long", LONG).await.unwrap());
-    assert!(!presence.renew("other", "stranger", LONG).await.unwrap());
+    assert!(!presence.renew("other", "unknown", LONG).await.unwrap());
     sleep(SHORT * 2).await;
 
     assert_eq!(presence.get("short").await.unwrap(), None);
@@ -27,12 +27,12 @@ async fn suite(presence: &dyn Presence) {
 
     let (mut first, mut second) = (presence.subscribe("topic"), presence.subscribe("topic"));
     presence.publish("other", "stray").await.unwrap();
-    assert_eq!(hear(presence, &mut first).await, "news");
-    assert_eq!(hear(presence, &mut second).await, "news");
+    assert_eq!(receive(presence, &mut first).await, "news");
+    assert_eq!(receive(presence, &mut second).await, "news");
 }
 
 /// A subscription takes a moment to begin.
-async fn hear(presence: &dyn Presence, subscription: &mut BoxStream<'static, String>) -> String {
+async fn receive(presence: &dyn Presence, subscription: &mut BoxStream<'static, String>) -> String {
     for _ in 0..600 {
         presence.publish("topic", "news").await.ok();
         if let Ok(message) = timeout(SHORT, subscription.next()).await {
@@ -64,7 +64,7 @@ async fn redis_with_tls_and_a_password_even_after_a_restart() {
     server.process.stop();
     assert!(presence.get("long").await.is_err());
     server.process.start_again().unwrap();
-    assert_eq!(hear(&presence, &mut subscription).await, "news");
+    assert_eq!(receive(&presence, &mut subscription).await, "news");
     suite(&presence).await;
 }
 
@@ -82,5 +82,5 @@ async fn redis_takes_a_password_that_it_first_refused() {
         ::redis::Client::build_with_tls(&*server.url, certificates).unwrap().get_connection().unwrap();
     let user = ["SETUSER", "next", "on", "nopass", "allkeys", "allchannels", "allcommands"];
     ::redis::cmd("ACL").arg(&user).exec(&mut operator).unwrap();
-    assert_eq!(hear(&early, &mut early.subscribe("topic")).await, "news");
+    assert_eq!(receive(&early, &mut early.subscribe("topic")).await, "news");
 }

@@ -11,7 +11,7 @@ use tabwire_platform::origin::AllowedOrigins;
 use tabwire_proto::auth::{TenantChanges, TenantState, TenantView};
 use tokio::{sync::watch, time::Instant};
 
-/// Past this without a heartbeat, not even a read is let in.
+/// After this long without a heartbeat, even reads are refused.
 const MAX_SILENCE: Duration = Duration::from_secs(10);
 
 pub struct Tenant {
@@ -36,7 +36,7 @@ impl Tenant {
 
 pub struct Directory {
     tenants: RwLock<HashMap<String, Arc<Tenant>>>,
-    heard_at: RwLock<Instant>,
+    updated_at: RwLock<Instant>,
     /// Every change that was committed before this is in the copy.
     as_of: RwLock<Instant>,
     changed: watch::Sender<()>,
@@ -47,7 +47,7 @@ impl Default for Directory {
     fn default() -> Self {
         Self {
             tenants: RwLock::default(),
-            heard_at: RwLock::new(Instant::now()),
+            updated_at: RwLock::new(Instant::now()),
             as_of: RwLock::new(Instant::now()),
             changed: watch::Sender::default(),
             keys_revision: watch::Sender::default(),
@@ -56,14 +56,14 @@ impl Default for Directory {
 }
 
 impl Directory {
-    /// A deleted tenant is still here, so that what it left can be cleared away.
+    /// A deleted tenant is still here, so that what it left can be deleted.
     pub fn get(&self, name: &str) -> Option<Arc<Tenant>> {
         self.tenants.read().get(name).cloned()
     }
 
     /// False while the auth service has been out of reach for too long. It stays true while only the database is.
     pub fn is_current(&self) -> bool {
-        self.heard_at.read().elapsed() <= MAX_SILENCE
+        self.updated_at.read().elapsed() <= MAX_SILENCE
     }
 
     /// A change that was committed within this time may be missing.
@@ -71,7 +71,7 @@ impl Directory {
         self.as_of.read().elapsed()
     }
 
-    /// Marked when any tenant changes.
+    /// Signalled when any tenant changes.
     pub fn changes(&self) -> watch::Receiver<()> {
         self.changed.subscribe()
     }
@@ -80,11 +80,11 @@ impl Directory {
         self.keys_revision.subscribe()
     }
 
-    /// The last word counts, even at a lower revision: a failover may have lost the higher one.
+    /// The latest update wins, even at a lower revision: a failover may have lost the higher one.
     pub fn hear(&self, changes: TenantChanges, as_of: Instant) {
         changes.tenants.into_iter().for_each(|view| self.put(view));
         if !changes.more {
-            *self.heard_at.write() = Instant::now();
+            *self.updated_at.write() = Instant::now();
             *self.as_of.write() = as_of;
             self.keys_revision
                 .send_if_modified(|known| std::mem::replace(known, changes.keys_revision) != *known);

@@ -18,7 +18,7 @@ const SEARCH_INTERVAL: Duration = Duration::from_millis(250);
 
 struct Stream {
     messages: Streaming<TenantChanges>,
-    /// No later than the replica's own count began. So a message that was held up on its way is known to be old.
+    /// No later than the start of the replica's `as_of_ms` count, so a delayed message is known to be old.
     opened_at: Instant,
 }
 

@@ -16,7 +16,7 @@ pub const SESSION: &str = "session";
 
 pub type SetCookie = AppendHeaders<[(HeaderName, String); 1]>;
 
-/// The prefix keeps sibling domains from planting one, and only https allows it.
+/// The prefix keeps sibling domains from setting one, and only https allows it.
 fn full_name(site: &TenantContext, name: &str) -> String {
     format!("{}tabwire.{}.{name}", if site.origin.is_https() { "__Host-" } else { "" }, site.name())
 }
@@ -39,7 +39,7 @@ pub fn read_all(site: &TenantContext, headers: &HeaderMap, prefix: &str) -> impl
         .map(|cookie| cookie.value().to_owned())
 }
 
-/// A life of zero removes it.
+/// A lifetime of zero removes it.
 pub fn set(site: &TenantContext, name: &str, value: &str, life: Duration) -> SetCookie {
     let cookie = Cookie::build((full_name(site, name), value))
         .path("/")

@@ -38,7 +38,7 @@ impl Style {
         Self { css, script, policy }
     }
 
-    /// For pages whose forms never lead to another site. A browser holds redirects to this rule too.
+    /// For pages whose forms never lead to another site. A browser applies this rule to redirects too.
     pub fn with_own_forms_only(self) -> Self {
         Self { policy: self.policy + "; form-action 'self'", ..self }
     }
@@ -63,7 +63,7 @@ impl Style {
         ([(header::CONTENT_SECURITY_POLICY, &*self.policy)], Html(page.0)).into_response()
     }
 
-    /// A page that asks or says one thing. `above` names whose it is.
+    /// A page with one question or message. `above` is the tenant's title.
     pub fn card(&self, above: &str, title: &str, body: Markup) -> Response {
         self.page(title, html! { main.card { p.muted { bdi { (above) } } h1 { (title) } (body) } })
     }
@@ -110,7 +110,7 @@ impl IntoResponse for Problem {
     }
 }
 
-/// For routes that a browser uses. A form counts only if the browser says that it came from this
+/// For routes that a browser uses. A form is accepted only if the browser says that it came from this
 /// origin, which no other site can make it say.
 pub fn protect(routes: Router) -> Router {
     let guard = async |site: TenantContext, request: Request, next: Next| {

@@ -1,4 +1,4 @@
-//! Who is at the browser, for pages outside the auth service.
+//! The signed-in user of a browser, for pages outside the auth service.
 
 use axum::{
     http::HeaderMap,

@@ -1,5 +1,5 @@
-//! A request names the replica that it is for. A dead replica's lease outlasts it, and its successor
-//! may have the same address. Without the name, the successor would pass for both.
+//! A request names the replica that it is for. A dead replica's lease takes time to expire, and its successor
+//! may have the same address. Without the name, the successor would answer as both.
 
 use axum::{
     extract::Request,

@@ -1,4 +1,4 @@
-//! Whether this service's own certificate holds, and for how long.
+//! Whether this service's own certificate is valid, and until when.
 
 use std::{fs, path::Path, sync::Arc, time::Duration};
 
@@ -39,12 +39,12 @@ impl OwnCertificate {
         })
     }
 
-    /// As another service would.
+    /// Verifies it as another service would.
     pub fn verify(&self) -> Result<()> {
         Ok(self.verify_at(UnixTime::now())?)
     }
 
-    /// In seconds since 1970. rustls tells the date only of a certificate that has expired.
+    /// In seconds since 1970. rustls reports the date only of a certificate that has expired.
     pub fn expires_at(&self) -> Option<u64> {
         match self.verify_at(UnixTime::since_unix_epoch(END_OF_TIME)) {
             Err(rustls::Error::InvalidCertificate(CertificateError::ExpiredContext {

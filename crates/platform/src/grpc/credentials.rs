@@ -1,4 +1,4 @@
-//! A service's certificate, key and authority, which follow their files as those are renewed.
+//! A service's certificate, key and CA, reloaded when their files are renewed.
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
@@ -18,7 +18,7 @@ use crate::settings::Settings;
 
 const RELOAD_INTERVAL: Duration = Duration::from_secs(1);
 
-/// Each new connection uses the last files that were sound. One that is open goes on.
+/// Each new connection uses the last valid files. Open connections are not affected.
 #[derive(Clone)]
 pub struct Credentials(watch::Receiver<Loaded>);
 
@@ -52,7 +52,7 @@ impl Credentials {
     }
 }
 
-/// The files are not replaced at one moment, so a set that does not fit is passed over.
+/// The files are not replaced atomically, so a set that does not match is skipped.
 async fn follow(files: Files, mut in_use: Contents, service: &str, loaded: watch::Sender<Loaded>) {
     let mut last_problem = String::new();
     while !loaded.is_closed() {

@@ -1,7 +1,7 @@
 //! One long-lived stream to each replica of a service, shared by many substreams.
 //!
 //! A substream is one call or one socket. Each has its own bounded buffer, so one that is not read
-//! stalls no other: it just ends. All of a stream's substreams end when it breaks.
+//! stalls no other: it is closed. All of a stream's substreams end when it breaks.
 
 use std::{
     collections::HashMap,
@@ -54,7 +54,7 @@ pub struct PeerStream<M: StreamMethod> {
     /// For the replica's other methods.
     pub channel: Channel,
     outbox: Outbox<M::Out>,
-    /// Boxed, since a channel sets aside room for many messages, and most substreams see one.
+    /// Boxed, since a channel allocates space for many messages, and most substreams see one.
     substreams: Mutex<HashMap<u64, mpsc::Sender<Box<M::In>>>>,
     last_substream: AtomicU64,
 }

@@ -6,7 +6,7 @@ use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::sync::{CancellationToken, WaitForCancellationFutureOwned};
 use tonic::Status;
 
-/// What an [`Outbox`] is given, until it closes.
+/// The messages sent to an [`Outbox`], until it closes.
 pub type Outgoing<T> = TakeUntil<ReceiverStream<T>, WaitForCancellationFutureOwned>;
 
 /// The sending half of a long-lived stream. Sending never waits: a peer that falls

@@ -33,7 +33,7 @@ const MAX_REQUEST_BYTES: usize = 4 << 20;
 #[derive(Clone)]
 struct Lengthy;
 
-/// For [`Peers::any`], which would otherwise take a replica that is still at work for a frozen one.
+/// For [`Peers::any`], which would otherwise mistake a busy replica for a frozen one.
 pub fn lengthy<T>(message: T) -> tonic::Request<T> {
     let mut request = tonic::Request::new(message);
     request.extensions_mut().insert(Lengthy);
@@ -56,7 +56,7 @@ impl Peers {
         Self(watch::channel(vec![Peer { id, channel, draining: false }]).1)
     }
 
-    /// Follows the leases of `service`. While presence is down, the last list stands.
+    /// Follows the leases of `service`. While presence is down, the last list is kept.
     pub fn follow(
         presence: Arc<dyn Presence>,
         service: &'static str,

@@ -106,14 +106,14 @@ impl Credentials {
         let mut server = Server::builder()
             .timeout(METHOD_TIMEOUT)
             .max_concurrent_streams(None)
-            // By default, twenty requests that were given up during a stall would close the connection for all.
+            // By default, twenty requests cancelled during a stall would close the connection for every caller.
             .http2_max_pending_accept_reset_streams(Some(65_536))
             .http2_keepalive_interval(Some(PING_INTERVAL * 5))
             .http2_keepalive_timeout(Some(PING_TIMEOUT * 2));
         Ok(server.add_routes(routes).serve_with_incoming(self.clone().accept(listener)).await?)
     }
 
-    /// Handshakes run side by side, so that a silent caller holds up no other.
+    /// Handshakes run concurrently, so that a silent caller blocks no other.
     fn accept(self, listener: TcpListener) -> impl Stream<Item = io::Result<TlsStream<TcpStream>>> {
         let sockets = stream::unfold(listener, async |mut listener| {
             Some((Listener::accept(&mut listener).await.0, listener))

@@ -11,7 +11,7 @@ use hyper::body::{Body, Bytes, Frame, Incoming, SizeHint};
 
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// A request's body that, if it is dropped before its end, is read on for a while and thrown away.
+/// A request's body that, if it is dropped before its end, is read for a while longer and discarded.
 pub struct Drained(Option<Incoming>);
 
 impl Drained {

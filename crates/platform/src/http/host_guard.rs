@@ -1,4 +1,4 @@
-//! How a request got here: under which name, and from whom.
+//! Checks a request's `Host` header, and finds the client's address behind proxies.
 
 use std::{
     net::{IpAddr, Ipv6Addr, SocketAddr},
@@ -34,11 +34,11 @@ const PROXY_HEADERS: [&str; 7] = [
 pub struct Arrival {
     /// What links and token audiences are made from.
     pub origin: Origin,
-    /// The client's, for counting. An IPv6 address stands for its /64, which one host can fill.
+    /// The client's address, for rate limits. An IPv6 address counts as its /64, which one machine can own.
     pub address: IpAddr,
 }
 
-/// Refuses a request that came under a name which only points here for now (DNS rebinding).
+/// Refuses a request with an unknown `Host`, to prevent DNS rebinding.
 #[derive(Clone)]
 pub struct HostGuard {
     mode: Mode,

@@ -12,7 +12,7 @@ use axum::{
 
 use crate::operations::{READY_PATH, Readiness, report};
 
-/// Answers ahead of `routes` and their check of `Host`. All that it gives away is whether the replica is ready.
+/// Answers ahead of `routes` and their check of `Host`. All that it reveals is whether the replica is ready.
 pub fn with_probes(routes: Router, readiness: Readiness) -> Router {
     let answer = async |State(readiness): State<Readiness>, request: Request, next: Next| {
         if is_probe(&request) { report(&readiness).into_response() } else { next.run(request).await }

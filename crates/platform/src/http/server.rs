@@ -30,9 +30,9 @@ use super::{
 };
 use crate::settings::Settings;
 
-/// Each connection may hold this much before anyone knows whose it is.
+/// Each connection may buffer this much before it is authenticated.
 const MAX_HEAD_BYTES: usize = 64 << 10;
-/// Room for the tabs of a gateway that died, which all dial at once. The system may allow less.
+/// Room for the tabs of a gateway that died, which all reconnect at once. The system may allow less.
 const BACKLOG: u32 = 8_192;
 
 /// `setting` is how to choose another port.
@@ -84,7 +84,7 @@ pub struct Server {
     /// The bytes of answers that clients have not read yet.
     unread: Arc<Budget>,
     unauthenticated_budget: Arc<Budget>,
-    /// How long a connection may take to bring its next request's head.
+    /// How long a connection may take to send its next request's headers.
     idle_time: Duration,
     stopping: CancellationToken,
     tasks: TaskTracker,

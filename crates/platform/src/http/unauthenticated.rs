@@ -1,4 +1,4 @@
-//! Connections that have not shown who they are. Anyone can open them, so they must not crowd out the rest.
+//! Unauthenticated connections. Anyone can open them, so they are capped, and the oldest is closed first.
 
 use std::sync::Arc;
 
@@ -27,7 +27,7 @@ impl UnauthenticatedConnection {
         Self { entry: Arc::new(Mutex::new(Some(entry))), hang_up: hang_up.clone() }
     }
 
-    /// Makes it the newest, so that one in use outlasts those that are idle. `None` once it is authenticated.
+    /// Makes it the newest, so that idle connections are closed before it. `None` once it is authenticated.
     pub(super) fn refresh(&self, budget: &Arc<Budget>) -> Option<Self> {
         let mut entry = self.entry.lock();
         drop(entry.take()?);

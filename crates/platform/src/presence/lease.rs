@@ -1,4 +1,4 @@
-//! Which replicas live. Each holds one lease, which also says where to reach it.
+//! Which replicas are alive. Each holds one lease, which also says where to reach it.
 
 use std::{sync::Arc, time::Duration};
 
@@ -8,7 +8,7 @@ use tokio::{sync::watch, time::timeout};
 use super::Presence;
 
 const TTL: Duration = Duration::from_secs(3);
-/// How often a lease is renewed, and how often the others look.
+/// How often a lease is renewed, and how often other replicas poll.
 pub const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,7 +22,7 @@ pub struct Member {
 /// Renewed until it is dropped.
 pub struct Lease {
     member: watch::Sender<Member>,
-    /// Marked when the lease was found missing, which is when presence may have lost everything else too.
+    /// Signalled when the lease was found missing, which is when presence may have lost everything else too.
     pub lapses: watch::Receiver<()>,
 }
 
@@ -58,7 +58,7 @@ impl Lease {
     }
 }
 
-/// A replica that has begun to drain is there twice for a moment.
+/// A replica that has begun to drain is briefly listed twice.
 pub async fn members(presence: &dyn Presence, service: &str) -> Result<Vec<Member>> {
     let member = |text: String| {
         let mut words = text.split(' ');

@@ -1,4 +1,4 @@
-//! Short-lived facts that replicas share, all of which can be rebuilt.
+//! Short-lived state that replicas share, all of which can be rebuilt.
 
 pub mod lease;
 mod memory;

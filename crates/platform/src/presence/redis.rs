@@ -31,7 +31,7 @@ const QUIET: Duration = Duration::from_secs(5);
 const MAX_UNREAD_MESSAGES: usize = 1_024;
 
 /// A group is a sorted set, scored by expiry. The clock is Redis's, so the replicas' need not agree.
-/// The set goes with its last member.
+/// The set expires with its last member.
 const NOW: &str = "local time = redis.call('TIME') local now = time[1] * 1000 + math.floor(time[2] / 1000) ";
 static RENEW: LazyLock<Script> = LazyLock::new(|| {
     let renew = "redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', now)
@@ -46,7 +46,7 @@ static MEMBERS: LazyLock<Script> = LazyLock::new(|| {
 
 pub struct RedisPresence {
     server: Server,
-    /// With when it was made.
+    /// With the time of its creation.
     connection: Mutex<(ConnectionManager, Instant)>,
 }
 
@@ -97,7 +97,7 @@ impl RedisPresence {
 }
 
 fn connect(server: &Server) -> Result<ConnectionManager> {
-    // Callers try again in their own time, so a command fails at once while Redis is down.
+    // Callers retry by themselves, so a command fails at once while Redis is down.
     let config = ConnectionManagerConfig::new()
         .set_number_of_retries(0)
         .set_connection_timeout(Some(TIMEOUT))

@@ -1,4 +1,4 @@
-//! What a store of short-lived facts must do.
+//! The interface of a presence store.
 
 use std::time::Duration;
 
@@ -20,6 +20,6 @@ pub trait Presence: Send + Sync {
     /// Reaches those who are subscribed now, at most once.
     async fn publish(&self, topic: &str, message: &str) -> Result<()>;
 
-    /// Goes on across outages, and misses what was published during one.
+    /// Continues across outages, and misses what was published during one.
     fn subscribe(&self, topic: &str) -> BoxStream<'static, String>;
 }

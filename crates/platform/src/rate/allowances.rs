@@ -12,7 +12,7 @@ pub struct OverLimit {
     pub retry_after_ms: u32,
 }
 
-/// When each key will have its whole allowance again. One that has it now needs no entry.
+/// When each key will have its full allowance again. One that has it now needs no entry.
 pub struct Allowances<Key>(HashMap<Key, Instant>);
 
 impl<Key> Default for Allowances<Key> {

@@ -23,7 +23,7 @@ struct Counts {
     allowances: Allowances<String>,
     /// How much of a minute's allowance each key has used here since the last report.
     unreported: HashMap<String, Duration>,
-    /// And how much it has been given back.
+    /// And how much has been refunded to it.
     refunded: HashMap<String, Duration>,
 }
 
@@ -42,9 +42,9 @@ impl SharedRate {
             let (mut report_time, mut sweep_time) = (interval(REPORT_INTERVAL), interval(SWEEP_INTERVAL));
             loop {
                 tokio::select! {
-                    Some(report) = reports.next() => this.hear(&report, replica),
+                    Some(report) = reports.next() => this.merge(&report, replica),
                     _ = report_time.tick() => if let Some(report) = this.report(replica) {
-                        // While presence is down, each replica goes by its own count.
+                        // While presence is down, each replica uses its own count.
                         presence.publish(topic, &report).await.ok();
                     },
                     _ = sweep_time.tick() => this.0.lock().allowances.sweep(),
@@ -94,7 +94,7 @@ impl SharedRate {
         serde_json::to_string(&report).ok()
     }
 
-    fn hear(&self, report: &str, own_replica: u64) {
+    fn merge(&self, report: &str, own_replica: u64) {
         if let Ok(Report { replica, spent, refunded }) = serde_json::from_str(report)
             && replica != own_replica
         {

@@ -42,7 +42,7 @@ pub struct Claim(AbortOnDropHandle<Error>);
 impl Claim {
     /// Waits for the database, and for a holder that has gone silent. Fails if one is running.
     pub async fn take(url: &str, kind: Kind) -> Result<Self> {
-        // This connects to nothing, and tells of a wrong URL.
+        // This connects to nothing, but reports a malformed URL.
         open_postgres(url)?;
         let (mut connection, url) = (take(url, kind).await?, url.to_owned());
         Ok(Self(AbortOnDropHandle::new(tokio::spawn(async move {
@@ -78,7 +78,7 @@ async fn take(url: &str, kind: Kind) -> Result<AnyConnection> {
     })
 }
 
-/// `None` if its holder lives.
+/// `None` if a live process holds it.
 async fn try_take(url: &str, kind: Kind) -> sqlx::Result<Option<AnyConnection>> {
     let lock = match kind {
         Kind::Sole => "SELECT pg_try_advisory_lock($1)",

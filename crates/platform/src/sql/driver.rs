@@ -64,7 +64,7 @@ impl TryFrom<&AnyConnectOptions> for Options {
     }
 }
 
-/// It passes everything on.
+/// Delegates every method.
 #[derive(Debug)]
 pub struct Session(PgConnection);
 

@@ -23,7 +23,7 @@ pub async fn migrate(pool: &Pool, service: &str, migrations: &[Migration]) -> Re
     });
     let mut migrator = Migrator::with_migrations(migrations.collect());
     migrator.dangerous_set_table_name(format!("{service}_migrations"));
-    // A later release's migrations are no fault: the old one restarts during an upgrade, and after a rollback.
+    // A later release's migrations are not an error: the old one restarts during an upgrade, and after a rollback.
     migrator.set_ignore_missing(true);
     migrator.run(pool).await.with_context(|| format!("cannot bring the {service} tables up to date"))
 }

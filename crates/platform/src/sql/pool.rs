@@ -18,7 +18,7 @@ pub async fn open(postgres_url: Option<&str>, home: &Path) -> Result<Pool> {
     }
 }
 
-/// Whether a relay has used this database. It makes nothing, and unlike a pool it says why it cannot connect.
+/// Whether a relay has used this database. It creates nothing, and unlike a pool it reports why it cannot connect.
 pub async fn is_in_use(postgres_url: Option<&str>, home: &Path) -> Result<bool> {
     let Some(url) = postgres_url else { return Ok(sqlite_file(home).try_exists()?) };
     open(postgres_url, home).await?;
@@ -29,7 +29,7 @@ pub async fn is_in_use(postgres_url: Option<&str>, home: &Path) -> Result<bool> 
     Ok(tables > 0)
 }
 
-/// More connections to the same database, for reads that must neither wait for its other work nor hold that up.
+/// More connections to the same database, for reads that must neither wait for its other work nor delay it.
 pub fn readers(pool: &Pool, connections: u32) -> Pool {
     pool.options().clone().max_connections(connections).connect_lazy_with((*pool.connect_options()).clone())
 }

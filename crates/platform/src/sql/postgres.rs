@@ -37,7 +37,7 @@ pub fn open_postgres(url: &str) -> Result<Pool> {
         .context(hint)
 }
 
-/// The pool sets its checks no time limit, so connections that have gone silent would fill it for good.
+/// The pool's health checks have no timeout, so unresponsive connections would fill it permanently.
 async fn answers(check: impl Future<Output = sqlx::Result<()>>) -> sqlx::Result<bool> {
     within(PING_TIMEOUT, check).await.map(|()| true)
 }

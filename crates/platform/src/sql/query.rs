@@ -6,7 +6,7 @@ use sqlx::{AnyConnection, AnyPool as Pool, Row as _, any::AnyRow};
 
 const LONGEST_WORK: Duration = Duration::from_secs(60);
 
-/// For work that a loop waits for. If a server vanishes after it has taken a query, nothing else ends the wait.
+/// A timeout for a query that a loop waits on. If the server disappears mid-query, nothing else ends the wait.
 pub async fn bounded<T, E: From<sqlx::Error>>(work: impl Future<Output = Result<T, E>>) -> Result<T, E> {
     within(LONGEST_WORK, work).await
 }

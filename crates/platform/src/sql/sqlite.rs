@@ -18,7 +18,7 @@ pub async fn open_sqlite(home: &Path) -> Result<Pool> {
     connect(&file).await.map_err(|error| cannot_open(&file, error))
 }
 
-/// For a relay, since a write to a damaged file can spoil what is left of it. This reads the whole file.
+/// Checks the file's integrity first, since a write to a damaged file can corrupt the rest. This reads all of it.
 pub async fn open_checked_sqlite(home: &Path) -> Result<Pool> {
     let file = sqlite_file(home);
     match quick_check(&file).await {
@@ -46,7 +46,7 @@ pub fn sqlite_file(home: &Path) -> PathBuf {
     home.join("tabwire.db")
 }
 
-/// Copies one moment of a SQLite file, which a relay may be writing, to a file that is new or empty.
+/// Copies a consistent snapshot of a SQLite file, which a relay may be writing, to a file that is new or empty.
 pub async fn copy_sqlite(from: &Path, to: &Path) -> Result<()> {
     let mut connection = SqliteConnectOptions::new().filename(from).connect().await?;
     let to = to.to_str().context("its path is not UTF-8")?;
@@ -61,7 +61,7 @@ pub async fn read_sqlite(file: &Path) -> Result<AnyConnection> {
     Ok(AnyConnection::connect(options.to_url_lossy().as_str()).await?)
 }
 
-/// Fails unless the file is a whole SQLite database of a relay.
+/// Fails unless the file is a relay's SQLite database, and undamaged.
 pub async fn check_sqlite(file: &Path) -> Result<()> {
     let mut connection = SqliteConnectOptions::new().filename(file).immutable(true).connect().await?;
     let verdict: String = sqlx::query_scalar("PRAGMA integrity_check(1)").fetch_one(&mut connection).await?;
@@ -72,7 +72,7 @@ pub async fn check_sqlite(file: &Path) -> Result<()> {
 
 async fn connect(path: &Path) -> sqlx::Result<Pool> {
     driver::install();
-    // FULL, because a commit is a promise that must outlast a power cut. On macOS that takes `fullfsync`.
+    // FULL, because a commit must survive a power cut. On macOS that takes `fullfsync`.
     const PRAGMAS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON";
     let options = SqliteConnectOptions::new().filename(path).create_if_missing(true);
     // A pool would try these again for 30 s, and then not say what was wrong.
