@@ -1,8 +1,8 @@
 import { isDriver, readFlag, readOptions } from './options.js';
-import { encodeState } from './page-state.js';
-import { check, wholeNumber } from './validate.js';
-import { Attachment } from './attachment.js';
-import { agentToken, invite, renewSessionLink, startSession } from './sharing.js';
+import { encodeState } from './attachment/page-state.js';
+import { check, wholeNumber } from './util/validate.js';
+import { Attachment } from './attachment/attachment.js';
+import { agentToken, invite, renewSessionLink, startSession } from './attachment/sharing.js';
 import type { AttachOptions, Handle, RecordId, RecordName } from './types.js';
 import { mountWidget } from './widget/index.js';
 

@@ -1,5 +1,5 @@
-import { isToken, namesAccount } from './identity.js';
-import { check, isObject, oneOf, problemIn, type Rule, wholeNumber } from './validate.js';
+import { isToken, namesAccount } from './account/identity.js';
+import { check, isObject, oneOf, problemIn, type Rule, wholeNumber } from './util/validate.js';
 import type { Account, AttachOptions, PageToken, Policy, Role } from './types.js';
 
 export interface Options extends Required<Omit<AttachOptions, 'modelContext' | 'pageToken' | 'account'>> {

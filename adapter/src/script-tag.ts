@@ -1,7 +1,8 @@
 // The classic script: reads its options from `data-` attributes, and keeps the handle to itself.
 
+// First, so that the embedded core does not split the script's text, which would compress worse.
+import { pinCoreJs } from './engine/load.js';
 import { attach } from './attach.js';
-import { pinCoreJs } from './engine.js';
 import { DEFAULT_POLICY } from './options.js';
 import type { AttachOptions, State } from './types.js';
 

@@ -1,15 +1,14 @@
-import type { RecordId, RecordSummary, SessionRecord } from './record/types.js';
+import type { Caller, Client, Role, RosterEntry, User } from './people.js';
+import type { RecordId, RecordName, RecordSummary, SessionRecord } from './record/types.js';
 
+export type * from './people.js';
 export type * from './record/types.js';
-
-/** An observer calls only read-only tools. A driver calls all. */
-export type Role = 'observer' | 'driver';
 
 /** What a page allows. The adapter enforces it in the tab, whatever the relay says. */
 export interface Policy {
-  /** Seat members as observers without asking. */
+  /** Admit members as observers without asking. */
   readonly autoApprove: 'none' | 'observer';
-  /** How many people may drive at once, 1 to 100. One too many is seated as an observer. */
+  /** How many people may drive at once, 1 to 100. Anyone past that joins as an observer. */
   readonly maxDrivers: number;
   /** What happens when a consequential tool is called. */
   readonly consequential: 'confirm' | 'allow' | 'deny';
@@ -21,7 +20,7 @@ export interface Policy {
   readonly debuggingTools: boolean;
   /** Tools that may return `{image: {mimeType?, data}, text?}`. */
   readonly imageTools: readonly string[];
-  /** Whether a confirmation given in the caller's client may stand in for the prompt on the page. */
+  /** Whether a confirmation given in the caller's client may replace the prompt on the page. */
   readonly confirmVia: 'page' | 'client';
   /** `watch` allows invites for observers and agent tokens, and `all` for a driver too. */
   readonly invites: 'off' | 'watch' | 'all';
@@ -29,30 +28,6 @@ export interface Policy {
   readonly proposals: 'off' | 'members' | 'all';
   /** Seconds that a call to each named tool may take, up to 600. Other tools get 45. */
   readonly toolTimeouts: Readonly<Record<string, number>>;
-}
-
-export interface User {
-  readonly userId: string;
-  readonly name: string;
-  /** A guest chose their own name, and an agent has its token's label. */
-  readonly kind: 'member' | 'guest' | 'agent';
-}
-
-/** An MCP client, as it describes itself. Nobody has verified either field. */
-export interface Client {
-  readonly name: string;
-  readonly version: string;
-}
-
-export interface Caller extends User {
-  readonly client: Client | null;
-}
-
-export interface RosterEntry extends User {
-  readonly role: Role;
-  readonly clients: readonly Client[];
-  /** The invite or agent token that let them in. */
-  readonly inviteId: string | null;
 }
 
 export interface Pairing {
@@ -119,7 +94,7 @@ export interface Session {
   readonly endsAt: number;
   /** How many may watch. */
   readonly observers: number;
-  /** The invite behind its QR, and that invite's link. Both are null once it is used up or closed. */
+  /** The invite that its QR code shows, and that invite's link. Both are null once it is used up or closed. */
   readonly inviteId: string | null;
   readonly link: string | null;
 }
@@ -141,7 +116,7 @@ export interface AgentTokenOptions {
   readonly lifetime?: '1h' | '4h' | '8h';
 }
 
-/** A field that is left out stays as the policy, or the relay, has it. None may go past that. */
+/** A field that is left out keeps the limit of the policy or the relay. No field may exceed that limit. */
 export interface SessionOptions {
   readonly label?: string;
   /** 30 to 240. 60 by default. */
@@ -166,7 +141,7 @@ export interface MadeAgentToken {
   readonly token: string;
   /** The MCP URL that takes it. */
   readonly url: string;
-  /** Adds both to Claude Code. */
+  /** A shell command that adds the URL and the token to Claude Code. */
   readonly command: string;
   readonly expiresAt: number;
 }
@@ -176,9 +151,6 @@ export interface StartedSession {
   readonly endsAt: number;
   readonly link: string;
 }
-
-/** `ended` is the last session's. `previous` is the one that a new session or a new room put aside. */
-export type RecordName = 'current' | 'previous' | 'ended';
 
 /** A frozen snapshot. Times are milliseconds since 1970, on the tab's clock. */
 export interface State {
@@ -191,12 +163,12 @@ export interface State {
   readonly invites: readonly Invite[];
   /** Agent tokens, whose `inviteId` is their `agentId`. */
   readonly agents: readonly Invite[];
-  /** Those that are pending, oldest first. */
+  /** The pending proposals, oldest first. */
   readonly proposals: readonly Proposal[];
   readonly session: Session | null;
   /** The session records that the tab holds, newest first. */
   readonly records: readonly RecordSummary[];
-  /** How many watching seats the relay allows. */
+  /** How many observers the relay allows by invite. */
   readonly maxObservers: number;
   /** The last 50 calls that reached the tab, newest first. */
   readonly activity: readonly Activity[];
@@ -206,7 +178,7 @@ export interface State {
    * entered, or someone has signed in or out in another tab. Null if the room is not held.
    */
   readonly held: 'away' | 'password' | 'other_tab' | null;
-  /** What holds: the page's policy, tightened wherever it goes past the tenant's ceiling or the session's. */
+  /** The policy in force: the page's own, narrowed by the tenant's ceiling and by the session. */
   readonly policy: Policy;
   /** Something that the operator should know. It clears by itself. */
   readonly notice: string | null;
@@ -228,13 +200,13 @@ export interface Handle {
   revoke(userId: string, options?: { closeInvite?: boolean }): boolean;
   /** While paused, calls answer `page_busy`. It survives a reload. */
   pause(paused: boolean): boolean;
-  /** Lets the people of a room that is held go on. To remove them instead, call `revoke('*', {closeInvite: true})`. */
+  /** Lifts the hold on a room, so that calls run again. To remove its people instead, call `revoke('*', {closeInvite: true})`. */
   goOn(): boolean;
   /** Says that the page's user has signed out. It ends the room, starts an empty one, and tells the origin's other tabs. */
   signOut(): void;
   /** Resolves once the relay has stored it. A member must be attached, or named by the page token. */
   invite(options?: InviteOptions): Promise<Result<MadeInvite>>;
-  /** Those who came in by it stay. */
+  /** People who have joined by it stay attached. */
   cancelInvite(inviteId: string): boolean;
   agentToken(options?: AgentTokenOptions): Promise<Result<MadeAgentToken>>;
   cancelAgent(agentId: string): boolean;
@@ -246,7 +218,7 @@ export interface Handle {
   startSession(options?: SessionOptions): Promise<Result<StartedSession>>;
   /** False if the session would last over 240 minutes in all. */
   extendSession(minutes: number): boolean;
-  /** Closes every invite and agent token, and ends every attachment that one made. */
+  /** Closes every invite and agent token, and ends every attachment that was made by one. */
   endSession(): boolean;
   /** Closes the session's link and makes a new one. */
   renewSessionLink(): Promise<Result<MadeInvite>>;
@@ -278,8 +250,8 @@ export interface AttachOptions {
   readonly modelContext?: object;
   /** `origin` keeps the room when the tab moves to another path of the same origin. */
   readonly follow?: 'path' | 'origin';
-  /** Whose the room is. It never leaves the browser. A function is asked before each call, and has 10 s to answer. */
+  /** The account that owns the room. It never leaves the browser. A function is called before each call, and has 10 s to answer. */
   readonly account?: Account;
-  /** Proves the page and its user, and takes the place of `account`. A function is asked for each socket and each renewal, and has 10 s to answer. */
+  /** Proves the page and its user, and replaces `account`. A function is called for each socket and each renewal, and has 10 s to answer. */
   readonly pageToken?: PageToken;
 }

@@ -122,8 +122,8 @@ function captionSpot([tail, head]: Route, { width, height }: Size): Point {
   const dy = (head.y - tail.y) / length;
   const covered = Math.min(width / Math.abs(dx), height / Math.abs(dy));
   if (covered + 4 * ARROW_HEAD < length) return middle;
-  const aside = (Math.abs(dy) * width + Math.abs(dx) * height) / 2 + ARROW_HEAD;
-  return { x: middle.x + dy * aside, y: middle.y - dx * aside };
+  const offset = (Math.abs(dy) * width + Math.abs(dx) * height) / 2 + ARROW_HEAD;
+  return { x: middle.x + dy * offset, y: middle.y - dx * offset };
 }
 
 export function paintArrow(pen: Pen, arrow: Arrow, [tail, head]: Route, presence: number): void {

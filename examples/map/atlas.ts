@@ -12,7 +12,7 @@ export class Atlas extends EventTarget {
   readonly layers = new Layers();
   #position: WalkthroughPosition = { id: LESSONS[0]?.id ?? '', stopIndex: 0 };
   #observationId: string | undefined;
-  #isAside = false;
+  #isAtObservation = false;
 
   constructor(canvas: Element) {
     super();
@@ -40,16 +40,16 @@ export class Atlas extends EventTarget {
     return OBSERVATIONS.find(({ id }) => id === this.#observationId);
   }
 
-  /** Whether the class has stepped aside from the stop to look at an observation. */
-  get isAside(): boolean {
-    return this.#isAside;
+  /** Whether the class has left the stop to look at an observation. */
+  get isAtObservation(): boolean {
+    return this.#isAtObservation;
   }
 
   async goToStop(position: WalkthroughPosition): Promise<void> {
     this.#position = position;
     const { view, time, layers, observationId } = this.stop;
     this.#observationId = observationId;
-    this.#isAside = false;
+    this.#isAtObservation = false;
     this.layers.reset(layers);
     this.clock.set({ time, playing: false });
     await this.camera.glideTo(view);
@@ -57,13 +57,13 @@ export class Atlas extends EventTarget {
 
   /** Goes on or back by one stop, if there is one. From an observation, back is the stop that was left. */
   step(by: 1 | -1): void {
-    const stopIndex = this.#position.stopIndex + (this.#isAside && by < 0 ? 0 : by);
+    const stopIndex = this.#position.stopIndex + (this.#isAtObservation && by < 0 ? 0 : by);
     if (this.lesson.stops[stopIndex]) void this.goToStop({ id: this.#position.id, stopIndex });
   }
 
   async viewFromObservation(id: string): Promise<void> {
     this.#observationId = id;
-    this.#isAside = true;
+    this.#isAtObservation = true;
     const { time, viewpoint } = this.observation as Observation;
     this.clock.set({ time, playing: false });
     await this.camera.glideTo(viewpoint);

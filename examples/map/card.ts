@@ -13,7 +13,7 @@ export function showCard(atlas: Atlas): void {
   lessons.append(...LESSONS.map(({ id, title }) => new Option(title, id)));
   lessons.addEventListener('change', () => void atlas.goToStop({ id: lessons.value, stopIndex: 0 }));
   evidence.addEventListener('click', () => {
-    if (atlas.isAside) atlas.step(-1);
+    if (atlas.isAtObservation) atlas.step(-1);
     else if (atlas.observation) void atlas.viewFromObservation(atlas.observation.id);
   });
 
@@ -30,21 +30,21 @@ export function showCard(atlas: Atlas): void {
   }
 
   function update(): void {
-    const { lesson, stop, observation, isAside } = atlas;
+    const { lesson, stop, observation, isAtObservation } = atlas;
     const { stopIndex } = atlas.position;
     if (steps.dataset.lesson !== lesson.id) listSteps();
     [...steps.children].forEach((step, index) => (step.ariaCurrent = index === stopIndex ? 'step' : null));
 
-    const aside = isAside ? observation : undefined;
-    const [text = '', question = ''] = (aside?.notes ?? stop.text).split('\n');
-    write('kicker', aside?.source ?? `Stop ${stopIndex + 1} of ${lesson.stops.length}`);
-    write('title', (aside ?? stop).title);
+    const shown = isAtObservation ? observation : undefined;
+    const [text = '', question = ''] = (shown?.notes ?? stop.text).split('\n');
+    write('kicker', shown?.source ?? `Stop ${stopIndex + 1} of ${lesson.stops.length}`);
+    write('title', (shown ?? stop).title);
     write('text', text);
     write('question', question);
     evidence.hidden = !observation;
-    setText(evidence, aside ? `Back to stop ${stopIndex + 1}` : (observation?.title ?? ''));
+    setText(evidence, shown ? `Back to stop ${stopIndex + 1}` : (observation?.title ?? ''));
     // Not `disabled`, which would drop the keyboard's focus at either end.
-    element('#previous', HTMLElement).ariaDisabled = String(stopIndex === 0 && !aside);
+    element('#previous', HTMLElement).ariaDisabled = String(stopIndex === 0 && !shown);
     element('#next', HTMLElement).ariaDisabled = String(stopIndex === lesson.stops.length - 1);
   }
   atlas.addEventListener('change', update);

@@ -146,6 +146,48 @@ describe('a room', () => {
     assert.match((await frozen.call('inbox')).text, HELD);
   });
 
+  const BROKEN_STORAGE = {
+    full: `for (let size = 1 << 23, key = 0; size > 0; ) {
+      try { localStorage.setItem(key++, 'x'.repeat(size)); } catch { size >>= 1; }
+    }`,
+    blocked: `Object.defineProperty(window, 'localStorage', {
+      get() { throw new DOMException('Access is denied.', 'SecurityError'); },
+    });`,
+  };
+  for (const [problem, breakStorage] of Object.entries(BROKEN_STORAGE)) {
+    it(`is held after a change of account in another tab, even if localStorage is ${problem}`, async (t) => {
+      const { context } = scene;
+      // A context of its own starts with no stored announcement, and leaves no full storage behind.
+      scene.context = await scene.browser.newContext();
+      t.after(async () => {
+        await scene.context.close();
+        scene.context = context;
+      });
+      await scene.context.addInitScript(`if (location.protocol === 'http:') { ${breakStorage} }`);
+      const { tab, call } = await open('string');
+      await assert.rejects(tab.page.evaluate(() => localStorage.setItem('tabwire:v1:account', '{}')));
+      const assertIsHeld = async () => {
+        assert.equal(await tab.when('a hold', (state) => state.held), 'other_tab');
+        assert.match((await call('inbox')).text, HELD);
+        await tab.act('goOn');
+      };
+
+      const sameAccount = await scene.visit(page('/other', 'string'));
+      await linked(sameAccount);
+      assert.equal((await call('inbox')).outcome, 'ok');
+      await sameAccount.act('signOut');
+      await assertIsHeld();
+
+      await signIn('second-user');
+      await scene.visit(page('/other', 'string'));
+      await assertIsHeld();
+
+      const unnamed = await open();
+      await sameAccount.page.fill('[type=password]', 'secret');
+      assert.equal(await unnamed.tab.when('a hold', (state) => state.held), 'other_tab');
+    });
+  }
+
   it('learns of a sign-in in another tab whose page has no WebMCP, by its account or by a password', async () => {
     const signInPage = (attribute) =>
       scene.site.page('/sign-in', {

@@ -1,10 +1,8 @@
-//! A room belongs to one account. Another gets a new room, and doubt holds the room until the operator answers.
+//! Who is signed in to the page. A room belongs to one account, and another account gets a new room.
 
-use tabwire_proto::link::{PageToken, page_frame};
+use crate::outbox::{Effect, Outbox};
 
-use crate::{Effect, Tab};
-
-/// Why someone else may be signed in, where the page cannot be asked.
+/// Why someone else may be signed in to a page that cannot be asked. The operator then decides.
 #[cfg_attr(target_arch = "wasm32", wasm_bindgen::prelude::wasm_bindgen)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, prost::Enumeration)]
 pub enum Hold {
@@ -15,111 +13,98 @@ pub enum Hold {
     OtherTab = 3,
 }
 
-/// No call starts, and the relay is told nothing new of the page, unless this is `Passed`.
+/// How the page's answer compares with its last one.
+pub enum AccountChange {
+    Unchanged,
+    NewToken,
+    NewAccount,
+}
+
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Check {
     #[default]
     Passed,
+    /// The page is asked as soon as something depends on the answer.
     Due,
     Asked,
 }
 
+/// No call starts, and the relay learns nothing new about the page, until [`Account::verify`] is true.
 #[derive(Default)]
 pub struct Account {
-    /// Whose the room is. It is never sent. Empty for a page that names nobody, and `None` until that is known.
-    pub name: Option<String>,
-    /// For the current socket.
-    pub token: String,
+    /// Never sent to the relay. Empty if the page names no account, and `None` until the page answers.
+    name: Option<String>,
+    /// The page token of the current socket.
+    token: Option<String>,
     /// The relay has asked for a new token.
-    pub owes_token: bool,
+    is_renewing: bool,
     check: Check,
 }
 
 impl Account {
-    /// Whether the account is certain. If not, the page is asked.
-    pub fn is_checked(&mut self, effects: &mut Vec<Effect>) -> bool {
-        if self.is_due() {
-            effects.push(Effect::AskAccount);
-            self.await_answer();
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    pub fn token(&self) -> Option<&str> {
+        self.token.as_deref()
+    }
+
+    pub fn restore(&mut self, name: Option<String>) {
+        self.name = name;
+    }
+
+    /// Takes the page's answer.
+    pub fn set(&mut self, name: String, token: Option<String>) -> AccountChange {
+        let is_same = match &self.name {
+            Some(old) => *old == name,
+            // A room that 0.1.0 saved has no account. With a token, the relay knows whose room it is.
+            None => name.is_empty() || token.is_some(),
+        };
+        let change = if !is_same {
+            AccountChange::NewAccount
+        } else if self.is_renewing || token != self.token {
+            AccountChange::NewToken
+        } else {
+            AccountChange::Unchanged
+        };
+        *self = Self { name: Some(name), token, ..Self::default() };
+        change
+    }
+
+    /// Whether the account is certain. If a check is due, this asks the page.
+    pub fn verify(&mut self, outbox: &mut Outbox) -> bool {
+        if self.is_check_due() {
+            self.ask(outbox);
         }
         self.check == Check::Passed
+    }
+
+    pub fn ask(&mut self, outbox: &mut Outbox) {
+        outbox.push(Effect::AskAccount);
+        self.await_answer();
+    }
+
+    pub fn renew_token(&mut self, outbox: &mut Outbox) {
+        self.is_renewing = true;
+        outbox.push(Effect::AskAccount);
+    }
+
+    pub fn require_check(&mut self) {
+        if self.check == Check::Passed {
+            self.check = Check::Due;
+        }
     }
 
     pub fn await_answer(&mut self) {
         self.check = Check::Asked;
     }
 
-    pub fn is_due(&self) -> bool {
+    pub fn is_check_due(&self) -> bool {
         self.check == Check::Due
     }
 
     pub fn awaits_answer(&self) -> bool {
         self.check == Check::Asked
-    }
-}
-
-impl Tab {
-    /// The page's answer to [`Effect::AskAccount`] or [`Effect::Dial`]. `token` is empty if it has none.
-    pub fn set_account(&mut self, name: String, token: String) {
-        // A room that 0.1.0 saved names no account. With a token, the relay knows whose it is.
-        let is_same =
-            self.account.name.as_ref().map_or(name.is_empty() || !token.is_empty(), |old| *old == name);
-        let is_renewed = std::mem::take(&mut self.account.owes_token) || token != self.account.token;
-        self.account = Account { name: Some(name), token, ..Account::default() };
-        if !is_same {
-            self.start_over();
-        } else if is_renewed {
-            self.send(page_frame::Kind::PageToken(PageToken { token: self.account.token.clone() }));
-        }
-        self.published.claim();
-    }
-
-    pub fn sign_out(&mut self) {
-        self.published.claim();
-        self.published.withdraw();
-        self.start_over();
-    }
-
-    /// The page is asked who is signed in before its next call runs.
-    pub fn doubt_account(&mut self) {
-        if self.account.check == Check::Passed {
-            self.account.check = Check::Due;
-        }
-    }
-
-    /// The page is asked now. An answer that is on its way is out of date.
-    pub fn ask_account(&mut self) {
-        if self.link.has_socket() {
-            self.effects.push(Effect::AskAccount);
-            self.account.await_answer();
-        }
-    }
-
-    /// Ends the room, and dials for a new one with nobody in it.
-    fn start_over(&mut self) {
-        if self.link.has_greeted() {
-            self.people.revoke(None, true);
-            self.leave(true);
-            self.link.redial(self.now);
-        }
-        if self.room.is_some() {
-            self.end_room();
-            self.room = None;
-            self.activity.0.clear();
-            self.published.withdraw();
-        }
-    }
-
-    /// Refuses every call until [`Tab::go_on`], or until nobody is left. An empty room has nothing to hold.
-    pub fn hold(&mut self, cause: Hold) {
-        if self.people.hold.is_none() && !self.people.is_empty() {
-            self.people.hold = Some(cause);
-            self.publish_consent(true);
-        }
-    }
-
-    pub fn go_on(&mut self) -> bool {
-        let was_held = self.people.hold.take().is_some();
-        self.publish_consent(was_held)
     }
 }

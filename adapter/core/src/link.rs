@@ -1,22 +1,23 @@
-//! The state of the socket, and when to dial again.
+//! The connection to the relay: its state, the frames that go out on it, and when to dial again.
 
-use tabwire_proto::link::{CloseCode, Hello};
+use prost::Message as _;
+use tabwire_proto::link::{
+    Answer, CloseCode, Hello, Leave, PageFrame, PairingCode, Pong, Visit, Welcome, page_frame::Kind,
+};
 use tabwire_rules::Millis;
+
+use crate::outbox::{Effect, Outbox};
 
 const FIRST_DELAY_MS: Millis = 500;
 const MAX_DELAY_MS: Millis = 30_000;
-const GREETING_MS: Millis = 15_000;
+const HANDSHAKE_TIMEOUT_MS: Millis = 15_000;
 /// Three of the relay's pings.
-const SILENCE_MS: Millis = 45_000;
+const IDLE_TIMEOUT_MS: Millis = 45_000;
+/// Half of the limit on a frame.
+const MAX_FINAL_ANSWER_BYTES: usize = 1 << 20;
+/// A longer URL makes a QR code that is too fine to scan.
+const MAX_URL_LENGTH: usize = 200;
 const UNREACHABLE: &str = "The relay does not answer. Check that it is running.";
-
-pub fn describe_close(code: u16, reason: &str) -> String {
-    if code == CloseCode::Ended as u16 {
-        return "An administrator ended this room, so nobody is attached. Reload to start a new one.".into();
-    }
-    let what = if code == CloseCode::Refused as u16 { "refused this page: " } else { "closed the link: " };
-    ["The relay ", what, reason.strip_suffix('.').unwrap_or(reason), "."].concat()
-}
 
 #[derive(Default)]
 enum Phase {
@@ -24,30 +25,124 @@ enum Phase {
     Suspended,
     Waiting,
     Dialing,
-    Greeting(Box<Hello>),
+    /// This has been sent, and the welcome has not come yet.
+    Handshake(Box<Hello>),
     Linked,
     Closed,
 }
 
+/// Only `Hello` and `Pong` go out before the welcome. Other frames are dropped until then, since the
+/// next `Hello` has the complete state. Each URL that it keeps from the relay is safe to show, or empty.
 #[derive(Default)]
 pub struct Link {
     phase: Phase,
-    /// When to dial, or when to give a silent socket up.
+    /// When to dial, or when a silent socket times out.
     due_at: Millis,
     failures: u32,
     was_linked: bool,
     /// The state of a small random generator, so that tabs do not all dial at once.
     jitter: u32,
-    pub error: Option<String>,
+    error: Option<String>,
+    visit: Visit,
+    /// The last one, which has the relay's URL and limits.
+    welcome: Welcome,
+    /// The pairing code, and when it expires.
+    code: Option<(PairingCode, Millis)>,
+    /// While the page is leaving, the answers to send inside `Leave`.
+    final_answers: Option<Vec<Answer>>,
 }
 
 impl Link {
-    pub fn wake(&mut self, seed: u32, now: Millis) {
-        (self.phase, self.due_at, self.failures, self.jitter) = (Phase::Waiting, now, 0, seed);
+    pub fn restore(&mut self, visit: Visit) {
+        self.visit = visit;
+    }
+
+    pub fn begin_visit(&mut self, id: String, seed: u32, now: Millis) {
+        self.visit = Visit { number: self.visit.number.saturating_add(1), id };
+        self.jitter = seed;
+        self.redial(now);
     }
 
     pub fn redial(&mut self, now: Millis) {
-        self.wake(self.jitter, now);
+        self.phase = Phase::Waiting;
+        self.due_at = now;
+        self.failures = 0;
+    }
+
+    /// Returns whether a dial was waiting.
+    pub fn skip_delay(&mut self, now: Millis) -> bool {
+        let is_waiting = matches!(self.phase, Phase::Waiting);
+        if is_waiting {
+            self.redial(now);
+        }
+        is_waiting
+    }
+
+    /// Starts a dial if one is due, and returns whether it did.
+    pub fn dial_if_due(&mut self, outbox: &mut Outbox, now: Millis) -> bool {
+        let is_due = matches!(self.phase, Phase::Waiting) && now >= self.due_at;
+        if is_due {
+            self.phase = Phase::Dialing;
+            self.due_at = now + HANDSHAKE_TIMEOUT_MS;
+            outbox.push(Effect::Dial);
+        }
+        is_due
+    }
+
+    pub fn send_hello(&mut self, hello: Hello, outbox: &mut Outbox, now: Millis) {
+        transmit(Kind::Hello(hello.clone()), outbox);
+        self.phase = Phase::Handshake(Box::new(hello));
+        self.due_at = now + HANDSHAKE_TIMEOUT_MS;
+    }
+
+    /// Returns the `Hello` that this answers. Without one, the welcome is ignored.
+    pub fn accept_welcome(&mut self, mut welcome: Welcome) -> Option<Hello> {
+        let Phase::Handshake(hello) = &mut self.phase else { return None };
+        let hello = std::mem::take(&mut **hello);
+        clear_if_unsafe(&mut welcome.base_url);
+        self.welcome = welcome;
+        self.phase = Phase::Linked;
+        self.failures = 0;
+        self.was_linked = true;
+        self.error = None;
+        Some(hello)
+    }
+
+    pub fn reset_idle_timeout(&mut self, now: Millis) {
+        self.due_at = now + IDLE_TIMEOUT_MS;
+    }
+
+    pub fn send(&self, frame: Kind, outbox: &mut Outbox) {
+        if self.is_linked() {
+            transmit(frame, outbox);
+        }
+    }
+
+    pub fn send_pong(&self, outbox: &mut Outbox) {
+        transmit(Kind::Pong(Pong {}), outbox);
+    }
+
+    pub fn send_answer(&mut self, answer: Answer, outbox: &mut Outbox) {
+        if let Some(answers) = &mut self.final_answers
+            && answers.iter().chain([&answer]).map(Answer::encoded_len).sum::<usize>()
+                <= MAX_FINAL_ANSWER_BYTES
+        {
+            answers.push(answer);
+        } else {
+            self.send(Kind::Answer(answer), outbox);
+        }
+    }
+
+    /// Keeps the answers that follow for [`Link::leave`].
+    pub fn defer_answers(&mut self) {
+        self.final_answers = if self.is_linked() { Some(Vec::new()) } else { None };
+    }
+
+    /// Follow it with [`Link::suspend`], [`Link::close`] or [`Link::redial`].
+    pub fn leave(&mut self, for_good: bool, outbox: &mut Outbox) {
+        let answers = self.final_answers.take().unwrap_or_default();
+        self.send(Kind::Leave(Leave { for_good, answers }), outbox);
+        outbox.push(Effect::HangUp);
     }
 
     pub fn suspend(&mut self) {
@@ -58,46 +153,15 @@ impl Link {
         self.phase = Phase::Closed;
     }
 
-    /// Ends the wait for the next dial, if there is one.
-    pub fn hurry(&mut self, now: Millis) -> bool {
-        let is_waiting = matches!(self.phase, Phase::Waiting);
-        if is_waiting {
-            (self.due_at, self.failures) = (now, 0);
-        }
-        is_waiting
-    }
-
-    /// True if a dial should start now.
-    pub fn begin_dial(&mut self, now: Millis) -> bool {
-        let due = matches!(self.phase, Phase::Waiting) && now >= self.due_at;
-        if due {
-            (self.phase, self.due_at) = (Phase::Dialing, now + GREETING_MS);
-        }
-        due
-    }
-
-    pub fn greet(&mut self, hello: Hello, now: Millis) {
-        (self.phase, self.due_at) = (Phase::Greeting(Box::new(hello)), now + GREETING_MS);
-    }
-
-    /// Returns the greeting that this answers, if there was one.
-    pub fn welcome(&mut self) -> Option<Hello> {
-        let Phase::Greeting(hello) = &mut self.phase else { return None };
-        let hello = std::mem::take(&mut **hello);
-        (self.phase, self.failures, self.was_linked, self.error) = (Phase::Linked, 0, true, None);
-        Some(hello)
-    }
-
-    pub fn heard(&mut self, now: Millis) {
-        self.due_at = now + SILENCE_MS;
-    }
-
-    pub fn lose(&mut self, close_code: u16, reason: &str, now: Millis) {
-        let is_final = (4000..4100).contains(&close_code);
-        if is_final || close_code == CloseCode::Refused as u16 || close_code >= 4000 && !self.is_linked() {
-            self.error = Some(describe_close(close_code, reason));
+    /// The socket has closed. Schedules the next dial, unless the code forbids one.
+    pub fn disconnected(&mut self, code: u16, reason: &str, outbox: &mut Outbox, now: Millis) {
+        let is_final = (4000..4100).contains(&code);
+        if is_final || code == CloseCode::Refused as u16 || code >= 4000 && !self.is_linked() {
+            self.error = Some(describe_close(code, reason));
         } else if !self.is_linked() {
             self.error = Some(UNREACHABLE.into());
+        } else if code == CloseCode::OverLimit as u16 {
+            outbox.push(Effect::Warn(describe_close(code, reason)));
         }
         self.phase = if is_final { Phase::Closed } else { Phase::Waiting };
         self.due_at = now + self.next_delay();
@@ -105,25 +169,68 @@ impl Link {
 
     /// The first three tries all fall within the time that calls wait for a lost link.
     fn next_delay(&mut self) -> Millis {
-        let ceiling = (FIRST_DELAY_MS * 3 / 2) << self.failures.saturating_sub(2).min(6);
+        let longest = (FIRST_DELAY_MS * 3 / 2) << self.failures.saturating_sub(2).min(6);
+        let longest = longest.min(MAX_DELAY_MS);
+        let shortest = (longest / 2).max(FIRST_DELAY_MS);
         self.failures = self.failures.saturating_add(1);
         self.jitter = self.jitter.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
-        let ceiling = ceiling.min(MAX_DELAY_MS);
-        let floor = (ceiling / 2).max(FIRST_DELAY_MS);
-        floor + Millis::from(self.jitter >> 8) % (ceiling - floor)
+        shortest + Millis::from(self.jitter >> 8) % (longest - shortest)
+    }
+
+    pub fn set_error(&mut self, error: String) {
+        self.error = Some(error);
+    }
+
+    pub fn set_code(&mut self, mut code: PairingCode, now: Millis) {
+        clear_if_unsafe(&mut code.url);
+        let expires_at = now + Millis::from(code.ttl_ms);
+        self.code = Some((code, expires_at));
+    }
+
+    pub fn discard_code(&mut self) {
+        self.code = None;
+    }
+
+    pub fn expire_code(&mut self, now: Millis) {
+        self.code.take_if(|(_, expires_at)| now >= *expires_at);
+    }
+
+    pub fn next_deadline(&self) -> Option<Millis> {
+        let socket = if self.is_suspended() || self.is_closed() { None } else { Some(self.due_at) };
+        self.code.iter().map(|(_, expires_at)| *expires_at).chain(socket).min()
+    }
+
+    pub fn visit(&self) -> &Visit {
+        &self.visit
+    }
+
+    pub fn welcome(&self) -> &Welcome {
+        &self.welcome
+    }
+
+    pub fn code(&self) -> Option<&(PairingCode, Millis)> {
+        self.code.as_ref()
+    }
+
+    pub fn error(&self) -> Option<&str> {
+        self.error.as_deref()
+    }
+
+    pub fn invite_url(&self, secret: &str) -> String {
+        [&self.welcome.base_url, "/i#", secret].concat()
     }
 
     pub fn is_linked(&self) -> bool {
         matches!(self.phase, Phase::Linked)
     }
 
-    /// One that is open, or about to be.
+    /// Whether a socket is open, or about to be.
     pub fn has_socket(&self) -> bool {
-        matches!(self.phase, Phase::Dialing) || self.has_greeted()
+        matches!(self.phase, Phase::Dialing) || self.has_sent_hello()
     }
 
-    pub fn has_greeted(&self) -> bool {
-        matches!(self.phase, Phase::Greeting(_) | Phase::Linked)
+    pub fn has_sent_hello(&self) -> bool {
+        matches!(self.phase, Phase::Handshake(_) | Phase::Linked)
     }
 
     pub fn is_suspended(&self) -> bool {
@@ -134,15 +241,11 @@ impl Link {
         matches!(self.phase, Phase::Closed)
     }
 
-    pub fn is_silent(&self, now: Millis) -> bool {
+    pub fn has_timed_out(&self, now: Millis) -> bool {
         self.has_socket() && now >= self.due_at
     }
 
-    pub fn next_deadline(&self) -> Option<Millis> {
-        (!self.is_suspended() && !self.is_closed()).then_some(self.due_at)
-    }
-
-    pub fn name(&self) -> &'static str {
+    pub fn status(&self) -> &'static str {
         match self.phase {
             Phase::Linked => "linked",
             Phase::Closed => "closed",
@@ -152,33 +255,31 @@ impl Link {
     }
 }
 
+fn transmit(frame: Kind, outbox: &mut Outbox) {
+    outbox.push(Effect::Send(PageFrame { kind: Some(frame) }.encode_to_vec()));
+}
+
+fn describe_close(code: u16, reason: &str) -> String {
+    if code == CloseCode::Ended as u16 {
+        return "An administrator ended this room, so nobody is attached. Reload to start a new one.".into();
+    }
+    let what = if code == CloseCode::Refused as u16 { "refused this page: " } else { "closed the link: " };
+    ["The relay ", what, reason.strip_suffix('.').unwrap_or(reason), "."].concat()
+}
+
+/// The relay's URLs end up in a command line, and in links, where another scheme could run script.
+fn clear_if_unsafe(url: &mut String) {
+    let is_safe = (url.starts_with("https://") || url.starts_with("http://"))
+        && url.len() <= MAX_URL_LENGTH
+        && url.bytes().all(|byte| byte.is_ascii_alphanumeric() || b":/._-[]?=#".contains(&byte));
+    if !is_safe {
+        url.clear();
+    }
+}
+
 #[cfg(test)]
 mod tests {
-    use prost::Message as _;
-    use tabwire_proto::link::{Ping, RelayFrame, Relink, Welcome, relay_frame::Kind};
-
     use super::*;
-    use crate::Tab;
-
-    #[test]
-    fn what_comes_for_a_socket_that_a_stall_has_cost_does_not_delay_the_next_dial() {
-        let receive = |tab: &mut Tab, kind| _ = tab.receive(&RelayFrame { kind: Some(kind) }.encode_to_vec());
-        let late_events: [&dyn Fn(&mut Tab); 3] = [
-            &|tab| receive(tab, Kind::Ping(Ping {})),
-            &|tab| receive(tab, Kind::Relink(Relink {})),
-            &Tab::opened,
-        ];
-        for event in late_events {
-            let mut tab = Tab::default();
-            tab.wake(None, "visit".into(), 0);
-            tab.take_effects();
-            tab.opened();
-            receive(&mut tab, Kind::Welcome(Welcome::default()));
-            tab.advance(50_000);
-            event(&mut tab);
-            assert!(tab.next_deadline().is_some_and(|dial_at| dial_at < 51_000));
-        }
-    }
 
     #[test]
     fn delays_grow_from_half_a_second_to_thirty_and_differ_between_tabs() {

@@ -1,10 +1,10 @@
-//! What the session record is told. `Note` in the adapter's record/note.ts describes each field.
+//! Entries for the session record. `Note` in the adapter's record/note.ts describes each field.
 
 use serde::Serialize;
 use tabwire_proto::link::{self, Confirmation, TimeBox};
 use tabwire_rules::status_name;
 
-use crate::snapshot::{Person, caller, some_text};
+use crate::person::{Person, non_empty};
 
 #[derive(Debug, PartialEq)]
 pub enum Note {
@@ -23,7 +23,7 @@ pub enum Note {
     Proposal(link::Proposal),
 }
 
-/// One shape for all three, which keeps the download small.
+/// One JSON shape for all three kinds, which keeps the download small.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Fields<'a> {
@@ -48,6 +48,20 @@ struct Session<'a> {
 }
 
 impl Note {
+    pub(crate) fn call(
+        frame: &link::Call,
+        record: u32,
+        confirmation: Confirmation,
+        outcome: &'static str,
+    ) -> Self {
+        Self::Call {
+            call: link::Call { arguments: String::new(), ..frame.clone() },
+            record,
+            confirmation,
+            outcome,
+        }
+    }
+
     pub fn fields(&self) -> Fields<'_> {
         match self {
             Self::Record { page_id, record, session } => {
@@ -60,17 +74,17 @@ impl Note {
                 r#type: "call",
                 record: *record,
                 call_id: &call.id,
-                proposal_id: some_text(&call.proposal_id),
-                caller: caller(&call.user, &call.client),
+                proposal_id: non_empty(&call.proposal_id),
+                caller: Person::caller(&call.user, &call.client),
                 tool: &call.tool,
-                confirmed_in: some_text(tabwire_rules::confirmation_name(*confirmation)),
+                confirmed_in: non_empty(tabwire_rules::confirmation_name(*confirmation)),
                 outcome,
                 ..Fields::default()
             },
             Self::Proposal(proposal) => Fields {
                 r#type: "proposal",
                 proposal_id: Some(&proposal.id),
-                caller: caller(&proposal.user, &proposal.client),
+                caller: Person::caller(&proposal.user, &proposal.client),
                 tool: &proposal.tool,
                 status: status_name(proposal.status()),
                 ..Fields::default()

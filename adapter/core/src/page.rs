@@ -1,83 +1,121 @@
-//! Where the page is and what it offers, and when each last changed.
+//! The page's location and tools, and what the relay knows of them.
 
-use tabwire_proto::link::{Ages, Binding, Place, Reason, ToolList, page_frame};
+use tabwire_proto::link::{Ages, Binding, Place, Reason, ToolList};
 use tabwire_rules::{Millis, bind, check_binding, limit_tools};
 
-use crate::{Effect, Tab};
+use crate::{
+    account::Account,
+    outbox::{Effect, Outbox},
+};
 
-/// A page can move or change its title without end, and the relay limits frames.
-const PLACE_GAP_MS: Millis = 250;
+/// A page can move or change its title at any rate, and the relay limits frames.
+const LOCATION_INTERVAL_MS: Millis = 250;
 
+/// A change is sent only once the account is verified, because it may show another account's data.
 #[derive(Default)]
 pub struct Page {
-    pub place: Place,
-    pub tools: ToolList,
+    location: Place,
     moved_at: Millis,
-    pub tools_changed_at: Millis,
-    pub has_untold_tools: bool,
-    /// What the relay was last told, and when it may be told again.
-    pub told_place: Place,
-    next_place_at: Millis,
+    sent_location: Place,
+    /// The earliest time at which the next location may be sent.
+    next_location_at: Millis,
+    tools: ToolList,
+    tools_changed_at: Millis,
+    has_unsent_tools: bool,
 }
 
 impl Page {
+    pub fn tools(&self) -> &ToolList {
+        &self.tools
+    }
+
+    /// How often the page has moved, across reloads too.
+    pub fn moves(&self) -> u32 {
+        self.location.number
+    }
+
+    pub fn restore(&mut self, moves: u32, now: Millis) {
+        self.location.number = moves;
+        self.tools_changed_at = now;
+    }
+
+    pub fn set_location(&mut self, url: String, title: String) {
+        self.location.url = url;
+        self.location.title = title;
+    }
+
+    pub fn count_move(&mut self, now: Millis) {
+        self.location.number = self.location.number.wrapping_add(1);
+        self.moved_at = now;
+    }
+
+    pub fn set_tools(&mut self, mut tools: ToolList, outbox: &mut Outbox, now: Millis) {
+        let warnings = limit_tools(&mut tools);
+        if tools == self.tools {
+            return;
+        }
+        for warning in warnings {
+            outbox.push(Effect::Warn(warning));
+        }
+        self.tools = tools;
+        self.tools_changed_at = now;
+        self.has_unsent_tools = true;
+    }
+
     pub fn bind(&self, tool: &str) -> Option<Binding> {
-        bind(&self.tools, self.place.number, tool)
+        bind(&self.tools, self.moves(), tool)
     }
 
     pub fn check(&self, binding: Option<Binding>, tool: &str) -> Result<(), Reason> {
-        check_binding(binding, &self.tools, self.place.number, tool)
+        check_binding(binding, &self.tools, self.moves(), tool)
     }
 
     pub fn ages(&self, now: Millis) -> Ages {
         let age = |at: Millis| now.saturating_sub(at).try_into().unwrap_or(u32::MAX);
         Ages { place_ms: age(self.moved_at), tools_ms: age(self.tools_changed_at) }
     }
-}
 
-impl Tab {
-    pub fn set_place(&mut self, url: String, title: String) {
-        (self.page.place.url, self.page.place.title) = (url, title);
+    /// Returns the tools, which now count as sent.
+    pub fn report_tools(&mut self) -> ToolList {
+        self.has_unsent_tools = false;
+        self.tools.clone()
     }
 
-    /// The page shows something else now, so nothing that waits may run.
-    pub fn moved(&mut self) {
-        (self.page.place.number, self.page.moved_at) = (self.page.place.number.wrapping_add(1), self.now);
+    /// Returns the location, which now counts as sent.
+    pub fn report_location(&mut self, is_held: bool) -> Place {
+        self.sent_location = self.visible_location(is_held);
+        self.sent_location.clone()
     }
 
-    pub fn set_tools(&mut self, mut tools: ToolList) {
-        let warnings = limit_tools(&mut tools);
-        if tools != self.page.tools {
-            self.effects.extend(warnings.into_iter().map(Effect::Warn));
-            (self.page.tools, self.page.tools_changed_at) = (tools, self.now);
-            self.page.has_untold_tools = true;
+    /// The tools, if they should be sent now.
+    pub fn poll_tools(&mut self, account: &mut Account, outbox: &mut Outbox) -> Option<ToolList> {
+        if self.has_unsent_tools && account.verify(outbox) { Some(self.report_tools()) } else { None }
+    }
+
+    /// The location, if it should be sent now.
+    pub fn poll_location(
+        &mut self,
+        is_held: bool,
+        account: &mut Account,
+        outbox: &mut Outbox,
+        now: Millis,
+    ) -> Option<Place> {
+        if now < self.location_due_at(is_held, account)? || !account.verify(outbox) {
+            return None;
         }
+        self.next_location_at = now + LOCATION_INTERVAL_MS;
+        Some(self.report_location(is_held))
     }
 
-    pub(crate) fn send_tools(&mut self) {
-        if self.page.has_untold_tools && self.link.is_linked() && self.account.is_checked(&mut self.effects) {
-            self.page.has_untold_tools = false;
-            self.send(page_frame::Kind::Tools(self.page.tools.clone()));
-        }
+    /// When to send the location, if it has changed.
+    pub fn location_due_at(&self, is_held: bool, account: &Account) -> Option<Millis> {
+        let has_changed = self.visible_location(is_held) != self.sent_location;
+        if has_changed && !account.awaits_answer() { Some(self.next_location_at) } else { None }
     }
 
-    /// A title often names who is signed in, so a room that is held has none.
-    pub(crate) fn place_frame(&self) -> Place {
-        let title = if self.people.hold.is_some() { "" } else { &self.page.place.title };
-        Place { url: self.page.place.url.clone(), title: title.into(), number: self.page.place.number }
-    }
-
-    /// When the relay should next be told, if it has not been.
-    pub(crate) fn place_due_at(&self) -> Option<Millis> {
-        let is_news = self.link.is_linked() && self.place_frame() != self.page.told_place;
-        (is_news && !self.account.awaits_answer()).then_some(self.page.next_place_at)
-    }
-
-    pub(crate) fn send_place(&mut self) {
-        if self.place_due_at().is_some_and(|at| self.now >= at) && self.account.is_checked(&mut self.effects)
-        {
-            (self.page.told_place, self.page.next_place_at) = (self.place_frame(), self.now + PLACE_GAP_MS);
-            self.send(page_frame::Kind::Place(self.page.told_place.clone()));
-        }
+    /// A title often names who is signed in, so a held room shows none.
+    fn visible_location(&self, is_held: bool) -> Place {
+        let title = if is_held { "" } else { &self.location.title };
+        Place { url: self.location.url.clone(), title: title.into(), number: self.moves() }
     }
 }

@@ -2,12 +2,21 @@
 
 use serde::Serialize;
 use tabwire_proto::link::{
-    self, Invite, Via,
+    self, Via,
     policy::{Consequential, Invites, Proposers},
 };
 use tabwire_rules::{Millis, role_name};
 
-use crate::{Hold, Tab, Ticket, calls::Stage, time_box::ends_at};
+pub use crate::person::{Client, Person};
+use crate::{
+    account::{Account, Hold},
+    calls::Calls,
+    link::Link,
+    outbox::Outbox,
+    page::Page,
+    person::non_empty,
+    room::{Room, RoomSession},
+};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -18,15 +27,15 @@ pub struct Snapshot<'a> {
     pub roster: Vec<Person<'a>>,
     pub pending_requests: Vec<Request<'a>>,
     pub pending_confirms: Vec<Prompt<'a>>,
-    pub invites: Vec<Live<'a>>,
-    pub agents: Vec<Live<'a>>,
+    pub invites: Vec<Invite<'a>>,
+    pub agents: Vec<Invite<'a>>,
     pub proposals: Vec<Proposal<'a>>,
     pub session: Option<Session<'a>>,
     pub max_observers: u32,
-    pub activity: Vec<Line<'a>>,
+    pub activity: Vec<Activity<'a>>,
     pub paused: bool,
     pub held: Option<&'static str>,
-    pub policy: Choices,
+    pub policy: Policy,
     pub notice: Option<&'a str>,
     pub error: Option<&'a str>,
 }
@@ -43,36 +52,13 @@ pub struct Pairing<'a> {
 /// The fields of the policy that a ceiling can tighten.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Choices {
+pub struct Policy {
     pub auto_approve: &'static str,
     pub max_drivers: u32,
     pub consequential: &'static str,
     pub confirm_via: &'static str,
     pub invites: &'static str,
     pub proposals: &'static str,
-}
-
-/// A user, a caller or an entry of the roster, by which fields are there.
-#[derive(Default, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Person<'a> {
-    pub user_id: &'a str,
-    pub name: &'a str,
-    pub kind: &'static str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub client: Option<Option<Client<'a>>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub role: Option<&'static str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub clients: Option<Vec<Client<'a>>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub invite_id: Option<Option<&'a str>>,
-}
-
-#[derive(Serialize)]
-pub struct Client<'a> {
-    pub name: &'a str,
-    pub version: &'a str,
 }
 
 #[derive(Serialize)]
@@ -97,7 +83,7 @@ pub struct Prompt<'a> {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Line<'a> {
+pub struct Activity<'a> {
     pub call_id: &'a str,
     pub tool: &'a str,
     pub caller: Person<'a>,
@@ -109,7 +95,7 @@ pub struct Line<'a> {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Live<'a> {
+pub struct Invite<'a> {
     pub invite_id: &'a str,
     pub label: &'a str,
     pub role: &'static str,
@@ -140,101 +126,63 @@ pub struct Session<'a> {
     pub link: Option<String>,
 }
 
-impl Tab {
-    pub fn link_to(&self, secret: &str) -> String {
-        [&self.terms.base_url, "/i#", secret].concat()
-    }
-
-    /// Whose call a handler is running for, and with which role.
-    pub fn runs_for(&self, ticket: Ticket) -> Option<Person<'_>> {
-        let call = &self.calls[self.find_running(ticket)?.0].frame;
-        let caller = caller(&call.user, &call.client);
-        Some(Person { role: Some(role_name(self.people.role(caller.user_id).min(call.role()))), ..caller })
-    }
-
-    /// Those that the relay has stored. None outlasts the session.
-    fn live(&self, agents: bool) -> Vec<Live<'_>> {
-        let invites =
-            self.people.invites.0.iter().filter(|invite| invite.acknowledged && invite.agent == agents);
-        let end = self.time_box.as_ref().map_or(Millis::MAX, ends_at);
-        invites
-            .map(|invite @ Invite { id, label, uses, used, .. }| Live {
-                invite_id: id,
-                label,
-                role: role_name(invite.role()),
-                uses: *uses,
-                used: *used,
-                expires_at: invite.expires_at_ms.min(end),
-            })
-            .collect()
-    }
-
-    fn session(&self) -> Option<Session<'_>> {
-        let running = self.time_box.as_ref().filter(|running| running.acknowledged)?;
-        let invite = self
-            .people
-            .invites
-            .get(&running.invite_id)
-            .filter(|invite| invite.acknowledged && !self.terms.base_url.is_empty());
-        Some(Session {
-            session_id: &running.id,
-            label: &running.label,
-            started_at: running.started_at_ms,
-            ends_at: ends_at(running),
-            observers: running.watchers,
-            invite_id: invite.map(|invite| &*invite.id),
-            link: invite.map(|_| self.link_to(&self.session_secret)),
-        })
-    }
-
-    pub fn snapshot(&self) -> Snapshot<'_> {
-        let roster = self.people.seated().map(|(seat, grant)| Person {
+impl<'a> Snapshot<'a> {
+    pub(crate) fn new(
+        link: &'a Link,
+        account: &Account,
+        page: &'a Page,
+        room: &'a Room,
+        calls: &'a Calls,
+        outbox: &'a Outbox,
+        now: Millis,
+    ) -> Self {
+        let roster = room.people().seated().map(|(seat, grant)| Person {
             role: Some(role_name(grant.role())),
-            invite_id: Some(some_text(&grant.invite_id)),
-            clients: Some(seat.clients.iter().map(client).collect()),
-            ..person(&seat.user)
+            invite_id: Some(non_empty(&grant.invite_id)),
+            clients: Some(seat.clients.iter().map(Client::from).collect()),
+            ..Person::user(&seat.user)
         });
-        // A page that gave no token has no user of its own, whatever the relay says.
-        let has_user = !self.account.token.is_empty();
-        let requests = self.people.requests.iter().map(|(request, expires_at)| Request {
+        let requests = room.people().requests().iter().map(|(request, expires_at)| Request {
             request_id: &request.id,
-            user: person(&request.user),
-            via: match self.people.invites.of(request) {
+            user: Person::user(&request.user),
+            via: match room.people().invites().usable_by(request) {
                 Some(invite) if invite.agent => "agent_token",
                 Some(_) => "invite",
-                None if has_user && request.via() == Via::PageToken => "page_token",
+                // A page that gave no token has no user of its own, whatever the relay says.
+                None if account.token().is_some() && request.via() == Via::PageToken => "page_token",
                 None => "code",
             },
-            client: request.client.as_ref().map(client),
+            client: request.client.as_ref().map(Client::from),
             expires_at: *expires_at,
         });
-        let prompts = self.calls.iter().filter(|call| call.stage == Stage::Prompting).map(|call| Prompt {
-            call_id: &call.frame.id,
-            tool: &call.frame.tool,
-            caller: caller(&call.frame.user, &call.frame.client),
-            arguments: &call.frame.arguments,
-            expires_at: call.deadline,
+        let prompts = calls.prompts().map(|call| {
+            let link::Call { id, tool, user, client, arguments, .. } = call.frame();
+            Prompt {
+                call_id: id,
+                tool,
+                caller: Person::caller(user, client),
+                arguments,
+                expires_at: call.deadline(),
+            }
         });
-        let proposals = self.pending_proposals().map(|proposal| Proposal {
-            proposal_id: &proposal.shown.id,
-            tool: &proposal.shown.tool,
-            caller: caller(&proposal.shown.user, &proposal.shown.client),
-            arguments: &proposal.shown.arguments,
-            expires_at: proposal.expires_at,
+        let proposals = room.pending_proposals(page, now).map(|proposal| {
+            let link::Proposal { id, tool, user, client, arguments, .. } = proposal.shown();
+            let caller = Person::caller(user, client);
+            Proposal { proposal_id: id, tool, caller, arguments, expires_at: proposal.expires_at() }
         });
-        let activity = self.activity.0.iter().map(|line| Line {
+        let activity = calls.activity().lines().iter().map(|line| Activity {
             call_id: &line.call_id,
             tool: &line.tool,
-            caller: caller(&line.user, &line.client),
+            caller: Person::caller(&line.user, &line.client),
             write: line.write,
             outcome: line.outcome,
             started_at: line.started_at,
             duration_ms: line.ended_at.map(|ended_at| ended_at.saturating_sub(line.started_at)),
         });
-        Snapshot {
-            link: self.link.name(),
-            page_id: self.room.as_ref().map(|room| room.page_id.as_str()),
-            pairing: self.code.as_ref().map(|(code, expires_at)| Pairing {
+        Self {
+            link: link.status(),
+            page_id: room.page_id(),
+            pairing: link.code().map(|(code, expires_at)| Pairing {
                 code: &code.code,
                 url: &code.url,
                 expires_at: *expires_at,
@@ -242,27 +190,65 @@ impl Tab {
             roster: roster.collect(),
             pending_requests: requests.collect(),
             pending_confirms: prompts.collect(),
-            invites: self.live(false),
-            agents: self.live(true),
+            invites: invites(room, false),
+            agents: invites(room, true),
             proposals: proposals.collect(),
-            session: self.session(),
-            max_observers: self.terms.max_watchers,
+            session: session(room, link),
+            max_observers: link.welcome().max_watchers,
             activity: activity.collect(),
-            paused: self.people.paused,
-            held: self.people.hold.map(|cause| match cause {
+            paused: room.is_paused(),
+            held: room.hold().map(|cause| match cause {
                 Hold::Away => "away",
                 Hold::Password => "password",
                 Hold::OtherTab => "other_tab",
             }),
-            policy: choices(&self.policy),
-            notice: self.notice.as_ref().map(|(text, _)| text.as_str()),
-            error: self.link.error.as_deref(),
+            policy: policy(room.policy()),
+            notice: outbox.notice(),
+            error: link.error(),
         }
     }
 }
 
-fn choices(policy: &link::Policy) -> Choices {
-    Choices {
+/// Those that the relay has stored. None outlasts the session.
+fn invites(room: &Room, agents: bool) -> Vec<Invite<'_>> {
+    let session_end = room.session().map_or(Millis::MAX, RoomSession::ends_at);
+    let all = room.people().invites().all().iter();
+    all.filter(|invite| invite.acknowledged && invite.agent == agents)
+        .map(|invite| Invite {
+            invite_id: &invite.id,
+            label: &invite.label,
+            role: role_name(invite.role()),
+            uses: invite.uses,
+            used: invite.used,
+            expires_at: invite.expires_at_ms.min(session_end),
+        })
+        .collect()
+}
+
+/// `None` until the relay has stored it.
+fn session<'a>(room: &'a Room, link: &Link) -> Option<Session<'a>> {
+    let session = room.session()?;
+    let terms = session.terms();
+    if !terms.acknowledged {
+        return None;
+    }
+    let invite = match room.people().invites().get(&terms.invite_id) {
+        Some(invite) if invite.acknowledged && !link.welcome().base_url.is_empty() => Some(invite),
+        _ => None,
+    };
+    Some(Session {
+        session_id: &terms.id,
+        label: &terms.label,
+        started_at: terms.started_at_ms,
+        ends_at: session.ends_at(),
+        observers: terms.watchers,
+        invite_id: invite.map(|invite| &*invite.id),
+        link: invite.map(|_| link.invite_url(session.secret())),
+    })
+}
+
+fn policy(policy: &link::Policy) -> Policy {
+    Policy {
         auto_approve: if policy.auto_approve_observers { "observer" } else { "none" },
         max_drivers: policy.max_drivers,
         consequential: match policy.consequential() {
@@ -282,31 +268,4 @@ fn choices(policy: &link::Policy) -> Choices {
             Proposers::All => "all",
         },
     }
-}
-
-fn person(user: &Option<link::User>) -> Person<'_> {
-    user.as_ref().map_or_else(Person::default, |user| Person {
-        user_id: &user.id,
-        name: &user.name,
-        kind: if user.agent {
-            "agent"
-        } else if user.guest {
-            "guest"
-        } else {
-            "member"
-        },
-        ..Person::default()
-    })
-}
-
-pub(crate) fn some_text(text: &str) -> Option<&str> {
-    Some(text).filter(|text| !text.is_empty())
-}
-
-pub(crate) fn caller<'a>(user: &'a Option<link::User>, through: &'a Option<link::Client>) -> Person<'a> {
-    Person { client: Some(through.as_ref().map(client)), ..person(user) }
-}
-
-fn client(client: &link::Client) -> Client<'_> {
-    Client { name: &client.name, version: &client.version }
 }

@@ -12,7 +12,7 @@ use crate::{Change, Effect, Hold, Tab, Ticket};
 static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_allocator();
 
 #[wasm_bindgen(typescript_custom_section)]
-const PERFORMER: &str = "export interface Performer {
+const EFFECT_HANDLER: &str = "export interface EffectHandler {
     dial(): void;
     askAccount(): void;
     hangUp(): void;
@@ -26,24 +26,24 @@ const PERFORMER: &str = "export interface Performer {
 #[wasm_bindgen]
 extern "C" {
     /// Carries out effects. It must not call the core back meanwhile.
-    #[wasm_bindgen(typescript_type = "Performer")]
-    pub type Performer;
+    #[wasm_bindgen(typescript_type = "EffectHandler")]
+    pub type EffectHandler;
     #[wasm_bindgen(method)]
-    fn dial(this: &Performer);
+    fn dial(this: &EffectHandler);
     #[wasm_bindgen(method, js_name = askAccount)]
-    fn ask_account(this: &Performer);
+    fn ask_account(this: &EffectHandler);
     #[wasm_bindgen(method, js_name = hangUp)]
-    fn hang_up(this: &Performer);
+    fn hang_up(this: &EffectHandler);
     #[wasm_bindgen(method)]
-    fn send(this: &Performer, frame: Vec<u8>);
+    fn send(this: &EffectHandler, frame: Vec<u8>);
     #[wasm_bindgen(method)]
-    fn run(this: &Performer, ticket: Ticket, tool: &str, input: &str, caller_json: &str, is_bound: bool);
+    fn run(this: &EffectHandler, ticket: Ticket, tool: &str, input: &str, caller_json: &str, is_bound: bool);
     #[wasm_bindgen(method)]
-    fn abort(this: &Performer, ticket: Ticket);
+    fn abort(this: &EffectHandler, ticket: Ticket);
     #[wasm_bindgen(method)]
-    fn warn(this: &Performer, text: &str);
+    fn warn(this: &EffectHandler, text: &str);
     #[wasm_bindgen(method)]
-    fn note(this: &Performer, json: &str);
+    fn note(this: &EffectHandler, json: &str);
 }
 
 #[wasm_bindgen]
@@ -72,21 +72,22 @@ fn to_json(value: impl Serialize) -> String {
 }
 
 impl Core {
-    /// For as long as one can last.
-    fn watching_invite(&self, id: String, digest: String, label: String) -> Invite {
+    /// With one use and the longest lifetime.
+    fn observer_invite(&self, id: String, digest: String, label: String) -> Invite {
         Invite {
             id,
             digest,
             label,
             role: Role::Observer.into(),
             uses: 1,
-            expires_at_ms: self.tab.now + MAX_INVITE_MS,
+            expires_at_ms: self.tab.now() + MAX_INVITE_MS,
             ..Invite::default()
         }
     }
 }
 
-/// Those that return a string return why they refused, or nothing. Only plain values cross to JavaScript, hence the long lists.
+/// An `Option<String>` result is the reason for a refusal. Only plain values cross to JavaScript, hence
+/// the long parameter lists.
 #[allow(clippy::too_many_arguments)]
 #[wasm_bindgen]
 impl Core {
@@ -122,23 +123,20 @@ impl Core {
         Self { tab: Tab::new(policy), next_tools: Vec::new() }
     }
 
-    pub fn name_consequential(&mut self, tool: String) {
-        self.tab.asked.consequential_tools.push(tool);
-        self.tab.policy = self.tab.asked.clone();
+    pub fn add_consequential_tool(&mut self, tool: String) {
+        self.tab.configure(|policy| policy.consequential_tools.push(tool));
     }
 
-    pub fn name_image_tool(&mut self, tool: String) {
-        self.tab.asked.image_tools.push(tool);
-        self.tab.policy = self.tab.asked.clone();
+    pub fn add_image_tool(&mut self, tool: String) {
+        self.tab.configure(|policy| policy.image_tools.push(tool));
     }
 
     pub fn set_timeout(&mut self, tool: String, millis: u32) {
-        self.tab.asked.tool_timeouts.push(policy::ToolTimeout { tool, millis });
-        self.tab.policy = self.tab.asked.clone();
+        self.tab.configure(|policy| policy.tool_timeouts.push(policy::ToolTimeout { tool, millis }));
     }
 
-    pub fn set_place(&mut self, url: String, title: String) {
-        self.tab.set_place(url, title);
+    pub fn set_location(&mut self, url: String, title: String) {
+        self.tab.set_location(url, title);
     }
 
     pub fn moved(&mut self) {
@@ -198,8 +196,8 @@ impl Core {
         self.tab.set_tools(ToolList { tools, ..ToolList::default() });
     }
 
-    pub fn wake(&mut self, mark: Option<Vec<u8>>, visit_id: String, seed: u32) {
-        self.tab.wake(mark.as_deref(), visit_id, seed);
+    pub fn wake(&mut self, saved: Option<Vec<u8>>, visit_id: String, seed: u32) {
+        self.tab.wake(saved.as_deref(), visit_id, seed);
     }
 
     pub fn begin_to_suspend(&mut self) {
@@ -269,7 +267,7 @@ impl Core {
     }
 
     pub fn revoke(&mut self, user_id: &str, close_invite: bool) -> bool {
-        self.tab.revoke(Some(user_id).filter(|id| *id != "*"), close_invite)
+        self.tab.revoke(if user_id == "*" { None } else { Some(user_id) }, close_invite)
     }
 
     pub fn invite(
@@ -286,19 +284,18 @@ impl Core {
             role: role(driver).into(),
             agent,
             uses,
-            expires_at_ms: self.tab.now + Millis::from(lifetime_ms),
-            ..self.watching_invite(id, digest, label)
+            expires_at_ms: self.tab.now() + Millis::from(lifetime_ms),
+            ..self.observer_invite(id, digest, label)
         };
         self.tab.invite(invite).err().map(Into::into)
     }
 
-    /// False after a reload, until the relay says again who is there.
     pub fn knows_roster(&self) -> bool {
-        self.tab.people.knows_seats
+        self.tab.knows_roster()
     }
 
-    pub fn link_to(&self, secret: &str) -> String {
-        self.tab.link_to(secret)
+    pub fn invite_url(&self, secret: &str) -> String {
+        self.tab.invite_url(secret)
     }
 
     pub fn cancel_invite(&mut self, id: &str, agent: bool) -> bool {
@@ -317,7 +314,7 @@ impl Core {
         digest: String,
         secret: String,
     ) -> Option<String> {
-        let invite = self.watching_invite(invite_id, digest, label.clone());
+        let invite = self.observer_invite(invite_id, digest, label.clone());
         let wanted = TimeBox {
             id,
             label,
@@ -336,9 +333,9 @@ impl Core {
         digest: String,
         secret: String,
     ) -> Option<String> {
-        let label = self.tab.time_box.as_ref().map(|running| running.label.clone()).unwrap_or_default();
+        let label = self.tab.session().map(|running| running.label.clone()).unwrap_or_default();
         self.tab
-            .renew_session_link(self.watching_invite(invite_id, digest, label), secret)
+            .renew_session_link(self.observer_invite(invite_id, digest, label), secret)
             .err()
             .map(Into::into)
     }
@@ -349,7 +346,7 @@ impl Core {
 
     /// With an id, only that session.
     pub fn end_session(&mut self, id: Option<String>) -> bool {
-        let running = self.tab.time_box.as_ref();
+        let running = self.tab.session();
         id.is_none_or(|id| running.is_some_and(|running| running.id == id)) && self.tab.end_session()
     }
 
@@ -382,25 +379,25 @@ impl Core {
     }
 
     /// Ends a round, and returns the next deadline.
-    pub fn perform(&mut self, performer: &Performer) -> Option<f64> {
+    pub fn run_effects(&mut self, handler: &EffectHandler) -> Option<f64> {
         for effect in self.tab.take_effects() {
             match effect {
-                Effect::Dial => performer.dial(),
-                Effect::AskAccount => performer.ask_account(),
-                Effect::HangUp => performer.hang_up(),
-                Effect::Send(frame) => performer.send(frame),
+                Effect::Dial => handler.dial(),
+                Effect::AskAccount => handler.ask_account(),
+                Effect::HangUp => handler.hang_up(),
+                Effect::Send(frame) => handler.send(frame),
                 Effect::Run { ticket, tool, arguments, is_bound } => {
-                    performer.run(
+                    handler.run(
                         ticket,
                         &tool,
                         &arguments,
-                        &to_json(self.tab.runs_for(ticket).unwrap_or_default()),
+                        &to_json(self.tab.caller_of(ticket).unwrap_or_default()),
                         is_bound,
                     );
                 }
-                Effect::Abort(ticket) => performer.abort(ticket),
-                Effect::Warn(text) => performer.warn(&text),
-                Effect::Note(note) => performer.note(&to_json(note.fields())),
+                Effect::Abort(ticket) => handler.abort(ticket),
+                Effect::Warn(text) => handler.warn(&text),
+                Effect::Note(note) => handler.note(&to_json(note.fields())),
             }
         }
         self.tab.next_deadline().map(|deadline| deadline as f64)

@@ -15,6 +15,6 @@ export declare function resolveDocumentModelContext(): ModelContext | undefined;
 export declare function isWebMcpSupported(): boolean;
 /**
  * Registers `tools` at once. The first call runs `loadServer`, which must register the real tools with
- * the context that it is given. From then on those govern.
+ * the context that it is given. From then on those tools apply.
  */
 export declare function registerWebMcpTools(modelContext: ModelContext | null | undefined, tools: readonly ToolDescriptor[], loadServer: (modelContext: ModelContext) => Loaded | undefined | Promise<Loaded | undefined>, { exposedTo, mcpTools }?: RegisterOptions): Promise<Exposed>;

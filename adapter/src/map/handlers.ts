@@ -32,7 +32,7 @@ export function stateOf(driver: MapDriver): MapState {
 }
 
 export function handlersFor(driver: MapDriver): Record<ToolName, Handler> {
-  // A tool is registered only if its own group is whole. Other groups are reached through `driver`.
+  // A tool is registered only if its own group is complete. Other groups are reached through `driver`.
   const own = driver as Required<MapDriver>;
 
   function findWalkthrough(id = driver.currentStop?.()?.id): Walkthrough {

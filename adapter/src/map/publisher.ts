@@ -1,6 +1,6 @@
 import type { MapState } from './types.js';
 
-/** Publishes only whole states. A move changes several things in turn, and watchers should see one step. */
+/** Publishes only complete states. A move changes several things in turn, and watchers should see one step. */
 export class Publisher {
   readonly #read: () => MapState;
   readonly #send: (state: MapState) => void;

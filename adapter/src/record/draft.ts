@@ -1,4 +1,4 @@
-import type { RosterEntry, User } from '../types.js';
+import type { RosterEntry, User } from '../people.js';
 import type { CallNote, ProposalNote, RecordNote } from './note.js';
 import type { SessionRecord } from './types.js';
 
@@ -48,7 +48,7 @@ export function begin(pageId: string, number: number, session: RecordNote['sessi
 
 export const isEmpty = (draft: Draft): boolean => LISTS.every((list) => draft[list].length === 0);
 
-/** Whether a stored value is whole enough to write on. */
+/** Whether a stored value is intact enough to add to. */
 export function isDraft(value: unknown): value is Draft {
   const draft = value as Draft;
   try {

@@ -1,15 +1,15 @@
-import type { RecordName, RosterEntry } from '../types.js';
+import type { RosterEntry } from '../people.js';
 import { begin, type Draft, isEmpty, noteCall, noteProposal, noteRoster, now } from './draft.js';
 import type { Note, RecordNote } from './note.js';
 import { readStored, store, takeStored } from './storage.js';
-import type { RecordId, RecordSummary, SessionRecord } from './types.js';
+import type { RecordId, RecordName, RecordSummary, SessionRecord } from './types.js';
 
 type Which = RecordName | RecordId;
 
 const idOf = ({ pageId, number }: Draft): RecordId => `${pageId}:${number}`;
 
 /** A session's record that has ended, and that nobody has saved. */
-const isAtRisk = ({ session, endedAt, saved }: Draft): boolean =>
+const isUnsavedSession = ({ session, endedAt, saved }: Draft): boolean =>
   session !== null && endedAt !== null && !saved;
 
 /** The tab's session records: the one that it writes now, and each earlier one until it is saved or discarded. */
@@ -27,11 +27,12 @@ export class Records {
 
   /** The key is asked for each time, since a router changes the path that it holds. */
   constructor(storageKey: () => string, changed: (records: RecordSummary[]) => void = () => undefined) {
-    [this.#storageKey, this.#changed] = [storageKey, changed];
+    this.#storageKey = storageKey;
+    this.#changed = changed;
   }
 
-  /** Another account's records are kept, out of sight until that account is back. */
-  showThoseOf(account: string): void {
+  /** Another account's records are kept, but hidden until that account is back. */
+  setAccount(account: string): void {
     if (account === this.#account) return;
     this.#account = account;
     this.#announce();
@@ -95,7 +96,7 @@ export class Records {
   /** Has the browser ask before the page is left with a session's record unsaved. */
   warnOnLeaving(signal: AbortSignal): void {
     const warn = (event: Event): void => {
-      if (this.#shown().some(([, draft]) => isAtRisk(draft))) event.preventDefault();
+      if (this.#shown().some(([, draft]) => isUnsavedSession(draft))) event.preventDefault();
     };
     window.addEventListener('beforeunload', warn, { signal });
   }
@@ -107,10 +108,10 @@ export class Records {
     const others = (readStored(key) ?? [])
       .filter(([, draft]) => !this.#known.has(idOf(draft)) && !draft.saved && !isEmpty(draft))
       .map(([, draft]): [string, Draft] => [idOf(draft), { ...draft, endedAt: draft.endedAt ?? now() }]);
-    const own = [...this.#drafts].filter(([, draft]) => !this.#isClosed || isAtRisk(draft));
-    const worth = ([name, draft]: [string, Draft]): number =>
-      name === 'current' ? 3 : Number(isAtRisk(draft)) + Number(!draft.saved);
-    const entries = [...own, ...others].sort((a, b) => worth(b) - worth(a) || byNewest(a[1], b[1]));
+    const own = [...this.#drafts].filter(([, draft]) => !this.#isClosed || isUnsavedSession(draft));
+    const priority = ([name, draft]: [string, Draft]): number =>
+      name === 'current' ? 3 : Number(isUnsavedSession(draft)) + Number(!draft.saved);
+    const entries = [...own, ...others].sort((a, b) => priority(b) - priority(a) || byNewest(a[1], b[1]));
     this.#unstored = store(key, entries);
   }
 
@@ -147,13 +148,13 @@ export class Records {
   #begin({ pageId, record, session }: RecordNote): void {
     const old = this.#drafts.get('current');
     if (old?.pageId === pageId && old.number === record) return;
-    if (old && !isEmpty(old)) this.#putAside(old.session ? 'ended' : 'previous', { ...old, endedAt: now() });
+    if (old && !isEmpty(old)) this.#archive(old.session ? 'ended' : 'previous', { ...old, endedAt: now() });
     this.#beginCurrent(pageId, record, session);
     this.#announce();
   }
 
   /** A saved record stays until now, since a download may have been cancelled. */
-  #putAside(name: RecordName, draft: Draft): void {
+  #archive(name: RecordName, draft: Draft): void {
     const earlier = this.#drafts.get(name);
     if (earlier) this.#drafts.set(idOf(earlier), earlier);
     this.#drafts.set(name, draft);

@@ -1,4 +1,4 @@
-import type { User } from '../types.js';
+import type { User } from '../people.js';
 import type { SessionRecord } from './types.js';
 
 type Cell = string | null;

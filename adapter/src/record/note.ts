@@ -1,4 +1,4 @@
-import type { Caller } from '../types.js';
+import type { Caller } from '../people.js';
 
 /** What the core tells the session record. A later note about the same call or proposal replaces an earlier one. */
 export type Note = RecordNote | CallNote | ProposalNote;

@@ -1,5 +1,6 @@
-// Where the records wait while the tab loads another page.
+// Stores the records while the tab loads another page.
 
+import { tabStorage } from '../util/storage.js';
 import { type Draft, isDraft } from './draft.js';
 
 /** A record under its name, or under its id if it has none. */
@@ -7,20 +8,14 @@ type Entry = [name: string, draft: Draft];
 
 /** Undefined if there is nothing, the value is damaged, or storage is blocked. */
 export function readStored(key: string): Entry[] | undefined {
-  try {
-    const entries = JSON.parse(sessionStorage.getItem(key) ?? '[]') as [unknown, unknown][];
-    const whole = entries.filter(
-      (entry): entry is Entry => typeof entry[0] === 'string' && isDraft(entry[1]),
-    );
-    return whole.length > 0 ? whole : undefined;
-  } catch {
-    return undefined;
-  }
+  const stored = tabStorage.get(key);
+  const entries = Array.isArray(stored) ? stored.filter(isEntry) : [];
+  return entries.length > 0 ? entries : undefined;
 }
 
 export function takeStored(key: string): Entry[] | undefined {
   const entries = readStored(key);
-  write(key, []);
+  tabStorage.remove(key);
   return entries;
 }
 
@@ -37,11 +32,9 @@ export function store(key: string, entries: Entry[]): Draft[] {
 }
 
 function write(key: string, entries: Entry[]): boolean {
-  try {
-    if (entries.length > 0) sessionStorage.setItem(key, JSON.stringify(entries));
-    else sessionStorage.removeItem(key);
-    return true;
-  } catch {
-    return false;
-  }
+  return tabStorage.set(key, entries.length > 0 ? entries : undefined);
+}
+
+function isEntry(value: unknown): value is Entry {
+  return Array.isArray(value) && typeof value[0] === 'string' && isDraft(value[1]);
 }

@@ -1,4 +1,4 @@
-import type { Role, User } from '../types.js';
+import type { Role, User } from '../people.js';
 
 /** Who was there and what they called. It has no arguments, results or state. Times are ISO 8601, on the tab's clock. */
 export interface SessionRecord {
@@ -7,7 +7,7 @@ export interface SessionRecord {
   readonly pageId: string;
   /** From 1 in each room. The audit log knows the record as `<pageId>:<number>`. */
   readonly number: number;
-  /** Null outside a time-boxed session. */
+  /** Null outside a session. */
   readonly session: { readonly sessionId: string; readonly label: string } | null;
   readonly startedAt: string;
   /** Null until the next record begins. */
@@ -25,19 +25,22 @@ export interface SessionRecord {
 /** `<pageId>:<number>`, as in the audit log. */
 export type RecordId = `${string}:${number}`;
 
-/** A record that the tab holds. `sessionRecord(recordId)` gives the whole of it. */
+/** `ended` is the last session's. `previous` is the one that a new session or a new room replaced. */
+export type RecordName = 'current' | 'previous' | 'ended';
+
+/** A record that the tab holds. `sessionRecord(recordId)` returns it in full. */
 export interface RecordSummary extends Pick<SessionRecord, 'session' | 'startedAt' | 'endedAt'> {
   readonly recordId: RecordId;
   /** It has ended, and has not changed since it was saved. */
   readonly saved: boolean;
 }
 
-/** One stay of one person. */
+/** One period during which a person was attached. */
 export interface RecordedAttachment extends User {
   /** The role in which they joined. */
   readonly role: Role;
   readonly inviteId: string | null;
-  /** For someone who was there already, when the record began. */
+  /** If they were attached already, the time at which the record began. */
   readonly joinedAt: string;
   /** Null if they were still there at the record's end. */
   readonly leftAt: string | null;

@@ -1,6 +1,6 @@
 // These run in the page, on the widget's shadow root. Each is sent as text, so none may use anything outside itself.
 
-export interface Place {
+export interface Target {
   readonly x: number;
   readonly y: number;
   /** Whether a click there would count now. */
@@ -8,7 +8,7 @@ export interface Place {
 }
 
 /** The centre of the first visible button, field or folded line with this accessible name. */
-export function locate(root: ShadowRoot, name: string): Place | null {
+export function locate(root: ShadowRoot, name: string): Target | null {
   const button = [...root.querySelectorAll('button, summary, input, label > span')].find(
     (it) => (it.ariaLabel ?? it.textContent) === name && it.checkVisibility(),
   );

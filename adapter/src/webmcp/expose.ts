@@ -1,5 +1,5 @@
-import { freeName } from '../names.js';
-import { check, isObject, oneOf, problemIn, type Rule } from '../validate.js';
+import { freeName } from '../util/names.js';
+import { check, isObject, oneOf, problemIn, type Rule } from '../util/validate.js';
 import { Connection, METHOD_NOT_FOUND } from './connection.js';
 import { resolveDocumentModelContext } from './register.js';
 import { Registry } from './registry.js';
@@ -62,7 +62,7 @@ export async function exposeServer(server: Server, options: ExposeOptions = {}):
   async function call(surface: Surface, name: string, input: object, given?: CallOptions): Promise<unknown> {
     const tool = offers.find((it) => it.descriptor.name === name && isOn(surface, it.tool))?.tool.name;
     if (tool === undefined) throw new Error(`The server has no tool ${name}.`);
-    // Only the adapter names a caller. What an agent passes to the browser's surface is not believed.
+    // Only the adapter names a caller. What an agent passes to the browser's surface is not trusted.
     const request = { ...(surface === 'mcp' && given?.caller), surface, tool };
     const authInfo =
       typeof authContext === 'function' ? await (authContext as AuthSource)(request) : authContext;
@@ -141,7 +141,7 @@ async function listTools(connection: Connection, authInfo: AuthInfo): Promise<Se
   throw new Error(`The server's list of tools has over ${MAX_PAGES} pages.`);
 }
 
-/** A tool keeps the name that it had, or an agent's next call would reach its namesake. */
+/** A tool keeps the name that it had, or an agent's next call would reach another tool of that name. */
 function toOffers(tools: readonly ServerTool[], before: readonly Offer[], options: ExposeOptions): Offer[] {
   const { prefix = '', include = () => true } = options;
   const known = new Map(before.map(({ tool, descriptor }) => [tool.name, descriptor.name]));

@@ -30,7 +30,7 @@ export function isWebMcpSupported(): boolean {
 
 /**
  * Registers `tools` at once. The first call runs `loadServer`, which must register the real tools with
- * the context that it is given. From then on those govern.
+ * the context that it is given. From then on those tools apply.
  */
 export async function registerWebMcpTools(
   modelContext: ModelContext | null | undefined,

@@ -1,6 +1,6 @@
 // From MCP's tools and results to WebMCP's.
 
-import { isObject } from '../validate.js';
+import { isObject } from '../util/validate.js';
 import type { ExposeOptions, ServerTool, Surface, ToolDescriptor } from './types.js';
 
 export interface CallResult {

@@ -1,12 +1,14 @@
 // Shows either the panel or the pill, and keeps the keyboard's focus through every change.
 
 import type { Handle, State } from '../types';
+import { tabStorage } from '../util/storage';
 import { element, type View } from './dom';
-import { recall, remember } from './memory';
 import { panelView } from './panel';
 import { pillView } from './pill';
 import { projectorView } from './projector';
 import { waitingSentences } from './waiting';
+
+const COLLAPSED_KEY = 'tabwire:collapsed';
 
 export interface Frame extends View<State> {
   readonly header: HTMLElement;
@@ -20,13 +22,13 @@ export function frameView(handle: Handle, root: ShadowRoot, redraw: () => void):
     project: () => projector.node.showModal(),
   });
   const pill = pillView(() => choose(true));
-  let open = recall('collapsed') !== true;
+  let open = tabStorage.get(COLLAPSED_KEY) !== true;
   let knownWaits = new Set<string>();
   let hadSession = false;
 
   function choose(choice: boolean): void {
     open = choice;
-    remember('collapsed', !choice);
+    tabStorage.set(COLLAPSED_KEY, !choice);
     redraw();
   }
 

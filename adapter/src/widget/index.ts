@@ -1,12 +1,12 @@
 // Puts the operator's widget on the page and decides when it is drawn.
 
-import { steadyNow } from '../clock';
+import { steadyNow } from '../util/clock';
 import type { Handle, State } from '../types';
 import { announcerView } from './announcer';
 import { observeButtons } from './arming';
 import { element } from './dom';
 import { frameView } from './frame';
-import { makeMovable } from './place';
+import { makeMovable } from './position';
 import { untilNextWarning } from './room';
 import roomsCss from './rooms.css';
 import { titleCounter } from './title';

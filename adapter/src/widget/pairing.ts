@@ -39,7 +39,7 @@ export function pairingView(handle: Handle): View<State> {
   return {
     node,
     update({ pairing, link, session }) {
-      // During a session it is folded away, so that the room does not scan the wrong QR.
+      // During a session it is folded away, so that the audience does not scan the wrong QR.
       fold.hidden = !session;
       node.className = session ? 'folded' : '';
       const home = session ? fold : node;

@@ -12,7 +12,7 @@ import { rosterView } from './roster';
 import { sessionView } from './session';
 import { shareView } from './share';
 import { statusView } from './status';
-import { attended, holdStill } from './steady';
+import { elementInUse, keepInPosition } from './scroll-anchor';
 import { reveal } from './text';
 import { waitingCount, waitingLabel, waitingView } from './waiting';
 
@@ -61,7 +61,7 @@ export function panelView(handle: Handle, around: Surroundings): View<State> & {
   let cardsBefore: boolean[] = [];
 
   const releaseHeight = (): string => (node.style.height = '');
-  // What the operator asked for gets its room: a line that opens, or a secret, whose card takes the focus.
+  // What the operator asked for is scrolled into view: a line that opens, or a secret, whose card takes the focus.
   node.addEventListener('toggle', releaseHeight, true);
   node.addEventListener('focusin', () => body.querySelector('.card:focus') && releaseHeight());
 
@@ -79,9 +79,9 @@ export function panelView(handle: Handle, around: Surroundings): View<State> & {
     header,
     update(state) {
       const isLively = hasAudience(state) || state.policy.proposals !== 'off';
-      const anchor = isLively ? attended(node) : undefined;
+      const anchor = isLively ? elementInUse(node) : undefined;
       node.classList.toggle('steady', isLively);
-      if (anchor) holdStill(anchor, node, body, () => draw(state));
+      if (anchor) keepInPosition(anchor, node, body, () => draw(state));
       else {
         releaseHeight();
         draw(state);

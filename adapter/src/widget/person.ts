@@ -2,7 +2,7 @@ import type { User } from '../types';
 import { element, setText, type View } from './dom';
 import { userName } from './text';
 
-/** A name, with a guest's or an agent's mark in a box of its own so that no name can push it out of sight. */
+/** A name, with a guest's or an agent's badge in a box of its own so that no name can push it out of sight. */
 export function personView(): View<User> {
   const name = element('bdi');
   const mark = element('span', { class: 'tag' });

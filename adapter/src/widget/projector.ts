@@ -1,4 +1,4 @@
-// The session's QR over the whole window, for a room to scan.
+// The session's QR over the whole window, for an audience to scan.
 
 import type { State } from '../types';
 import { button } from './button';

@@ -1,6 +1,6 @@
 // What several sections need to know about the room.
 
-import { steadyNow } from '../clock';
+import { steadyNow } from '../util/clock';
 import type { RecordSummary, RosterEntry, State, User } from '../types';
 
 const MINUTE = 60_000;

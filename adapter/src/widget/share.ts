@@ -1,4 +1,4 @@
-// One quiet line, behind which are sessions, invites, agent tokens and the record.
+// One collapsed section that holds sessions, invites, agent tokens and the record.
 
 import type { Handle, State } from '../types';
 import { disclosure } from './controls';

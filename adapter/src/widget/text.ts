@@ -1,6 +1,6 @@
-// Turns values, many of them written by strangers, into text that is safe to show.
+// Turns values, many of them untrusted, into text that is safe to show.
 
-import { steadyNow } from '../clock';
+import { steadyNow } from '../util/clock';
 import type { Client, User } from '../types';
 
 const MAX_NAME_LENGTH = 60;

@@ -1,11 +1,11 @@
-//! A call that waits is bound to its tool as that was described, and to the place where it was asked.
+//! A call that waits is bound to its tool as that was described, and to the page's location.
 
 use tabwire_proto::link::{Binding, Reason, Tool, ToolList};
 
 use crate::Millis;
 
-/// A call that nothing holds up is bound only after this. Until then, a change is most likely the
-/// doing of the same caller's last call, which they expect.
+/// A call that is not queued is bound only after this. An earlier change was most likely caused by
+/// the same caller's last call, so they expect it.
 pub const BINDS_AFTER_MS: Millis = 500;
 
 /// `None` if the page has no such tool.

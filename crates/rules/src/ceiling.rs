@@ -25,7 +25,7 @@ fn limit_policy(asked: &Policy, ceiling: &Ceiling) -> Policy {
     policy
 }
 
-/// What holds: `asked`, under the tenant's ceiling and within the session.
+/// The policy in force: `asked`, narrowed by the tenant's ceiling and by the session.
 pub fn narrow_policy(asked: &Policy, ceiling: &Ceiling, session: Option<&TimeBox>) -> Policy {
     let within = |session: &TimeBox| Ceiling {
         max_drivers: session.max_drivers,

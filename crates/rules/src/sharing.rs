@@ -7,7 +7,7 @@ use tabwire_proto::link::{
 
 use crate::{Millis, access};
 
-/// Of links, and as many agent tokens.
+/// Open invites in a room. Agent tokens have a separate limit of the same size.
 pub const MAX_INVITES: usize = 10;
 pub const MAX_INVITE_MS: Millis = 24 * 60 * 60_000;
 pub const MAX_SESSION_MS: u32 = 240 * 60_000;
@@ -21,7 +21,7 @@ pub fn allows_invite(policy: &Policy, invite: &Invite) -> bool {
     }
 }
 
-/// The most that the operator can make of someone.
+/// The highest role that the operator can give this user.
 pub fn highest_role(policy: &Policy, user: &User) -> Role {
     if user.agent || user.guest && policy.invites() != Invites::All { Role::Observer } else { Role::Driver }
 }

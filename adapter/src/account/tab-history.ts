@@ -1,0 +1,122 @@
+// What has happened in this tab that may have changed who is signed in: it has been on a page without the
+// adapter, or a password has been entered. It is kept in sessionStorage, from page to page.
+
+import { originStorage, storageKey, tabStorage } from '../util/storage.js';
+
+/** If the adapter loads this long after its page, or a frame after the last one left, the tab counts as away. */
+const MAX_GAP_MS = 5000;
+const RISKS_KEY = storageKey('doubts');
+const PASSWORD_KEY = storageKey('password');
+
+/** The events in this tab that may have changed the account. */
+export interface AccountRisks {
+  readonly count: number;
+  /** Of the last one. */
+  readonly cause?: 'away' | 'password';
+}
+
+/** The last page of this tab that had the adapter. */
+interface LastPage {
+  readonly tab: string;
+  /** Its `performance.timeOrigin`. */
+  readonly page: number;
+  /** Absent while it is there. */
+  readonly leftAt?: number;
+}
+
+const passwords = new EventTarget();
+const adapterLoadedAt = Date.now();
+let tab = '';
+
+const isTop = (): boolean => window === top;
+const lastPageKey = (): string => storageKey(isTop() ? 'page' : 'frame');
+
+/** A duplicate of this tab has another id. */
+export const tabId = (): string => tab;
+
+export function accountRisks(): AccountRisks {
+  return (tabStorage.get(RISKS_KEY) as AccountRisks | undefined) ?? { count: 0 };
+}
+
+/** Changes when a password is entered in any tab of this origin, since they share their cookies. */
+export const lastPassword = (): unknown => originStorage.get(PASSWORD_KEY);
+
+export function onPassword(listener: () => void, signal: AbortSignal): void {
+  passwords.addEventListener('input', listener, { signal });
+}
+
+/** The page attaches, or the navigation that began at `restoredAt` brings it back from the browser's cache. */
+export function recordArrival(restoredAt?: number): void {
+  const last = tabStorage.get(lastPageKey()) as LastPage | undefined;
+  if (!cameStraightFrom(last, restoredAt)) addRisk('away');
+  // A duplicate gets the storage of a tab whose page has not left.
+  const isStillOpen = last?.leftAt === undefined && last?.page !== performance.timeOrigin;
+  const wasDiscarded = (document as { wasDiscarded?: boolean }).wasDiscarded;
+  const isCopy = isStillOpen && isTop() && restoredAt === undefined && !wasDiscarded;
+  tab = last && !isCopy ? last.tab : crypto.getRandomValues(new Uint32Array(2)).join();
+  tabStorage.replace(lastPageKey(), { tab, page: performance.timeOrigin });
+}
+
+export function recordDeparture(): void {
+  tabStorage.replace(lastPageKey(), { tab, page: performance.timeOrigin, leftAt: Date.now() });
+}
+
+/** Whether the browser showed a copy of this page from earlier, without asking the server. */
+export function isFromHistory(): boolean {
+  const entry = navigationEntry();
+  return entry?.type === 'back_forward' && entry.transferSize === 0;
+}
+
+function cameStraightFrom(last: LastPage | undefined, restoredAt: number | undefined): boolean {
+  const entry = navigationEntry();
+  if (!last) return entry?.type === 'reload';
+  if (last.leftAt === undefined) return true;
+  const loadBeganAt = Date.now() - performance.now();
+  // A page leaves only after the navigation to the next one has begun.
+  if (loadBeganAt + (restoredAt ?? 0) > last.leftAt + (isTop() ? 0 : MAX_GAP_MS)) return false;
+  if (restoredAt !== undefined) return true;
+  // Another site's page runs in another process, and can move on before the last one has left.
+  const { referrer } = document;
+  const isReferredByOthers = referrer !== '' && new URL(referrer).origin !== location.origin;
+  if (isTop() && entry?.type === 'navigate' && isReferredByOthers) return false;
+  const loadedAt = entry?.loadEventEnd ? loadBeganAt + entry.loadEventEnd : Infinity;
+  return adapterLoadedAt - Math.max(loadedAt, last.leftAt) < MAX_GAP_MS;
+}
+
+function navigationEntry(): PerformanceNavigationTiming | undefined {
+  return performance.getEntriesByType('navigation')[0] as PerformanceNavigationTiming | undefined;
+}
+
+function addRisk(cause: AccountRisks['cause']): void {
+  tabStorage.replace(RISKS_KEY, { count: accountRisks().count + 1, cause });
+}
+
+/** A field that shows its password has another type, but still says what it is for. */
+function holdsPassword(field: unknown): boolean {
+  const { type, autocomplete, value } = Object(field) as Partial<HTMLInputElement>;
+  return Boolean(value) && (type === 'password' || /-password\b/.test(autocomplete ?? ''));
+}
+
+function noticePassword(event: Event): void {
+  const [target] = event.composedPath();
+  // A field that the browser filled in may have had no event of its own.
+  const fields = event.type === 'submit' ? Array.from(target as HTMLFormElement) : [target];
+  if (!fields.some(holdsPassword)) return;
+  addRisk('password');
+  originStorage.replace(PASSWORD_KEY, { at: Date.now() });
+  passwords.dispatchEvent(new Event('input'));
+}
+
+/** With the frames of the same origin, where a sign-in form often is. */
+function watchPasswords(page: Document | null | undefined): void {
+  if (!page) return;
+  for (const type of ['input', 'submit']) page.defaultView?.addEventListener(type, noticePassword, true);
+  page.addEventListener('load', watchFrame, true);
+  for (const frame of page.querySelectorAll('iframe')) watchPasswords(frame.contentDocument);
+}
+
+function watchFrame({ target }: Event): void {
+  watchPasswords((target as Partial<HTMLIFrameElement>).contentDocument);
+}
+
+if (typeof document !== 'undefined') watchPasswords(document);

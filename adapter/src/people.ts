@@ -1,0 +1,26 @@
+/** An observer calls only read-only tools. A driver calls all. */
+export type Role = 'observer' | 'driver';
+
+export interface User {
+  readonly userId: string;
+  readonly name: string;
+  /** A guest chose their own name, and an agent has its token's label. */
+  readonly kind: 'member' | 'guest' | 'agent';
+}
+
+/** An MCP client, as it describes itself. Nobody has verified either field. */
+export interface Client {
+  readonly name: string;
+  readonly version: string;
+}
+
+export interface Caller extends User {
+  readonly client: Client | null;
+}
+
+export interface RosterEntry extends User {
+  readonly role: Role;
+  readonly clients: readonly Client[];
+  /** The invite or agent token that let them in. */
+  readonly inviteId: string | null;
+}

@@ -1,0 +1,54 @@
+// Counts the page's moves. Rewriting the URL only to save a view is not a move.
+
+/** Coordinates, as maps put them into a path: `@48.1,11.5,12z`, or `48.1,11.5`. */
+const COORDINATES = /\/(@-?[\d.]+|-?\d+\.\d+),-?\d+(\.\d+)?[^/#]*/g;
+
+/** Parameters such as `id`, `draft_id` and `draftId`. */
+const IDS = /(?<=[?&#])(([\w-]*[_-])?id|\w*I[dD])=[^&#]*/g;
+
+/** A page's own `var navigation` can shadow it. */
+export function findNavigationApi(): Navigation | undefined {
+  const { navigation } = window as { navigation?: unknown };
+  return navigation instanceof EventTarget ? (navigation as Navigation) : undefined;
+}
+
+export class MoveCounter {
+  readonly #api = findNavigationApi();
+  #last = this.#read();
+  #moves = 0;
+
+  /** Calls `listener` when the URL changes. Without the Navigation API, a router's changes have no event. */
+  onChange(listener: () => void, signal: AbortSignal): void {
+    this.#api?.addEventListener('currententrychange', listener, { signal });
+    window.addEventListener('popstate', listener, { signal });
+  }
+
+  /** How often the page has moved, up to this moment. Without the Navigation API, every change of URL counts. */
+  get moves(): number {
+    const [before, now] = [this.#last, this.#read()];
+    this.#last = now;
+    const isSameEntry = now.entry === before.entry;
+    if (now.url === before.url) {
+      // A router can keep what it shows in the entry's state alone.
+      if (!isSameEntry && (now.hasState || before.hasState)) this.#moves++;
+    } else if (!this.#api || !isSameEntry || routeOf(now.url) !== routeOf(before.url)) this.#moves++;
+    return this.#moves;
+  }
+
+  /** For a move that the page's own URL does not show. */
+  countMove(): void {
+    this.#moves++;
+  }
+
+  #read(): { url: string; entry: string | undefined; hasState: boolean } {
+    return { url: location.href, entry: this.#api?.currentEntry?.key, hasState: history.state !== null };
+  }
+}
+
+/** The parts of a URL that say what is shown: its path, a router's path in the fragment, and any ids in a query. */
+function routeOf(url: string): string {
+  const { pathname, hash } = new URL(url);
+  const [hashRoute = ''] = /^#!?\/[^?]*/.exec(hash) ?? [];
+  const path = (pathname + hashRoute).replace(COORDINATES, '').replace(/\/(?=#|$)/g, '');
+  return [path, ...(url.match(IDS) ?? [])].join(' ');
+}
