@@ -20,15 +20,18 @@ function scriptImports(file) {
 
 const rustImports = (file) => pathsIn(file).all.map((path) => definingFile(file, path));
 
-/** Every path that a Rust file names outside its tests, and those among them that a `use` names. */
+/** Every path that a Rust file names outside its tests, and those that the file's top level imports. */
 function pathsIn(file) {
   const code = readFileSync(file, 'utf8')
     .split(/^#\[cfg\(test\)\]\nmod \w+ \{/m)[0]
     .replace(/\/\/.*|'(?:[^'\\]|\\.)'|r#"[^]*?"#|"(?:[^"\\]|\\[^])*"/g, '');
   const statement = /\buse\s+([^;<]+);/g;
-  const used = [...code.matchAll(statement)].flatMap(([, tree]) => expand(tree));
+  const find = (pattern) => [...code.matchAll(pattern)].flatMap(([, tree]) => expand(tree));
   const inline = code.replace(statement, '').match(/(?<![\w:])[a-z_]\w*(?:::\w+)+/g) ?? [];
-  return { used, all: [...used, ...inline.map((path) => path.split('::'))] };
+  return {
+    all: [...find(statement), ...inline.map((path) => path.split('::'))],
+    topLevel: find(/^(?:pub\S* )?use\s+([^;<]+);/gm),
+  };
 }
 
 /** `a::{b, c::d as e}` gives `[a, b]` and `[a, c, d]`. */
@@ -54,7 +57,7 @@ function definingFile(file, [name, ...rest], isInside = false) {
   const next = { crate: rootOf, super: parentOf, self: () => file }[name]?.(file);
   const module = next ?? (/^[a-z]/.test(name) && moduleAt(join(folderOf(file), name)));
   if (module) return definingFile(module, rest, true);
-  const alias = pathsIn(file).used.find(
+  const alias = pathsIn(file).topLevel.find(
     (path) => path.length > 1 && path.at(-1) === name && path[0] !== name,
   );
   if (alias) return definingFile(file, [...alias, ...rest]);
