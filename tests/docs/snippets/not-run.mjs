@@ -29,7 +29,6 @@ const NOT_RUN = [
   ['docs/operate.md', 'docker push', 'It needs a release, Docker and a registry', 'deploy/release/image'],
   ['docs/fleet.md', 'deploy/trial.yaml', 'It needs Kubernetes', KUBERNETES],
   ['docs/fleet.md', 'kubectl create namespace', 'It needs Kubernetes', KUBERNETES],
-  ['docs/operate.md', '&& helm install', 'It needs Kubernetes', KUBERNETES],
   ['docs/operate.md', 'helm upgrade', 'It needs Kubernetes', KUBERNETES],
   ['docs/operate.md', 'pg_dump', 'It needs Kubernetes, where that test runs these lines', KUBERNETES],
   [
