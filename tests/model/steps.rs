@@ -1,8 +1,9 @@
 //! What callers, the operator and chance can do.
 
 use tabwire_adapter_core::{Hold, Tab, snapshot::Person};
+use tabwire_ids::{CallId, ProposalId, UserId};
 use tabwire_proto::link::{Invite, Output, Role, TimeBox, policy::Proposers};
-use tabwire_room_service::room::pairing::code_digest;
+use tabwire_room_core::Credential;
 use tabwire_rules::Millis;
 
 use crate::{
@@ -96,7 +97,7 @@ impl World {
     pub fn with_a_guest(mut self) -> Self {
         let invite = Step::Invite { role: Role::Observer, uses: 2, life_ms: 3_600_000 };
         self.take_all([invite, Step::Flow, Step::Redeem("guest1", 0), Step::Flow]);
-        assert!(self.room.page(&caller("guest1")).is_some());
+        assert!(self.room.view().is_attached(&UserId::new("guest1")));
         self
     }
 
@@ -110,21 +111,24 @@ impl World {
     fn take(&mut self, step: Step) -> Option<()> {
         match step {
             Step::Pair(user) => {
-                let digest = code_digest(self.tab.snapshot().pairing?.code)?;
-                self.in_room(|room| room.redeem(&digest, &caller(user))).ok()?;
+                let code = self.tab.snapshot().pairing?.code.to_owned();
+                self.in_room(|room| room.handle_join(&caller(user), Credential::Code(&code), false)).ok()?;
                 self.joining.insert(user);
             }
             Step::Redeem(user, pick) => {
                 let invite = choose(pick, (0..self.model.seating.invites.len()).rev().take(3))?;
                 self.model.seating.tried(invite, user, self.now);
-                self.in_room(|room| room.redeem_invite(&digest(invite), &caller(user))).ok()?;
+                self.in_room(|room| {
+                    room.handle_join(&caller(user), Credential::Invite(&digest(invite)), false)
+                })
+                .ok()?;
                 self.joining.insert(user);
             }
             Step::Detach(user) => {
                 if let Some(grant) = self.model.seating.grants.get_mut(user) {
                     grant.standing = Standing::Unsure;
                 }
-                self.in_room(|room| room.detach(&caller(user)).ok());
+                self.in_room(|room| room.handle_detach(&UserId::new(user)).ok());
             }
             Step::Call(user, tool, key) => {
                 let id = self.model.made(user, tool, key, self.now);
@@ -132,12 +136,13 @@ impl World {
             }
             Step::Cancel(pick) => {
                 let id = choose(pick, self.model.open_calls())?;
-                self.in_room(|room| room.cancel(&id.to_string()));
+                self.in_room(|room| room.handle_cancel(&CallId::new(id.to_string())));
             }
             Step::Withdraw(pick) => {
                 let (proposal, id) = choose(pick, self.model.proposals.clone())?;
-                let proposer = caller(self.model.calls[id].user);
-                let revision = self.in_room(|room| room.withdraw_proposal(&proposer, &proposal)).ok()?;
+                let proposer = UserId::new(self.model.calls[id].user);
+                let revision =
+                    self.in_room(|room| room.handle_withdraw(&proposer, &ProposalId::new(&proposal))).ok()?;
                 self.withdrawing.push((revision, proposal));
             }
 
@@ -274,7 +279,7 @@ impl World {
         for _ in 0..70 {
             self.take_all([Step::Flow, Step::EndHandler(0), Step::Flow, Step::Wait(1_000)]);
         }
-        assert_eq!((self.tab.snapshot().page_id, self.room.open_calls().count()), (Some(PAGE), 0));
+        assert_eq!((self.tab.snapshot().page_id, self.room.view().open_calls().count()), (Some(PAGE), 0));
         while self.take(Step::EndHandler(0)).is_some() {}
     }
 
@@ -282,8 +287,8 @@ impl World {
     pub fn probe_proposals(&mut self) {
         for (proposal, id) in self.model.proposals.clone() {
             let call = &self.model.calls[id];
-            match self.room.proposal(&caller(call.user), &proposal) {
-                Ok((view, _)) => self.model.reported(id, &view),
+            match self.room.view().proposal(&UserId::new(call.user), Some(&ProposalId::new(&proposal))) {
+                Ok(view) => self.model.reported(id, &view),
                 Err(_) => assert!(self.now >= call.made_at + 600_000, "{proposal} was lost"),
             }
         }

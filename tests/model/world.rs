@@ -5,15 +5,16 @@ use std::collections::{BTreeSet, VecDeque};
 use prost::Message as _;
 use rand::{SeedableRng as _, rngs::StdRng};
 use tabwire_adapter_core::{self as tab, Note, Tab, Ticket};
+use tabwire_ids::{CallId, ProposalId, UserId};
 use tabwire_proto::{
     link::{
         self, CloseCode, Idempotency, PageFrame, Policy, RelayFrame, Relink, ToolList, page_frame,
         policy::{Invites, Proposers},
         relay_frame,
     },
-    room::{CallRequest, Caller},
+    room::{self, CallRequest},
 };
-use tabwire_room_service::room::{Effect, Limits, Opener, Revision, Room, RoomKey, Stored};
+use tabwire_room_core::{Caller, Effect, Limits, Opener, Revision, Room, RoomKey, Snapshot, ToolCall};
 use tabwire_rules::Millis;
 
 use crate::{
@@ -46,9 +47,9 @@ pub struct World {
     /// By socket. `None` closes it.
     up: VecDeque<(u32, Option<page_frame::Kind>)>,
     down: VecDeque<(u32, Option<relay_frame::Kind>)>,
-    database: Stored,
-    commit: Option<Stored>,
-    intents: VecDeque<String>,
+    database: Snapshot,
+    commit: Option<Snapshot>,
+    intents: VecDeque<CallId>,
     pub handlers: Vec<(Ticket, usize)>,
     /// Requests to the room that wait for their answer.
     pub joining: BTreeSet<User>,
@@ -57,9 +58,17 @@ pub struct World {
     serial: u32,
 }
 
-pub fn caller(user: User) -> Caller {
+fn wire_caller(user: User) -> room::Caller {
     let user = link::User { id: user.into(), guest: GUESTS.contains(&user), ..link::User::default() };
-    Caller { user: Some(user), ..Caller::default() }
+    room::Caller { user: Some(user), ..room::Caller::default() }
+}
+
+pub fn caller(user: User) -> Caller {
+    Caller::parse(wire_caller(user)).expect("a user")
+}
+
+fn key() -> RoomKey {
+    RoomKey::parse("default", PAGE).expect("a page id")
 }
 
 pub fn tools(model: &Model) -> ToolList {
@@ -94,7 +103,7 @@ impl World {
         let mut world = Self {
             model: Model { shares, ..Model::default() },
             now: 0,
-            room: Room::new(RoomKey::new("", PAGE), opener(), LIMITS, StdRng::seed_from_u64(0), 0),
+            room: Room::new(key(), opener(), LIMITS, StdRng::seed_from_u64(0), 0),
             tab: load_page(&Model { shares, ..Model::default() }),
             socket: 0,
             is_open: false,
@@ -102,7 +111,7 @@ impl World {
             is_asked: false,
             up: VecDeque::new(),
             down: VecDeque::new(),
-            database: Stored::default(),
+            database: Snapshot::default(),
             commit: None,
             intents: VecDeque::new(),
             handlers: Vec::new(),
@@ -119,13 +128,13 @@ impl World {
         if succeeded {
             self.database = stored;
         }
-        self.in_room(|room| room.commit_ended(succeeded));
+        self.in_room(|room| room.handle_commit_result(succeeded));
     }
 
     pub fn end_intent(&mut self, committed: bool) {
         let Some(call_id) = self.intents.pop_front() else { return };
         self.model.audited(&call_id, committed);
-        self.in_room(|room| room.intent_ended(&call_id, committed));
+        self.in_room(|room| room.handle_intent_result(&call_id, committed));
     }
 
     pub fn flow(&mut self) {
@@ -153,11 +162,11 @@ impl World {
     /// The last room ends, with all that its callers knew of it.
     fn open_another_room(&mut self) {
         self.linked = None;
-        self.in_room(|room| room.shut(CloseCode::Ended, "", ""));
+        self.in_room(|room| room.handle_end(CloseCode::Ended, "", None));
         self.serial += 1;
         let rng = StdRng::seed_from_u64(self.serial.into());
-        self.room = Room::new(RoomKey::new("", PAGE), opener(), LIMITS, rng, self.now);
-        (self.database, self.commit) = (Stored::default(), None);
+        self.room = Room::new(key(), opener(), LIMITS, rng, self.now);
+        (self.database, self.commit) = (Snapshot::default(), None);
         self.intents.clear();
         self.joining.clear();
         self.withdrawing.clear();
@@ -171,7 +180,7 @@ impl World {
             self.in_tab(|tab| tab.closed(1006, ""));
         }
         self.linked = None;
-        self.in_room(Room::unlink);
+        self.in_room(Room::handle_link_lost);
     }
 
     pub fn send_call(&mut self, id: usize, repeat: bool) {
@@ -180,7 +189,7 @@ impl World {
             |key| Idempotency { key: format!("{}{key}", call.user).into(), request: vec![call.tool as u8] };
         let request = CallRequest {
             id: id.to_string(),
-            caller: Some(caller(call.user)),
+            caller: Some(wire_caller(call.user)),
             tool: format!("{:?}", call.tool),
             arguments: format!(r#"{{"id":{id}}}"#),
             idempotency: call.key.map(idempotency),
@@ -188,7 +197,7 @@ impl World {
             elapsed_ms: (self.now - call.made_at) as u32,
             ..CallRequest::default()
         };
-        self.in_room(|room| room.call(request));
+        self.in_room(|room| room.handle_call(ToolCall::parse(request).expect("a call")));
     }
 
     pub fn deliver_up(&mut self) {
@@ -198,17 +207,20 @@ impl World {
                     assert!(self.model.account > 0, "the tab lost its room");
                     self.open_another_room();
                 } else {
-                    assert!(socket == 1 || self.room.resumes(&opener(), &hello), "the tab lost its room");
+                    assert!(
+                        socket == 1 || self.room.view().accepts_resume(&opener(), &hello),
+                        "the tab lost its room"
+                    );
                 }
                 self.linked = Some(socket);
-                self.in_room(|room| room.link(hello));
+                self.in_room(|room| room.handle_hello(hello));
             }
             Some((socket, Some(frame))) if self.linked == Some(socket) => {
-                self.in_room(|room| room.receive(frame))
+                self.in_room(|room| room.handle_frame(frame))
             }
             Some((socket, None)) if self.linked == Some(socket) => {
                 self.linked = None;
-                self.in_room(Room::unlink);
+                self.in_room(Room::handle_link_lost);
             }
             _ => {}
         }
@@ -230,7 +242,7 @@ impl World {
     pub fn wait(&mut self, millis: Millis) {
         let end = self.now + millis;
         while self.now < end {
-            let deadlines = [self.room.next_deadline(), self.tab.next_deadline(), Some(end)];
+            let deadlines = [self.room.poll_timeout(), self.tab.next_deadline(), Some(end)];
             self.now = deadlines.into_iter().flatten().min().unwrap_or(end).max(self.now + 1);
             self.in_room(|_| ());
             self.in_tab(|_| ());
@@ -258,7 +270,7 @@ impl World {
             .extend(self.linked.take().map(|socket| (socket, Some(relay_frame::Kind::Relink(Relink {})))));
         self.serial += 1;
         self.room = Room::restore(
-            RoomKey::new("", PAGE),
+            key(),
             self.database.clone(),
             LIMITS,
             StdRng::seed_from_u64(self.serial.into()),
@@ -268,25 +280,26 @@ impl World {
     }
 
     pub fn in_room<T>(&mut self, event: impl FnOnce(&mut Room) -> T) -> T {
-        self.room.advance(self.now);
+        self.room.handle_time(self.now);
+        self.room.handle_tenant_revision(Some(0));
         let result = event(&mut self.room);
-        self.obey_room();
+        self.perform_room_effects();
         result
     }
 
-    fn obey_room(&mut self) {
+    fn perform_room_effects(&mut self) {
         let mut code = None;
-        for effect in self.room.take_effects() {
+        for effect in self.room.poll_effects() {
             match effect {
                 Effect::Send(frame) => self.down.extend(self.linked.map(|socket| (socket, Some(frame)))),
-                Effect::HangUp(..) => self.down.extend(self.linked.take().map(|socket| (socket, None))),
+                Effect::Close(..) => self.down.extend(self.linked.take().map(|socket| (socket, None))),
                 Effect::PublishCode(digest) => code = Some(digest),
                 Effect::Commit(stored) => {
                     assert_eq!(self.commit.replace(stored), None, "two commits at once")
                 }
-                Effect::AuditIntent(record) => {
-                    self.model.queued(&record.id);
-                    self.intents.push_back(record.id);
+                Effect::AuditIntent(call_id, _) => {
+                    self.model.queued(&call_id);
+                    self.intents.push_back(call_id);
                 }
                 Effect::Finish if self.model.account > 0 => {}
                 Effect::Answer(answer) => self.model.answered(&answer),
@@ -298,27 +311,32 @@ impl World {
             }
         }
         if let Some(digest) = code {
-            self.room.code_published(&digest);
-            self.obey_room();
+            self.room.handle_code_published(&digest);
+            self.perform_room_effects();
         }
         self.answer_those_who_wait();
         for guest in GUESTS.into_iter().filter(|guest| self.model.seating.is_out_of_time(guest, self.now)) {
-            assert_eq!(self.room.page(&caller(guest)), None, "{guest} outstayed the session");
+            assert_eq!(self.room.view().page_for(&UserId::new(guest)), None, "{guest} outstayed the session");
         }
     }
 
     fn answer_those_who_wait(&mut self) {
-        for user in self.joining.extract_if(.., |user| self.room.pairing_outcome(&caller(user)).is_some()) {
+        for user in
+            self.joining.extract_if(.., |user| self.room.view().join_outcome(&UserId::new(user)).is_some())
+        {
             if let (Some(grant), Some(_)) =
-                (self.model.seating.grants.get_mut(user), self.room.page(&caller(user)))
+                (self.model.seating.grants.get_mut(user), self.room.view().page_for(&UserId::new(user)))
                 && grant.standing == Standing::Approved
             {
                 grant.standing = Standing::Seated;
             }
         }
-        for (_, proposal) in self.withdrawing.extract_if(.., |(revision, _)| self.room.is_stored(*revision)) {
+        for (_, proposal) in
+            self.withdrawing.extract_if(.., |(revision, _)| self.room.view().is_stored(*revision))
+        {
             let id = self.model.proposals[&proposal];
-            if let Ok((view, _)) = self.room.proposal(&caller(self.model.calls[id].user), &proposal) {
+            let proposer = UserId::new(self.model.calls[id].user);
+            if let Ok(view) = self.room.view().proposal(&proposer, Some(&ProposalId::new(proposal))) {
                 self.model.reported(id, &view);
             }
         }
@@ -369,5 +387,5 @@ impl World {
 }
 
 fn opener() -> Opener {
-    Opener { origin: ORIGIN.into(), ..Opener::default() }
+    Opener { origin: ORIGIN.into(), user: None }
 }

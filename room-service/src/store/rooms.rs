@@ -1,113 +1,88 @@
-//! Writing and reading what a room stores.
+//! The statements that change a room. Each does nothing unless the room is at the claim's epoch.
 
-use sqlx::{
-    Any, AnyConnection, Result, Row as _,
-    any::{AnyArguments, AnyRow},
-    query::Query,
-};
+use sqlx::{AnyConnection, Result, Row as _};
+use tabwire_ids::{ReplicaId, UserId, or_empty};
 use tabwire_platform::sql::number;
 use tabwire_proto::link::Visit;
+use tabwire_room_core::{Snapshot, snapshot::Page};
 
 use super::{
-    Epoch, Store,
-    batch::{Change, Done},
-    items::{self, Written},
+    items::{self, StoredItems},
+    sql::{Claim, optional_time, room_query},
 };
-use crate::{key::RoomKey, room::Stored};
-
-/// A statement whose first two parameters are a room's tenant and page id.
-pub fn about<'q>(key: &'q RoomKey, sql: &'static str) -> Query<'q, Any, AnyArguments> {
-    sqlx::query(sql).bind(&key.tenant).bind(&key.page_id)
-}
-
-impl Store {
-    /// `before` is from the last commit, if that is known to have been the last to land.
-    /// `None` if another replica has taken the room over.
-    pub async fn commit(
-        &self,
-        key: &RoomKey,
-        epoch: Epoch,
-        generation: u64,
-        room: Stored,
-        before: Option<Written>,
-    ) -> anyhow::Result<Option<Written>> {
-        let done = self
-            .batches
-            .make(key, epoch, Change::Commit { room: Box::new(room), generation, before })
-            .await?;
-        Ok(if let Done::Written(written) = done { Some(written) } else { None })
-    }
-
-    pub async fn delete(&self, key: &RoomKey, epoch: Epoch) -> anyhow::Result<()> {
-        self.batches.make(key, epoch, Change::Delete).await.map(drop)
-    }
-}
 
 pub async fn write(
     connection: &mut AnyConnection,
-    owner: &str,
-    key: &RoomKey,
-    epoch: Epoch,
-    generation: u64,
-    room: &Stored,
-    before: Option<&Written>,
-) -> Result<Option<Written>> {
-    // Only a room's first owner makes its row.
-    let upsert = "INSERT INTO room_rooms (tenant, page_id, owner, epoch, origin, secret_digest, visit_number,
-                                          visit_id, title, tool_count, asleep_since, gone_since, page_user,
-                                          visited_at, is_claimed, generation)
-                  SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16
-                  WHERE $4 = 1 OR EXISTS (SELECT 1 FROM room_rooms WHERE tenant = $1 AND page_id = $2)
-                  ON CONFLICT (tenant, page_id) DO UPDATE
-                  SET visit_number = $7, visit_id = $8, title = $9, tool_count = $10, asleep_since = $11,
-                      gone_since = $12, visited_at = $14, is_claimed = $15
-                  WHERE room_rooms.owner = $3 AND room_rooms.epoch = $4";
-    let written = about(key, upsert)
-        .bind(owner)
-        .bind(epoch as i64)
-        .bind(&room.origin)
-        .bind(&room.secret_digest)
-        .bind(i64::from(room.visit.number))
-        .bind(&room.visit.id)
-        .bind(&room.title)
-        .bind(i64::from(room.tool_count))
-        .bind(room.asleep_since.map(|since| since as i64))
-        .bind(room.gone_since.map(|since| since as i64))
-        .bind(&room.user_id)
-        .bind(room.visited_at as i64)
+    owner: &ReplicaId,
+    claim: &Claim,
+    room: &Snapshot,
+    before: Option<&StoredItems>,
+) -> Result<Option<StoredItems>> {
+    // Only a room's first owner makes its row. `visited_at` is a counter that orders one user's tabs by their last
+    // load. No clock decides it, so a wrong one cannot keep an old tab ahead of a new one.
+    let upsert = "
+        INSERT INTO room_rooms (tenant, page_id, owner, epoch, origin, secret_digest, visit_number, visit_id, title,
+                                tool_count, asleep_since, gone_since, page_user, is_claimed, generation, visited_at)
+        SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15,
+               CASE WHEN $13 = '' THEN 0 ELSE
+                   (SELECT COALESCE(MAX(visited_at), 0) + 1 FROM room_rooms WHERE tenant = $1 AND page_user = $13)
+               END
+        WHERE $4 = 1 OR EXISTS (SELECT 1 FROM room_rooms WHERE tenant = $1 AND page_id = $2)
+        ON CONFLICT (tenant, page_id) DO UPDATE
+        SET visit_number = $7, visit_id = $8, title = $9, tool_count = $10, asleep_since = $11, gone_since = $12,
+            is_claimed = $14,
+            visited_at = CASE WHEN $7 > room_rooms.visit_number THEN excluded.visited_at ELSE room_rooms.visited_at END
+        WHERE room_rooms.owner = $3 AND room_rooms.epoch = $4";
+    let page = &room.page;
+    let written = room_query(&claim.key, upsert)
+        .bind(owner.as_str())
+        .bind(claim.epoch as i64)
+        .bind(&page.origin)
+        .bind(&page.secret_digest)
+        .bind(i64::from(page.visit.number))
+        .bind(&page.visit.id)
+        .bind(&page.title)
+        .bind(i64::from(page.tool_count))
+        .bind(page.asleep_since.map(|since| since as i64))
+        .bind(page.gone_since.map(|since| since as i64))
+        .bind(or_empty(page.user.as_ref()))
         .bind(i64::from(room.is_claimed()))
-        .bind(generation as i64)
+        .bind(claim.generation as i64)
         .execute(&mut *connection)
         .await?;
     if written.rows_affected() == 0 {
         return Ok(None);
     }
-    items::write(connection, key, room, before).await.map(Some)
+    items::write(connection, &claim.key, room, before).await.map(Some)
 }
 
-pub async fn delete(connection: &mut AnyConnection, key: &RoomKey, epoch: Epoch) -> Result<()> {
-    let delete = about(key, "DELETE FROM room_rooms WHERE tenant = $1 AND page_id = $2 AND epoch = $3");
-    delete.bind(epoch as i64).execute(connection).await.map(drop)
+pub async fn delete(connection: &mut AnyConnection, claim: &Claim) -> Result<()> {
+    let delete =
+        room_query(&claim.key, "DELETE FROM room_rooms WHERE tenant = $1 AND page_id = $2 AND epoch = $3");
+    delete.bind(claim.epoch as i64).execute(connection).await.map(drop)
 }
 
-/// `row` is the room's own.
-pub async fn load(connection: &mut AnyConnection, key: &RoomKey, row: &AnyRow) -> Result<Stored> {
-    let mut room = Stored {
+/// Raises the epoch, which ends `old_claim`, and loads the room.
+pub async fn take_over(
+    connection: &mut AnyConnection,
+    owner: &ReplicaId,
+    old_claim: &Claim,
+) -> Result<Option<Snapshot>> {
+    let update = "UPDATE room_rooms SET owner = $3, epoch = epoch + 1
+                  WHERE tenant = $1 AND page_id = $2 AND epoch = $4 RETURNING *";
+    let update = room_query(&old_claim.key, update).bind(owner.as_str()).bind(old_claim.epoch as i64);
+    let Some(row) = update.fetch_optional(&mut *connection).await? else { return Ok(None) };
+    let page = Page {
         origin: row.try_get("origin")?,
-        user_id: row.try_get("page_user")?,
-        visited_at: number(row, "visited_at")?,
+        user: UserId::parse(&row.try_get::<String, _>("page_user")?),
         secret_digest: row.try_get("secret_digest")?,
-        visit: Visit { number: number(row, "visit_number")? as u32, id: row.try_get("visit_id")? },
+        visit: Visit { number: number(&row, "visit_number")? as u32, id: row.try_get("visit_id")? },
         title: row.try_get("title")?,
-        tool_count: number(row, "tool_count")? as u32,
-        asleep_since: time(row, "asleep_since")?,
-        gone_since: time(row, "gone_since")?,
-        ..Stored::default()
+        tool_count: number(&row, "tool_count")? as u32,
+        asleep_since: optional_time(&row, "asleep_since")?,
+        gone_since: optional_time(&row, "gone_since")?,
     };
-    items::load(connection, key, &mut room).await?;
-    Ok(room)
-}
-
-pub fn time(row: &AnyRow, column: &str) -> Result<Option<u64>> {
-    row.try_get::<Option<i64>, _>(column).map(|time| time.map(|time| time as u64))
+    let mut room = Snapshot { page, ..Snapshot::default() };
+    items::load(connection, &old_claim.key, &mut room).await?;
+    Ok(Some(room))
 }

@@ -14,7 +14,7 @@ use tabwire_platform::{
     settings::Settings,
     sql::Pool,
 };
-use tabwire_room_service::{Company, RoomService};
+use tabwire_room_service::{DeploymentMode, RoomService};
 
 use crate::{scratch, secret_key};
 
@@ -50,7 +50,7 @@ impl AllInOne {
         let rooms = RoomService::start(
             settings,
             id.clone(),
-            Company::Alone,
+            DeploymentMode::Standalone,
             pool,
             presence.clone(),
             directory.clone(),

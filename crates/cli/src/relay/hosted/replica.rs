@@ -20,7 +20,7 @@ use tabwire_platform::{
         claim::{self, Claim},
     },
 };
-use tabwire_room_service::{Company, RoomService};
+use tabwire_room_service::{DeploymentMode, RoomService};
 use tabwire_tenancy::Directory;
 use tokio::net::TcpListener;
 use tonic::service::Routes;
@@ -121,9 +121,16 @@ impl<'a> Replica<'a> {
                 let pool = self.database().await?;
                 let directory = Directory::follow(self.peers(Component::AuthService)?.any()).await;
                 let id = self.id.clone();
-                let rooms =
-                    RoomService::start(settings, id, Company::Fleet, pool, presence, directory, audit)
-                        .await?;
+                let rooms = RoomService::start(
+                    settings,
+                    id,
+                    DeploymentMode::Cluster,
+                    pool,
+                    presence,
+                    directory,
+                    audit,
+                )
+                .await?;
                 let lease = serve(rooms.routes.clone());
                 Running::Rooms(rooms, lease)
             }

@@ -1,0 +1,64 @@
+//! What the audit log is told about a call.
+
+use tabwire_ids::or_empty;
+use tabwire_proto::{
+    audit::{Kind, Record},
+    link::{Answer, Output, answer::Outcome},
+};
+use tabwire_rules::{Millis, confirmation_name, is_tool_name, outcome_name, role_name};
+
+use super::{call::Call, request::ToolCall};
+use crate::{crypto::hex_digest, members::code_digest};
+
+const MIN_TOKEN_CHARS: usize = 52;
+
+/// For a call that was refused before it reached a room. It lacks the tenant and the page.
+pub fn rejection_record(request: ToolCall, answer: &Answer, now: Millis) -> Record {
+    Record { at_ms: now, ..outcome(&Call::new(request, now), answer, now) }
+}
+
+pub fn intent(call: &Call) -> Record {
+    let ToolCall { id, caller, tool, .. } = &call.request;
+    // The caller wrote the name, and may have put anything there by mistake, a secret included.
+    let is_known_tool = call.is_read() || call.is_write() || call.proposal().is_some();
+    let is_safe = is_tool_name(tool) && (is_known_tool || !may_be_secret(tool));
+    Record {
+        kind: Kind::Intent.into(),
+        id: id.into(),
+        tool: if is_safe { tool.clone() } else { String::new() },
+        user_id: caller.id().into(),
+        client: caller.client.as_ref().map(|client| client.name.clone()).unwrap_or_default(),
+        role: role_name(call.role.unwrap_or_default()).to_owned(),
+        proposal: or_empty(call.proposal()),
+        ..Record::default()
+    }
+}
+
+pub fn outcome(call: &Call, answer: &Answer, now: Millis) -> Record {
+    let cause = match &answer.outcome {
+        Some(Outcome::Refusal(refusal)) => {
+            refusal.reason().as_str_name().trim_start_matches("REASON_").to_lowercase()
+        }
+        _ => String::new(),
+    };
+    Record {
+        kind: Kind::Outcome.into(),
+        outcome: outcome_name(answer).to_owned(),
+        confirmed_in: confirmation_name(answer.confirmation()).to_owned(),
+        duration_ms: now.saturating_sub(call.arrived),
+        cause,
+        ..intent(call)
+    }
+}
+
+pub fn describe_image(output: &Output, bytes: &[u8]) -> String {
+    let mime_type = output.image.as_ref().map_or("", |image| &image.mime_type);
+    format!("{mime_type} {} {}", bytes.len(), hex_digest(bytes))
+}
+
+/// Tokens and pairing codes are valid tool names too. Ten plain letters are taken for a word.
+fn may_be_secret(name: &str) -> bool {
+    let is_word =
+        name.bytes().any(|byte| byte.is_ascii_lowercase()) && !name.bytes().any(|byte| byte.is_ascii_digit());
+    name.len() >= MIN_TOKEN_CHARS || !is_word && code_digest(name).is_some()
+}

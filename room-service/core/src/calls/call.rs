@@ -1,0 +1,344 @@
+//! One call in a room, and the states that it goes through.
+//!
+//! | From | Event | To |
+//! |---|---|---|
+//! | `Parked` | It passes the checks as a write | `Auditing` |
+//! | `Parked` | It passes as a read, or becomes a journal query | `Ready` |
+//! | `Parked` | It makes a proposal | `Proposing` |
+//! | `Auditing` | Its intent is in the audit log | `Ready` |
+//! | `Ready` | Its turn comes | `Sent` |
+//! | `Sent` | The link is lost before its deadline | `Ready`, as possibly delivered |
+//! | `Sent` | A write is cancelled, or its caller loses their seat | `Abandoned` |
+//! | `Sent` | The journal has no trace of a call that may yet be admitted | `Parked`, as never run |
+//!
+//! A call can end in any state. A write runs at most once because the tab's journal recognizes its id, and
+//! its caller is told that it did not run only while [`Call::may_have_written`] is false.
+
+use tabwire_ids::{CallId, ProposalId, UserId, or_empty};
+use tabwire_proto::{
+    link::{self, Answer, Binding, Cancel, Refusal, Role, relay_frame},
+    room::Progress,
+};
+use tabwire_rules::{DEFAULT_TIMEOUT_MS, Millis};
+
+use super::request::{Token, ToolCall};
+use crate::revisions::Revision;
+
+const MIN_PARKED_MS: Millis = 5_000;
+/// How long past a deadline the tab has to say whether the call started.
+const OVERDUE_GRACE_MS: Millis = 500;
+
+#[derive(PartialEq)]
+pub enum Kind {
+    /// Not known to be a read, and not admitted as a write.
+    Unknown,
+    Read,
+    /// It shares the watchers' budget.
+    WatcherRead,
+    Write,
+    /// The room refuses it, but an earlier try may have run. The tab runs nothing, and answers from its journal.
+    JournalQuery {
+        refusal: Refusal,
+        if_never_ran: IfNeverRan,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum IfNeverRan {
+    Refuse,
+    /// It may then become a proposal or a confirmation. Either leads to a new id, unknown to the journal.
+    Readmit,
+}
+
+#[derive(PartialEq)]
+pub enum State {
+    /// Waits for the link or its tool, and has not been checked against the page.
+    Parked(Delivery),
+    /// A write whose intent is not in the audit log yet.
+    Auditing(Delivery),
+    Ready(Delivery),
+    /// It has made this proposal, and is answered once that is stored.
+    Proposing(ProposalId),
+    Sent(Phase),
+    /// A write whose caller has had an answer. It blocks later writes until the tab is done with it.
+    Abandoned(Phase),
+}
+
+/// Whether a call that is in the room has been to the tab.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Delivery {
+    /// Not under this id. Another call with its idempotency key may have.
+    Unsent,
+    /// Perhaps under another owner.
+    PossiblyDelivered,
+    /// The journal has no trace of its id or its key.
+    NeverRan,
+}
+
+/// How far a call at the tab has come.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Phase {
+    AwaitingOperator,
+    Running,
+    /// Past its deadline. The tab has a moment to say how far it got.
+    Overdue,
+}
+
+/// `kind` and `state` change only by the transitions below.
+pub struct Call {
+    kind: Kind,
+    state: State,
+    pub request: ToolCall,
+    /// The accepted proposal that it runs. No caller waits for such a call.
+    pub runs: Option<ProposalId>,
+    pub arrived: Millis,
+    pub deadline: Millis,
+    /// The caller's, when it was last checked.
+    pub role: Option<Role>,
+    /// The tool and location that it was meant for, which count from `binds_at`.
+    pub binding: Option<Binding>,
+    pub binds_at: Millis,
+    /// It does not move on before this is stored.
+    pub awaited_revision: Revision,
+    /// Set while a revocation may have been missed. It is not sent, and is refused at this time.
+    held_until: Option<Millis>,
+    /// The phase in which it starts each time that it is sent.
+    first_phase: Phase,
+    /// What its caller was last told.
+    progress: Option<Progress>,
+}
+
+impl Call {
+    pub fn new(request: ToolCall, now: Millis) -> Self {
+        let arrived = now.saturating_sub(request.elapsed_ms.into());
+        Self {
+            kind: Kind::Unknown,
+            state: State::Parked(if request.repeat { Delivery::PossiblyDelivered } else { Delivery::Unsent }),
+            request,
+            runs: None,
+            arrived,
+            // A repeat may have had a longer timeout, which is known only once the page is back.
+            deadline: (arrived + DEFAULT_TIMEOUT_MS).max(now + MIN_PARKED_MS),
+            role: None,
+            binding: None,
+            binds_at: 0,
+            awaited_revision: 0,
+            held_until: None,
+            first_phase: Phase::Running,
+            progress: None,
+        }
+    }
+
+    pub fn id(&self) -> &CallId {
+        &self.request.id
+    }
+
+    pub fn user_id(&self) -> &UserId {
+        self.request.caller.id()
+    }
+
+    pub fn kind(&self) -> &Kind {
+        &self.kind
+    }
+
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    pub fn held_until(&self) -> Option<Millis> {
+        self.held_until
+    }
+
+    pub fn is_read(&self) -> bool {
+        matches!(self.kind, Kind::Read | Kind::WatcherRead)
+    }
+
+    pub fn is_write(&self) -> bool {
+        self.kind == Kind::Write
+    }
+
+    pub fn is_proposing(&self) -> bool {
+        matches!(self.state, State::Proposing(_))
+    }
+
+    pub fn is_abandoned(&self) -> bool {
+        matches!(self.state, State::Abandoned(_))
+    }
+
+    /// `None` unless it is at the tab.
+    pub fn phase(&self) -> Option<Phase> {
+        if let State::Sent(phase) | State::Abandoned(phase) = self.state { Some(phase) } else { None }
+    }
+
+    pub fn is_at_tab(&self) -> bool {
+        self.phase().is_some()
+    }
+
+    /// The proposal that it made, or that it runs.
+    pub fn proposal(&self) -> Option<&ProposalId> {
+        if let State::Proposing(id) = &self.state { Some(id) } else { self.runs.as_ref() }
+    }
+
+    pub fn binding_at(&self, now: Millis) -> Option<Binding> {
+        if now >= self.binds_at { self.binding } else { None }
+    }
+
+    pub fn is_possibly_delivered(&self) -> bool {
+        self.delivery() == Delivery::PossiblyDelivered
+    }
+
+    pub fn may_have_written(&self) -> bool {
+        !self.is_read() && self.is_possibly_delivered()
+    }
+
+    /// Whether this call, or another with its idempotency key, may have written.
+    pub fn may_be_in_journal(&self) -> bool {
+        match self.delivery() {
+            _ if self.is_read() => false,
+            Delivery::Unsent => self.request.idempotency.is_some(),
+            Delivery::PossiblyDelivered => true,
+            Delivery::NeverRan => false,
+        }
+    }
+
+    fn delivery(&self) -> Delivery {
+        match self.state {
+            State::Parked(delivery) | State::Auditing(delivery) | State::Ready(delivery) => delivery,
+            State::Proposing(_) => Delivery::Unsent,
+            State::Sent(_) | State::Abandoned(_) => Delivery::PossiblyDelivered,
+        }
+    }
+
+    pub fn refusal(&self, refusal: impl Into<Refusal>) -> Answer {
+        Answer::refused(self.id().into(), refusal)
+    }
+
+    pub fn cancel_frame(&self, expired: bool) -> relay_frame::Kind {
+        relay_frame::Kind::Cancel(Cancel { call_id: self.id().into(), expired })
+    }
+
+    // Transitions from `Parked`.
+
+    pub fn classify(&mut self, is_read: bool) {
+        self.kind = if is_read { Kind::Read } else { Kind::Unknown };
+    }
+
+    pub fn admit(&mut self, kind: Kind, prompts_operator: bool) {
+        let delivery = self.delivery();
+        self.state = if kind == Kind::Write { State::Auditing(delivery) } else { State::Ready(delivery) };
+        self.kind = kind;
+        self.first_phase = if prompts_operator { Phase::AwaitingOperator } else { Phase::Running };
+    }
+
+    pub fn start_proposing(&mut self, proposal: ProposalId, revision: Revision) {
+        self.state = State::Proposing(proposal);
+        self.awaited_revision = revision;
+    }
+
+    // Later transitions.
+
+    pub fn finish_auditing(&mut self) {
+        if let State::Auditing(delivery) = self.state {
+            self.state = State::Ready(delivery);
+        }
+    }
+
+    /// Returns the frame for the tab.
+    pub fn send(&mut self, now: Millis) -> relay_frame::Kind {
+        self.state = State::Sent(self.first_phase);
+        let request = &self.request;
+        relay_frame::Kind::Call(link::Call {
+            id: request.id.to_string(),
+            user: Some(request.caller.user.profile.clone()),
+            client: request.caller.client.clone(),
+            role: self.role.unwrap_or_default().into(),
+            tool: request.tool.clone(),
+            arguments: request.arguments.clone(),
+            ttl_ms: self.deadline.saturating_sub(now) as u32,
+            write: self.is_write(),
+            confirmed_in_client: request.is_confirmed_in_client(),
+            proposal_id: or_empty(self.runs.as_ref()),
+            binding: self.binding_at(now),
+            idempotency: request.idempotency.clone(),
+            refused: if let Kind::JournalQuery { refusal, .. } = &self.kind {
+                Some(refusal.reason)
+            } else {
+                None
+            },
+        })
+    }
+
+    pub fn operator_allowed(&mut self) {
+        if self.state == State::Sent(Phase::AwaitingOperator) {
+            self.state = State::Sent(Phase::Running);
+        }
+    }
+
+    /// True if it is at the tab and has just passed its deadline.
+    pub fn become_overdue(&mut self, now: Millis) -> bool {
+        let (State::Sent(phase) | State::Abandoned(phase)) = &mut self.state else { return false };
+        if now < self.deadline || *phase == Phase::Overdue {
+            return false;
+        }
+        *phase = Phase::Overdue;
+        self.deadline = now + OVERDUE_GRACE_MS;
+        true
+    }
+
+    /// True if it is a write at the tab, which cannot be stopped.
+    pub fn abandon(&mut self) -> bool {
+        let (Kind::Write, &State::Sent(phase)) = (&self.kind, &self.state) else { return false };
+        self.state = State::Abandoned(phase);
+        true
+    }
+
+    /// The link is lost. It is sent again on the next one, bound from the start.
+    pub fn recall(&mut self) {
+        if let State::Sent(_) = self.state {
+            self.state = State::Ready(Delivery::PossiblyDelivered);
+            self.binds_at = 0;
+        }
+    }
+
+    pub fn park_as_never_run(&mut self) {
+        self.kind = Kind::Unknown;
+        self.state = State::Parked(Delivery::NeverRan);
+    }
+
+    /// A write starts only while no revocation can have been missed: the owner's copy of the tenant is fresh, and
+    /// the token was verified at that copy's revision. Otherwise it is held. True if it must now be refused.
+    pub fn hold_if_unverified(&mut self, tenant_revision: Option<u64>, now: Millis) -> bool {
+        /// Long enough to find another replica of the auth service.
+        const MAX_HELD_MS: Millis = 6_000;
+        /// The room cannot hold a write that waits for the operator, who may allow it at any moment.
+        const MAX_HELD_AT_TAB_MS: Millis = 1_000;
+
+        let held_until = self.held_until.take();
+        let max_held_ms = match (&self.kind, &self.state) {
+            (Kind::Write, State::Ready(_)) => MAX_HELD_MS,
+            (Kind::Write, State::Sent(Phase::AwaitingOperator)) => MAX_HELD_AT_TAB_MS,
+            _ => return false,
+        };
+        match (self.request.token, tenant_revision) {
+            (Token::Revoked, _) => return true,
+            (Token::Absent, Some(_)) => return false,
+            (Token::ValidAt(verified), Some(current)) if verified == current => return false,
+            _ => {}
+        }
+        let until = held_until.unwrap_or(now + max_held_ms);
+        self.held_until = Some(until);
+        now >= until
+    }
+
+    /// Its progress, if its caller wants to know and has not been told.
+    pub fn take_progress(&mut self) -> Option<Progress> {
+        let progress = match self.phase() {
+            None => Progress::Queued,
+            Some(Phase::AwaitingOperator) => Progress::AwaitingOperator,
+            Some(Phase::Running) => Progress::Running,
+            Some(Phase::Overdue) => return None,
+        };
+        let is_news = self.progress.replace(progress) != Some(progress);
+        if is_news && self.request.wants_progress { Some(progress) } else { None }
+    }
+}

@@ -1,0 +1,360 @@
+//! The path of a call through a room: check, queue, send, answer.
+
+mod admission;
+mod audit;
+mod call;
+mod confirmations;
+mod proposals;
+mod queue;
+mod request;
+
+use tabwire_ids::{CallId, ProposalId, UserId};
+use tabwire_proto::{
+    audit::Record,
+    link::{Answer, Reason, Refusal, Verdict, answer::Outcome, relay_frame},
+};
+use tabwire_rules::{Millis, limit_output, screen_image};
+
+use self::{
+    admission::{Admission, Decision, WatcherBudget},
+    call::{Call, IfNeverRan, Kind, Phase, State},
+    confirmations::Confirmations,
+    proposals::Proposals,
+    queue::Queue,
+    request::Token,
+};
+pub use self::{audit::rejection_record, request::ToolCall};
+use crate::{
+    context::Context,
+    effect::Effect,
+    members::Members,
+    page::{Link, Page},
+    revisions::Revision,
+    snapshot,
+};
+
+/// A new owner holds writes for this long, so that the repeats of the last owner's keep their order. It is
+/// longer than a gateway waits between two tries.
+const REPEAT_WINDOW_MS: Millis = 300;
+
+/// A client's call that is not finished.
+pub struct OpenCall<'a> {
+    pub id: &'a CallId,
+    pub may_have_had_effect: bool,
+}
+
+/// Every call that leaves the queue is audited once, and its caller gets one last reply. A write is sent only
+/// after its intent is in the audit log.
+#[derive(Default)]
+pub struct Calls {
+    queue: Queue,
+    proposals: Proposals,
+    confirmations: Confirmations,
+    watcher_budget: WatcherBudget,
+    /// When this owner took the room over.
+    restored_at: Option<Millis>,
+    /// `None` while the owner has no fresh copy of the tenant.
+    tenant_revision: Option<u64>,
+}
+
+impl Calls {
+    pub fn restore(
+        proposals: Vec<snapshot::Proposal>,
+        questions: Vec<snapshot::Question>,
+        now: Millis,
+    ) -> Self {
+        let proposals = Proposals::restore(proposals);
+        let mut queue = Queue::default();
+        proposals.running_calls(now).for_each(|call| queue.insert(call));
+        let confirmations = Confirmations::restore(questions);
+        Self { queue, proposals, confirmations, restored_at: Some(now), ..Self::default() }
+    }
+
+    pub fn proposals(&self) -> &Proposals {
+        &self.proposals
+    }
+
+    pub fn confirmations(&self) -> &Confirmations {
+        &self.confirmations
+    }
+
+    /// The user of each call in the queue.
+    pub fn callers(&self) -> impl Iterator<Item = &UserId> {
+        self.queue.iter().map(Call::user_id)
+    }
+
+    pub fn open_calls(&self) -> impl Iterator<Item = OpenCall<'_>> {
+        self.queue.iter().filter(|call| call.runs.is_none()).map(|call| OpenCall {
+            id: call.id(),
+            may_have_had_effect: call.is_possibly_delivered() || call.is_proposing(),
+        })
+    }
+
+    pub fn deadlines(&self) -> impl Iterator<Item = Millis> {
+        let calls = self.queue.iter().flat_map(|call| call.held_until().into_iter().chain([call.deadline]));
+        calls.chain(self.proposals.deadlines()).chain(self.restored_at.map(|at| at + REPEAT_WINDOW_MS))
+    }
+
+    // A call's path, in order.
+
+    pub fn handle_call(&mut self, request: ToolCall, page: &Page, members: &Members, cx: &mut Context) {
+        match self.queue.find(&request.id) {
+            // Its one answer went to a stream that broke.
+            Some(call) if call.is_abandoned() => cx.emit(Effect::Answer(call.refusal(Reason::ResultLost))),
+            Some(_) => {}
+            None => self.admit(Call::new(request, cx.now()), page, members, cx),
+        }
+    }
+
+    fn admit(&mut self, mut call: Call, page: &Page, members: &Members, cx: &mut Context) {
+        let Self { queue, proposals, confirmations, watcher_budget, .. } = self;
+        let restored_at = self.restored_at;
+        let admission =
+            Admission { page, members, queue, restored_at, proposals, confirmations, watcher_budget, cx };
+        match admission.decide(&mut call) {
+            Decision::Queue => {
+                if let State::Auditing(_) = call.state() {
+                    cx.emit(Effect::AuditIntent(call.id().clone(), cx.stamp(audit::intent(&call))));
+                }
+                self.queue.insert(call);
+            }
+            Decision::Ask(question_id) => cx.emit(Effect::Ask { call_id: call.request.id, question_id }),
+            Decision::Refuse(refusal) => self.refuse(call, refusal, cx),
+        }
+    }
+
+    pub fn handle_intent_result(&mut self, id: &CallId, committed: bool, cx: &mut Context) {
+        if !committed {
+            let is_waiting = |call: &Call| call.id() == id && matches!(call.state(), State::Auditing(_));
+            self.refuse_where(Reason::RelayUnavailable, is_waiting, cx);
+        } else if let Some(call) = self.queue.find(id) {
+            call.finish_auditing();
+        }
+    }
+
+    /// Sends what can be sent, or gives up on a page that has not come back.
+    pub fn dispatch(&mut self, page: &Page, members: &Members, cx: &mut Context) {
+        let now = cx.now();
+        self.hold_unverified_writes(cx);
+        if let Some(reason) = page.link().unreachable(now) {
+            // If only the network failed, the tab may yet bring the result of a write.
+            let has_left = matches!(page.link(), Link::Asleep { announced: true, .. });
+            self.refuse_where(
+                reason,
+                |call| !call.is_proposing() && (has_left || !call.may_have_written()),
+                cx,
+            );
+        } else if page.link().is_awake() {
+            for call in self.queue.remove(|call| matches!(call.state(), State::Parked(_))) {
+                self.admit(call, page, members, cx);
+            }
+            let awaits_repeats = self.restored_at.is_some_and(|at| now < at + REPEAT_WINDOW_MS);
+            for call in self.queue.sendable(awaits_repeats, &cx.revisions) {
+                cx.emit(Effect::Send(call.send(now)));
+            }
+        }
+        for call in self.queue.iter_mut() {
+            if let Some(progress) = call.take_progress() {
+                cx.emit(Effect::Progress(call.id().clone(), progress));
+            }
+        }
+    }
+
+    pub fn handle_operator_allowed(&mut self, id: &str) {
+        if let Some(call) = self.queue.find(id) {
+            call.operator_allowed();
+        }
+    }
+
+    pub fn handle_answer(&mut self, mut answer: Answer, page: &Page, members: &Members, cx: &mut Context) {
+        let is_answered = |call: &Call| call.is_at_tab() && call.id().as_str() == answer.call_id;
+        let Some(mut call) = self.queue.remove(is_answered).pop() else { return };
+        let mut image = None;
+        match &mut answer.outcome {
+            Some(Outcome::Output(output)) => {
+                limit_output(output);
+                let bytes = screen_image(output, page.policy(), &call.request.tool, cx.limits().image_bytes);
+                image = bytes.map(|bytes| audit::describe_image(output, &bytes));
+            }
+            Some(Outcome::Refusal(given)) => {
+                // The page may give a reason, but no text.
+                *given = Refusal::at_limit(given.reason(), given.limit as usize);
+                // The tab echoes the room's reason if its journal has no trace of the call.
+                if let Kind::JournalQuery { refusal, if_never_ran } = call.kind()
+                    && refusal.reason == given.reason
+                {
+                    if *if_never_ran == IfNeverRan::Readmit {
+                        call.park_as_never_run();
+                        return self.admit(call, page, members, cx);
+                    }
+                    *given = refusal.clone();
+                }
+            }
+            Some(Outcome::Proposed(_)) | None => answer.outcome = None,
+        }
+        self.finish(call, answer, image, cx);
+    }
+
+    fn finish(&mut self, call: Call, answer: Answer, image: Option<String>, cx: &mut Context) {
+        self.record_outcome(&call, &answer, image, cx);
+        if !call.is_abandoned() {
+            cx.emit(Effect::Answer(answer));
+        }
+    }
+
+    fn record_outcome(&mut self, call: &Call, answer: &Answer, image: Option<String>, cx: &mut Context) {
+        let record = Record {
+            image: image.unwrap_or_default(),
+            session_record: cx.session_record(answer.record),
+            ..audit::outcome(call, answer, cx.now())
+        };
+        cx.emit(Effect::Audit(cx.stamp(record)));
+        self.proposals.handle_call_ended(call, answer, cx);
+    }
+
+    // What ends a call early.
+
+    pub fn cancel(&mut self, id: &CallId, cx: &mut Context) {
+        self.abandon_where(Reason::Cancelled, Reason::Cancelled, |call| call.id() == id, cx);
+    }
+
+    pub fn expire(&mut self, cx: &mut Context) {
+        let now = cx.now();
+        for call in self.queue.iter_mut() {
+            if call.become_overdue(now) {
+                cx.emit(Effect::Send(call.cancel_frame(true)));
+            }
+        }
+        self.refuse_where(Reason::DeadlinePassed, |call| now >= call.deadline, cx);
+    }
+
+    /// Ends the calls and proposals that are no longer allowed.
+    pub fn recheck(&mut self, page: &Page, members: &Members, cx: &mut Context) {
+        let is_unseated = |call: &Call| members.role(call.user_id()).is_none();
+        self.abandon_where(Reason::NotAttached, Reason::UnseatedMidWrite, is_unseated, cx);
+        let now = cx.now();
+        let objection = |call: &Call| admission::recheck(call, page, members, now).err();
+        for call in self.queue.remove(|call| objection(call).is_some()) {
+            let reason = objection(&call).unwrap_or_default();
+            self.refuse(call, reason.into(), cx);
+        }
+        self.proposals.recheck(page, members, cx);
+    }
+
+    pub fn set_tenant_revision(&mut self, revision: Option<u64>) {
+        self.tenant_revision = revision;
+    }
+
+    pub fn handle_reverified(&mut self, id: &CallId, verified_at: Option<u64>) {
+        if let Some(call) = self.queue.find(id) {
+            call.request.token = verified_at.map_or(Token::Revoked, Token::ValidAt);
+        }
+    }
+
+    fn hold_unverified_writes(&mut self, cx: &mut Context) {
+        let mut refused = Vec::new();
+        for call in self.queue.iter_mut() {
+            if call.hold_if_unverified(self.tenant_revision, cx.now()) {
+                refused.push(call.id().clone());
+            }
+        }
+        self.abandon_where(
+            Reason::RelayUnavailable,
+            Reason::ResultLost,
+            |call| refused.contains(call.id()),
+            cx,
+        );
+    }
+
+    pub fn handle_link_lost(&mut self, cx: &mut Context) {
+        let is_over = |call: &Call| call.is_abandoned() || call.phase() == Some(Phase::Overdue);
+        self.refuse_where(Reason::DeadlinePassed, is_over, cx);
+        self.queue.iter_mut().for_each(Call::recall);
+    }
+
+    pub fn handle_page_gone(&mut self, page: &Page, members: &Members, cx: &mut Context) {
+        self.proposals.recheck(page, members, cx);
+        self.refuse_where(Reason::PageGone, |_| true, cx);
+    }
+
+    pub fn handle_shutdown(&mut self, cx: &mut Context) {
+        // An accepted proposal is stored, and goes on after the restart.
+        self.refuse_where(Reason::RelayUnavailable, |call| call.runs.is_none(), cx);
+    }
+
+    /// Answers the callers at once, with `if_written` where the call may have written.
+    fn abandon_where(
+        &mut self,
+        reason: Reason,
+        if_written: Reason,
+        which: impl Fn(&Call) -> bool,
+        cx: &mut Context,
+    ) {
+        let which = |call: &Call| which(call) && !call.is_abandoned();
+        for call in self.queue.iter_mut().filter(|call| which(call) && call.is_at_tab()) {
+            cx.emit(Effect::Send(call.cancel_frame(false)));
+            if call.abandon() {
+                cx.emit(Effect::Answer(call.refusal(if_written)));
+            }
+        }
+        for call in self.queue.remove(which) {
+            if call.may_have_written() {
+                cx.emit(Effect::Answer(call.refusal(if_written)));
+                self.record_outcome(&call, &call.refusal(Reason::ResultLost), None, cx);
+            } else {
+                self.refuse(call, reason.into(), cx);
+            }
+        }
+    }
+
+    fn refuse_where(&mut self, reason: Reason, which: impl Fn(&Call) -> bool, cx: &mut Context) {
+        for call in self.queue.remove(which) {
+            self.refuse(call, reason.into(), cx);
+        }
+    }
+
+    /// A refusal says that the call did not run. Only the tab can know that of a write that it may have received.
+    fn refuse(&mut self, call: Call, refusal: Refusal, cx: &mut Context) {
+        let answer = call.refusal(if call.may_have_written() { Reason::ResultLost.into() } else { refusal });
+        self.finish(call, answer, None, cx);
+    }
+
+    // Proposals.
+
+    /// Answers the calls whose proposal is now stored.
+    pub fn acknowledge_proposals(&mut self, cx: &mut Context) {
+        for call in
+            self.queue.remove(|call| call.is_proposing() && cx.revisions.is_stored(call.awaited_revision))
+        {
+            if let State::Proposing(id) = call.state() {
+                let answer = self.proposals.acknowledgement(&call.request, id, cx.now());
+                self.finish(call, answer, None, cx);
+                cx.changes.proposals = true;
+            }
+        }
+    }
+
+    /// The tab sees a proposal only once its proposer has been told of it.
+    pub fn send_proposals(&self, page: &Page, cx: &mut Context) {
+        if std::mem::take(&mut cx.changes.proposals) {
+            let is_unanswered =
+                |id: &CallId| self.queue.iter().any(|call| call.is_proposing() && call.id() == id);
+            page.send(relay_frame::Kind::Proposals(self.proposals.to_frame(is_unanswered, cx.now())), cx);
+        }
+    }
+
+    pub fn handle_verdicts(&mut self, verdicts: &[Verdict], cx: &mut Context) {
+        for call in self.proposals.handle_verdicts(verdicts, cx) {
+            self.queue.insert(call);
+        }
+    }
+
+    pub fn withdraw_proposal(&mut self, id: &ProposalId, cx: &mut Context) -> Revision {
+        self.proposals.withdraw(id, cx);
+        cx.revisions.bump()
+    }
+
+    pub fn expire_proposals(&mut self, cx: &mut Context) {
+        self.proposals.expire(cx);
+    }
+}

@@ -1,0 +1,67 @@
+//! A call as its caller made it.
+
+use tabwire_ids::CallId;
+use tabwire_proto::{link::Idempotency, room::CallRequest};
+
+use crate::user::Caller;
+
+pub struct ToolCall {
+    pub id: CallId,
+    pub caller: Caller,
+    pub tool: String,
+    /// JSON text of an object.
+    pub arguments: String,
+    pub idempotency: Option<Idempotency>,
+    /// An earlier try may have reached the tab.
+    pub repeat: bool,
+    /// How much of the call's time earlier tries have used.
+    pub elapsed_ms: u32,
+    pub wants_progress: bool,
+    pub(super) confirmation: ClientConfirmation,
+    pub(super) token: Token,
+}
+
+/// Whether the caller's MCP client can ask its user to confirm the call, or has.
+#[derive(PartialEq)]
+pub enum ClientConfirmation {
+    Unsupported,
+    Supported,
+    Answered { question_id: String, confirmed: bool },
+}
+
+/// What the gateway last found out about the caller's token.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Token {
+    /// There is none to check, as for a call that runs a proposal.
+    Absent,
+    /// At this revision of the tenant.
+    ValidAt(u64),
+    Revoked,
+}
+
+impl ToolCall {
+    /// `None` if it has no id or no caller.
+    pub fn parse(request: CallRequest) -> Option<Self> {
+        let confirmation = match request.question_id {
+            Some(question_id) => ClientConfirmation::Answered { question_id, confirmed: request.confirmed },
+            None if request.can_confirm => ClientConfirmation::Supported,
+            None => ClientConfirmation::Unsupported,
+        };
+        Some(Self {
+            id: CallId::parse(&request.id)?,
+            caller: Caller::parse(request.caller?)?,
+            tool: request.tool,
+            arguments: request.arguments,
+            idempotency: request.idempotency,
+            repeat: request.repeat,
+            elapsed_ms: request.elapsed_ms,
+            wants_progress: request.wants_progress,
+            confirmation,
+            token: request.verified_at.map_or(Token::Absent, Token::ValidAt),
+        })
+    }
+
+    pub(super) fn is_confirmed_in_client(&self) -> bool {
+        matches!(self.confirmation, ClientConfirmation::Answered { .. })
+    }
+}

@@ -1,0 +1,122 @@
+//! What every part of a room works with: the time, randomness, and the outbox.
+
+use rand::{RngExt as _, rngs::StdRng};
+use tabwire_ids::{UserId, or_empty};
+use tabwire_proto::audit::{Kind, Record};
+use tabwire_rules::Millis;
+
+use crate::{
+    crypto::random_id,
+    effect::Effect,
+    key::RoomKey,
+    revisions::{Revision, Revisions},
+};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub users: usize,
+    pub watchers: u32,
+    pub queue_depth: usize,
+    pub image_bytes: u32,
+    pub first_class_tools: bool,
+    pub attachment_idle_ms: Millis,
+}
+
+/// What one part has changed and another must act on. The room passes these on at the end of a round.
+#[derive(Default)]
+pub struct Changes {
+    /// Who may do what. The tab needs a roster, and waiting calls and proposals are checked again.
+    pub access: bool,
+    /// Someone may have lost the right or the means to read the published state.
+    pub readers: bool,
+    /// The tab needs the list of proposals.
+    pub proposals: bool,
+    /// The tools that every member is offered.
+    pub tools: bool,
+    /// The users whose role has changed.
+    pub roles: Vec<UserId>,
+}
+
+pub struct Context {
+    pub revisions: Revisions,
+    pub changes: Changes,
+    key: RoomKey,
+    origin: String,
+    limits: Limits,
+    now: Millis,
+    rng: StdRng,
+    outbox: Vec<Effect>,
+}
+
+impl Context {
+    pub fn new(key: RoomKey, origin: String, limits: Limits, rng: StdRng, now: Millis) -> Self {
+        let revisions = Revisions::default();
+        Self { revisions, changes: Changes::default(), key, origin, limits, now, rng, outbox: Vec::new() }
+    }
+
+    pub fn key(&self) -> &RoomKey {
+        &self.key
+    }
+
+    pub fn origin(&self) -> &str {
+        &self.origin
+    }
+
+    pub fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
+    pub fn now(&self) -> Millis {
+        self.now
+    }
+
+    pub fn set_now(&mut self, now: Millis) {
+        self.now = now;
+    }
+
+    pub fn random_id(&mut self, prefix: &str, length: usize) -> String {
+        random_id(&mut self.rng, prefix, length)
+    }
+
+    pub fn random_in(&mut self, range: std::ops::RangeInclusive<u64>) -> u64 {
+        self.rng.random_range(range)
+    }
+
+    pub fn emit(&mut self, effect: Effect) {
+        self.outbox.push(effect);
+    }
+
+    pub fn take_effects(&mut self) -> Vec<Effect> {
+        std::mem::take(&mut self.outbox)
+    }
+
+    /// Notes a change of access that must be stored, and returns the revision that holds it.
+    pub fn store_access_change(&mut self) -> Revision {
+        self.changes.access = true;
+        self.revisions.bump()
+    }
+
+    /// Audits an event that is not a call.
+    pub fn audit(&mut self, kind: Kind, action: &str, user: Option<&UserId>, details: Record) {
+        let id = self.random_id("evt_", 20);
+        let event =
+            Record { kind: kind.into(), id, action: action.into(), user_id: or_empty(user), ..details };
+        self.emit(Effect::Audit(self.stamp(event)));
+    }
+
+    /// Adds this room and the time to an audit record.
+    pub fn stamp(&self, record: Record) -> Record {
+        Record {
+            tenant: self.key.tenant.to_string(),
+            page_id: self.key.page_id.to_string(),
+            origin: self.origin.clone(),
+            at_ms: self.now,
+            ..record
+        }
+    }
+
+    /// How the audit log names one of the tab's session records, which count from 1.
+    pub fn session_record(&self, number: u32) -> String {
+        if number == 0 { String::new() } else { format!("{}:{number}", self.key.page_id) }
+    }
+}

@@ -1,0 +1,40 @@
+//! What a room asks its owner to do.
+
+use tabwire_ids::{CallId, UserId};
+use tabwire_proto::{
+    audit::Record,
+    link::{Answer, CloseCode, relay_frame},
+    room::Progress,
+};
+
+use crate::snapshot::Snapshot;
+
+#[derive(Debug)]
+pub enum Effect {
+    /// To the tab, if it is linked.
+    Send(relay_frame::Kind),
+    /// Close the tab's socket.
+    Close(CloseCode, &'static str),
+    /// Make the pairing code with this digest lead to this room, then call `Room::handle_code_published`.
+    PublishCode(String),
+    /// Store this, then call `Room::handle_commit_result`. One commit runs at a time.
+    Commit(Snapshot),
+    /// Commit this to the audit log, then call `Room::handle_intent_result`.
+    AuditIntent(CallId, Record),
+    /// Append this to the audit log. Nothing waits for it.
+    Audit(Record),
+    /// To the caller.
+    Answer(Answer),
+    /// The call did not run. Its caller must confirm it first.
+    Ask {
+        call_id: CallId,
+        question_id: String,
+    },
+    Progress(CallId, Progress),
+    /// Send `RoomView::state` to the gateways that watch it.
+    StateChanged,
+    /// These users' first-class tools may have changed.
+    ToolListsChanged(Vec<UserId>),
+    /// The room is over. Delete it.
+    Finish,
+}

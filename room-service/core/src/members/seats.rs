@@ -1,0 +1,243 @@
+//! Who is attached, and in which role.
+
+use std::collections::{BTreeMap, HashMap};
+
+use tabwire_ids::{UserId, or_empty};
+use tabwire_proto::{
+    audit::{Kind, Record},
+    link::{self, Client, Policy, Role},
+};
+use tabwire_rules::{Millis, highest_role, role_name};
+
+use super::request::{Invitation, JoinRequest};
+use crate::{
+    context::Context,
+    revisions::Revision,
+    snapshot,
+    user::{Caller, User},
+};
+
+const MAX_CLIENTS: usize = 8;
+
+pub struct Seat {
+    pub user: User,
+    pub role: Role,
+    pub invitation: Option<Invitation>,
+    /// They last asked for another seat than this one, and have not been given it.
+    pub wants_another: bool,
+    pub last_used: Millis,
+    /// The last value of `last_used` that was worth storing.
+    stored_use: Millis,
+    /// Rises in the order of arrival.
+    position: u64,
+    clients: Vec<Client>,
+    /// The approved request, and the revision that must be stored before the seat counts.
+    joining: Option<Box<(JoinRequest, Revision)>>,
+}
+
+impl Seat {
+    fn restore(stored: snapshot::Seat) -> Self {
+        Self {
+            role: stored.role(),
+            user: User::restore(stored.user),
+            invitation: stored.invitation.map(Invitation::restore),
+            wants_another: stored.wants_another,
+            last_used: stored.last_used,
+            stored_use: stored.last_used,
+            position: stored.position,
+            clients: Vec::new(),
+            joining: None,
+        }
+    }
+
+    pub fn snapshot(&self) -> snapshot::Seat {
+        snapshot::Seat {
+            user: self.user.profile.clone(),
+            role: self.role.into(),
+            last_used: self.stored_use,
+            position: self.position,
+            invitation: self.invitation.as_ref().map(Invitation::snapshot),
+            wants_another: self.wants_another,
+        }
+    }
+
+    pub fn is_watcher(&self) -> bool {
+        self.role == Role::Observer && self.invitation.is_some()
+    }
+
+    pub fn is_uninvited_driver(&self) -> bool {
+        self.role == Role::Driver && self.invitation.is_none()
+    }
+
+    pub fn is_joining(&self) -> bool {
+        self.joining.is_some()
+    }
+}
+
+/// A user has at most one seat, which counts only once it is stored.
+#[derive(Default)]
+pub struct Seats {
+    /// In order of arrival.
+    seats: Vec<Seat>,
+    /// The roles that the audit log has been told of.
+    audited: Box<[(UserId, Role)]>,
+}
+
+impl Seats {
+    pub fn restore(stored: Vec<snapshot::Seat>) -> Self {
+        let mut seats = Self { seats: stored.into_iter().map(Seat::restore).collect(), ..Self::default() };
+        seats.audited = seats.roles();
+        seats
+    }
+
+    /// Including those who are still joining.
+    pub fn all(&self) -> &[Seat] {
+        &self.seats
+    }
+
+    pub fn get(&self, user: &UserId) -> Option<&Seat> {
+        self.seats.iter().find(|seat| seat.user.id == *user && !seat.is_joining())
+    }
+
+    pub fn roles(&self) -> Box<[(UserId, Role)]> {
+        let seated = self.seats.iter().filter(|seat| !seat.is_joining());
+        seated.map(|seat| (seat.user.id.clone(), seat.role)).collect()
+    }
+
+    /// The tab sees someone who is still joining as a request.
+    pub fn to_frame(&self, now: Millis) -> link::Roster {
+        let mut roster = link::Roster::default();
+        for seat in &self.seats {
+            match seat.joining.as_deref() {
+                Some((request, _)) => roster.requests.push(request.to_frame(now)),
+                None => roster.seats.push(link::Seat {
+                    user: Some(seat.user.profile.clone()),
+                    role: seat.role.into(),
+                    clients: seat.clients.clone(),
+                }),
+            }
+        }
+        roster
+    }
+
+    /// Seats an approved request as an observer. [`Seats::apply_grants`] then gives it its role.
+    pub fn join(&mut self, request: JoinRequest, cx: &mut Context) {
+        let revision = cx.revisions.bump();
+        // An observer who was invited to control keeps their seat.
+        if let Some(seat) = self.find_mut(request.caller.id()) {
+            seat.invitation = request.invitation;
+            seat.wants_another = false;
+            return;
+        }
+        let seat = Seat {
+            user: request.caller.user.clone(),
+            role: Role::Observer,
+            invitation: request.invitation.clone(),
+            wants_another: false,
+            last_used: cx.now(),
+            stored_use: cx.now(),
+            position: self.seats.last().map_or(0, |last| last.position + 1),
+            clients: request.caller.client.iter().cloned().collect(),
+            joining: Some(Box::new((request, revision))),
+        };
+        // Most rooms never have a second seat.
+        self.seats.reserve_exact(1);
+        self.seats.push(seat);
+    }
+
+    pub fn activate_stored(&mut self, cx: &mut Context) {
+        let mut activated = false;
+        for seat in &mut self.seats {
+            activated |= seat.joining.take_if(|joining| cx.revisions.is_stored(joining.1)).is_some();
+        }
+        if activated {
+            cx.changes.access = true;
+            self.audit_changes("revoked", None, cx);
+        }
+    }
+
+    pub fn set_wants_another(&mut self, user: &UserId, wants: bool, cx: &mut Context) {
+        if let Some(seat) = self.find_mut(user)
+            && seat.wants_another != wants
+        {
+            seat.wants_another = wants;
+            cx.revisions.bump();
+        }
+    }
+
+    /// Keeps only the seats that the tab grants, in the roles that the grants and the policy allow.
+    pub fn apply_grants(&mut self, grants: &HashMap<UserId, Role>, policy: &Policy, cx: &mut Context) {
+        let granted = |seat: &Seat| grants.get(&seat.user.id).copied().unwrap_or_default();
+        let mut changed = self.remove(|seat| granted(seat) == Role::Unspecified);
+
+        // Current drivers come before new ones.
+        let (driving, others): (Vec<_>, Vec<_>) =
+            self.seats.iter_mut().partition(|seat| seat.role == Role::Driver);
+        let mut drivers = 0;
+        for seat in driving.into_iter().chain(others) {
+            let wanted = granted(seat).min(highest_role(policy, &seat.user.profile));
+            let role = tabwire_rules::seat(policy, wanted, drivers);
+            drivers += usize::from(role == Role::Driver);
+            changed |= seat.role != role;
+            seat.role = role;
+        }
+        if changed {
+            cx.revisions.bump();
+            self.audit_changes("revoked", None, cx);
+        }
+    }
+
+    /// True if a seat ended. Then call [`Seats::audit_changes`].
+    pub fn remove(&mut self, which: impl Fn(&Seat) -> bool) -> bool {
+        self.seats.extract_if(.., |seat| which(seat)).count() > 0
+    }
+
+    /// Keeps the caller's seat, if they have one, from idling out.
+    pub fn record_activity(&mut self, caller: &Caller, cx: &mut Context) {
+        let Some(seat) = self.find_mut(caller.id()).filter(|seat| !seat.is_joining()) else { return };
+        seat.last_used = cx.now();
+        // Storing every use would put SQL on the path of a read. The cost is that a crash may end a seat 2% early.
+        if cx.now() >= seat.stored_use + cx.limits().attachment_idle_ms / 50 {
+            seat.stored_use = cx.now();
+            cx.revisions.bump();
+        }
+        if let Some(client) = &caller.client
+            && !seat.clients.contains(client)
+        {
+            seat.clients.truncate(MAX_CLIENTS - 1);
+            seat.clients.insert(0, client.clone());
+            cx.changes.access = true;
+        }
+    }
+
+    /// Audits each role that has changed since the last call. `end_action` and `actor` are for the seats that ended.
+    pub fn audit_changes(&mut self, end_action: &str, actor: Option<&UserId>, cx: &mut Context) {
+        let roles = self.roles();
+        let mut before = BTreeMap::from_iter(std::mem::replace(&mut self.audited, roles));
+        for seat in self.seats.iter().filter(|seat| !seat.is_joining()) {
+            let action = match before.remove(&seat.user.id) {
+                None => "attached",
+                Some(role) if role != seat.role => "role_changed",
+                Some(_) => continue,
+            };
+            let detail = or_empty(seat.invitation.as_ref().map(|invitation| &invitation.invite_id));
+            let details = Record { role: role_name(seat.role).into(), detail, ..Record::default() };
+            cx.audit(Kind::Grant, action, Some(&seat.user.id), details);
+            cx.changes.roles.push(seat.user.id.clone());
+        }
+        for user in before.into_keys() {
+            cx.audit(
+                Kind::Revocation,
+                end_action,
+                Some(&user),
+                Record { actor: or_empty(actor), ..Record::default() },
+            );
+            cx.changes.roles.push(user);
+            cx.changes.readers = true;
+        }
+    }
+
+    fn find_mut(&mut self, user: &UserId) -> Option<&mut Seat> {
+        self.seats.iter_mut().find(|seat| seat.user.id == *user)
+    }
+}

@@ -1,0 +1,182 @@
+//! The part of a room that outlives its owner. The tab sends the rest again when it links.
+//!
+//! The database keeps the messages below as they are encoded here, so a tag never gets a new meaning. The part
+//! that owns each one converts it to and from its own type.
+
+use prost::Message;
+use tabwire_ids::UserId;
+use tabwire_proto::link::{
+    self, Answer, Binding, Client, Idempotency, Role, User, Via, Visit, proposal::Status,
+};
+use tabwire_rules::Millis;
+
+pub(crate) const REQUEST_TTL_MS: Millis = 60_000;
+pub(crate) const QUESTION_TTL_MS: Millis = 120_000;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Snapshot {
+    pub page: Page,
+    pub seats: Vec<Seat>,
+    pub requests: Vec<JoinRequest>,
+    pub invites: Vec<Invite>,
+    /// With its start on the relay's clock.
+    pub session: Option<link::TimeBox>,
+    pub proposals: Vec<Proposal>,
+    pub questions: Vec<Question>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Page {
+    pub origin: String,
+    /// Whom the page's token names.
+    pub user: Option<UserId>,
+    pub secret_digest: String,
+    pub visit: Visit,
+    pub title: String,
+    pub tool_count: u32,
+    pub asleep_since: Option<Millis>,
+    pub gone_since: Option<Millis>,
+}
+
+impl Snapshot {
+    /// See `RoomView::is_claimed`.
+    pub fn is_claimed(&self) -> bool {
+        self.page.user.is_some() || !self.seats.is_empty() || !self.requests.is_empty()
+    }
+
+    /// Converts each of its times to another clock.
+    pub fn map_times(&mut self, convert: impl Fn(Millis) -> Millis) {
+        self.past_times().into_iter().for_each(|time| *time = convert(*time));
+        let requests = self.requests.iter_mut().map(|it| &mut it.expires_at);
+        let invites = self.invites.iter_mut().map(|it| &mut it.terms.expires_at_ms);
+        let questions = self.questions.iter_mut().map(|it| &mut it.expires_at);
+        requests.chain(invites).chain(questions).for_each(|time| *time = convert(*time));
+    }
+
+    /// Treats whatever is dated after `now` as having happened at `now`, and says whether anything was.
+    /// Otherwise what a replica stored while its clock was years ahead would never expire.
+    pub(crate) fn clamp_times(&mut self, now: Millis) -> bool {
+        for invite in &mut self.invites {
+            let ahead_ms = invite.made_at.saturating_sub(now);
+            invite.terms.expires_at_ms = invite.terms.expires_at_ms.saturating_sub(ahead_ms);
+        }
+        let mut changed = false;
+        let mut clamp = |time: &mut Millis, latest: Millis| {
+            changed |= *time > latest;
+            *time = latest.min(*time);
+        };
+        self.past_times().into_iter().for_each(|time| clamp(time, now));
+        self.requests.iter_mut().for_each(|it| clamp(&mut it.expires_at, now + REQUEST_TTL_MS));
+        self.questions.iter_mut().for_each(|it| clamp(&mut it.expires_at, now + QUESTION_TTL_MS));
+        changed
+    }
+
+    /// The times at which something happened, as opposed to those at which something expires.
+    fn past_times(&mut self) -> Vec<&mut Millis> {
+        let mut times = Vec::from_iter(self.page.asleep_since.iter_mut().chain(&mut self.page.gone_since));
+        times.extend(self.seats.iter_mut().map(|it| &mut it.last_used));
+        times.extend(self.invites.iter_mut().map(|it| &mut it.made_at));
+        times.extend(self.session.iter_mut().map(|it| &mut it.started_at_ms));
+        times.extend(self.proposals.iter_mut().flat_map(|it| [&mut it.made_at, &mut it.changed_at]));
+        times
+    }
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Seat {
+    #[prost(message, required, tag = "1")]
+    pub user: User,
+    #[prost(enumeration = "Role", tag = "2")]
+    pub role: i32,
+    #[prost(uint64, tag = "3")]
+    pub last_used: Millis,
+    #[prost(uint64, tag = "4")]
+    pub position: u64,
+    #[prost(message, optional, tag = "5")]
+    pub invitation: Option<Invitation>,
+    #[prost(bool, tag = "6")]
+    pub wants_another: bool,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Invitation {
+    #[prost(string, tag = "1")]
+    pub invite_id: String,
+    #[prost(string, tag = "2")]
+    pub sponsor: String,
+    #[prost(bool, tag = "3")]
+    pub watching: bool,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct JoinRequest {
+    #[prost(string, tag = "1")]
+    pub id: String,
+    #[prost(message, required, tag = "2")]
+    pub user: User,
+    #[prost(message, optional, tag = "3")]
+    pub client: Option<Client>,
+    #[prost(enumeration = "Via", tag = "4")]
+    pub via: i32,
+    #[prost(uint64, tag = "5")]
+    pub expires_at: Millis,
+    #[prost(message, optional, tag = "6")]
+    pub invitation: Option<Invitation>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Invite {
+    #[prost(message, required, tag = "1")]
+    pub terms: link::Invite,
+    #[prost(string, tag = "2")]
+    pub sponsor: String,
+    #[prost(uint64, tag = "3")]
+    pub made_at: Millis,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Proposal {
+    #[prost(string, tag = "1")]
+    pub id: String,
+    #[prost(string, tag = "2")]
+    pub call_id: String,
+    #[prost(message, optional, tag = "3")]
+    pub idempotency: Option<Idempotency>,
+    #[prost(message, required, tag = "4")]
+    pub user: User,
+    #[prost(message, optional, tag = "5")]
+    pub client: Option<Client>,
+    #[prost(string, tag = "6")]
+    pub tool: String,
+    #[prost(string, tag = "7")]
+    pub arguments: String,
+    #[prost(enumeration = "Status", tag = "8")]
+    pub status: i32,
+    #[prost(uint64, tag = "9")]
+    pub made_at: Millis,
+    #[prost(uint64, tag = "10")]
+    pub changed_at: Millis,
+    #[prost(string, tag = "11")]
+    pub reason: String,
+    #[prost(message, optional, tag = "12")]
+    pub answer: Option<Answer>,
+    #[prost(message, optional, tag = "13")]
+    pub binding: Option<Binding>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Question {
+    #[prost(string, tag = "1")]
+    pub id: String,
+    #[prost(string, tag = "2")]
+    pub user_id: String,
+    #[prost(bytes, tag = "3")]
+    pub subject: Vec<u8>,
+    #[prost(uint64, tag = "4")]
+    pub expires_at: Millis,
+    /// Empty until it is used.
+    #[prost(string, tag = "5")]
+    pub used_by: String,
+    #[prost(message, optional, tag = "6")]
+    pub binding: Option<Binding>,
+}

@@ -1,0 +1,156 @@
+use tabwire_ids::CallId;
+use tabwire_proto::{
+    link::{Answer, Place, Reason, Role, page_frame},
+    room::CallRequest,
+};
+use tabwire_rules::DEFAULT_TIMEOUT_MS;
+
+use super::fixture::{Fixture, request};
+use crate::{Room, snapshot::QUESTION_TTL_MS};
+
+#[test]
+fn writes_go_one_at_a_time_in_order_and_reads_pass_them() {
+    let mut room = Fixture::new();
+    for (id, tool) in [("w1", "write"), ("w2", "write"), ("r", "read"), ("w3", "write")] {
+        room.call(id, "ann", tool);
+    }
+    assert_eq!(room.sent_ids(), ["w1", "r"]);
+    room.tab_answers("w1");
+    assert_eq!(room.sent_ids(), ["w1", "r", "w2"]);
+    assert_eq!(room.outcome("w1"), Some(Ok(())));
+}
+
+#[test]
+fn one_user_cannot_fill_the_queue() {
+    let mut room = Fixture::new();
+    room.seat("bob", Role::Driver);
+    for id in ["running", "a1", "a2", "a3", "a4"] {
+        room.call(id, "ann", "write");
+    }
+    room.call("b1", "bob", "write");
+    room.call("b2", "bob", "write");
+    let outcomes = ["a3", "a4", "b1", "b2"].map(|id| room.outcome(id));
+    assert_eq!(outcomes, [None, Some(Err(Reason::TooManyCalls)), None, Some(Err(Reason::QueueFull))]);
+}
+
+#[test]
+fn a_write_that_cannot_be_audited_is_not_sent() {
+    let mut room = Fixture::new();
+    room.is_audit_log_up = false;
+    room.call("w", "ann", "write");
+    room.call("r", "ann", "read");
+    assert_eq!(room.outcome("w"), Some(Err(Reason::RelayUnavailable)));
+    assert_eq!(room.sent_ids(), ["r"]);
+}
+
+#[test]
+fn a_cancelled_write_blocks_the_next_until_the_tab_is_done() {
+    let mut room = Fixture::new();
+    room.call("w1", "ann", "write");
+    room.call("w2", "ann", "write");
+    room.round(|room| room.handle_cancel(&CallId::new("w1")));
+    assert_eq!(room.sent_ids(), ["w1"]);
+    room.tab_answers("w1");
+    assert_eq!(room.sent_ids(), ["w1", "w2"]);
+    assert_eq!(room.outcome("w1"), Some(Err(Reason::Cancelled)));
+}
+
+#[test]
+fn at_the_deadline_only_a_write_that_was_sent_has_an_unknown_outcome() {
+    let mut room = Fixture::new();
+    for (id, tool) in [("sent", "write"), ("queued", "write"), ("read", "read")] {
+        room.call(id, "ann", tool);
+    }
+    room.wait(DEFAULT_TIMEOUT_MS + 500);
+    let outcomes = ["sent", "queued", "read"].map(|id| room.outcome(id).unwrap().unwrap_err());
+    assert_eq!(outcomes, [Reason::ResultLost, Reason::DeadlinePassed, Reason::DeadlinePassed]);
+}
+
+#[test]
+fn after_a_lost_link_a_sent_write_goes_again_and_other_calls_give_up() {
+    let mut room = Fixture::new();
+    room.call("w", "ann", "write");
+    room.round(Room::handle_link_lost);
+    room.call("r", "ann", "read");
+    room.wait(3_000);
+    assert_eq!(room.outcome("r"), Some(Err(Reason::PageAsleep)));
+    room.link();
+    assert_eq!(room.sent_ids(), ["w", "w"]);
+}
+
+#[test]
+fn a_repeat_that_would_be_refused_asks_the_journal_first() {
+    let mut room = Fixture::new();
+    room.change_consent(|consent| consent.paused = true);
+    for id in ["ran", "never ran"] {
+        room.submit(CallRequest { repeat: true, ..request(id, "ann", "write") });
+        assert_eq!(room.sent.last().unwrap().refused(), Reason::Paused);
+    }
+    room.tab_answers("ran");
+    room.receive(page_frame::Kind::Answer(Answer::refused("never ran".into(), Reason::Paused)));
+    assert_eq!(room.outcome("ran"), Some(Ok(())));
+    assert_eq!(room.outcome("never ran"), Some(Err(Reason::Paused)));
+}
+
+#[test]
+fn a_queued_write_is_refused_when_the_page_navigates() {
+    let mut room = Fixture::new();
+    room.call("w1", "ann", "write");
+    room.call("w2", "ann", "write");
+    room.receive(page_frame::Kind::Place(Place { number: 1, ..Place::default() }));
+    assert_eq!(room.outcome("w1"), None);
+    assert_eq!(room.outcome("w2"), Some(Err(Reason::PageMoved)));
+}
+
+#[test]
+fn a_write_waits_until_its_token_is_verified_at_the_current_revision() {
+    let mut room = Fixture::new();
+    for id in ["valid", "revoked", "unknown"] {
+        room.submit(CallRequest { verified_at: Some(0), ..request(id, "ann", "write") });
+    }
+    assert!(room.sent.is_empty());
+    room.round(|room| room.handle_reverified(&CallId::new("valid"), Some(1)));
+    room.round(|room| room.handle_reverified(&CallId::new("revoked"), None));
+    assert_eq!(room.sent_ids(), ["valid"]);
+    assert_eq!(room.outcome("revoked"), Some(Err(Reason::RelayUnavailable)));
+    room.wait(5_999);
+    assert_eq!(room.outcome("unknown"), None);
+    room.wait(1);
+    assert_eq!(room.outcome("unknown"), Some(Err(Reason::RelayUnavailable)));
+}
+
+#[test]
+fn a_confirmation_counts_for_one_call_with_those_arguments_within_two_minutes() {
+    let mut room = Fixture::new();
+    let wipe = |id: &str, arguments: &str, question_id: Option<&str>| CallRequest {
+        arguments: arguments.into(),
+        can_confirm: true,
+        question_id: question_id.map(String::from),
+        confirmed: true,
+        ..request(id, "ann", "wipe")
+    };
+    for id in ["1", "2", "3", "4", "fifth"] {
+        room.submit(wipe(id, r#"{"a":1,"b":2}"#, None));
+    }
+    assert_eq!(room.outcome("fifth"), Some(Err(Reason::TooManyQuestions)));
+
+    let questions = room.questions.clone();
+    let same = r#"{"b":2, "a":1}"#;
+    room.wait(QUESTION_TTL_MS - 1);
+    room.submit(wipe("other", r#"{"a":1}"#, Some(&questions[0])));
+    room.submit(wipe("forged", same, Some("forged")));
+    room.submit(wipe("yes", same, Some(&questions[0])));
+    room.submit(wipe("reused", same, Some(&questions[0])));
+    room.wait(1);
+    room.submit(wipe("late", same, Some(&questions[1])));
+    for id in ["other", "forged", "reused", "late"] {
+        assert_eq!(room.outcome(id), Some(Err(Reason::NotConfirmed)), "{id}");
+    }
+
+    room.take_over();
+    room.link();
+    room.submit(CallRequest { repeat: true, ..wipe("yes", same, Some(&questions[0])) });
+    room.wait(300);
+    assert_eq!(room.sent_ids(), ["yes", "yes"]);
+    assert!(room.sent.iter().all(|call| call.confirmed_in_client && call.refused.is_none()));
+}

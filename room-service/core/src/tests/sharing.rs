@@ -1,0 +1,101 @@
+use tabwire_proto::link::{Invite, Reason, Role, TimeBox};
+
+use super::fixture::Fixture;
+use crate::Credential;
+
+const DIGEST: &str = "0000000000000000000000000000000000000000000000000000000000000001";
+const INVITE: Credential = Credential::Invite(DIGEST);
+const LIFE_MS: u64 = 50_000;
+
+/// The tab's clock stays at 0, far from the room's.
+fn invite(room: &mut Fixture, uses: u32) {
+    let role = Role::Observer.into();
+    let invite = Invite {
+        id: "i".into(),
+        digest: DIGEST.into(),
+        role,
+        uses,
+        expires_at_ms: LIFE_MS,
+        ..Invite::default()
+    };
+    room.change_consent(|consent| consent.invites.push(invite));
+    room.consent.invites[0].acknowledged = !room.roster.invite_ids.is_empty();
+}
+
+fn with_guest() -> Fixture {
+    let mut room = Fixture::new();
+    invite(&mut room, 9);
+    room.join("guest1", INVITE).unwrap();
+    room.approve(Role::Observer);
+    room
+}
+
+#[test]
+fn an_expired_invite_drops_its_requests_keeps_its_guests_and_stays_closed() {
+    let mut room = with_guest();
+    room.wait(LIFE_MS - 1);
+    assert_eq!(room.join("guest2", INVITE), Ok(()));
+    room.wait(1);
+    assert!(room.roster.requests.is_empty() && room.has_audited("invite_closed", "ann"));
+    assert_eq!(room.role("guest1"), Some(Role::Observer));
+    room.link();
+    assert_eq!(room.join("guest2", INVITE), Err(Reason::InviteInvalid));
+}
+
+#[test]
+fn an_invite_that_was_stored_years_ahead_lasts_no_longer_than_its_life() {
+    let mut room = with_guest();
+    room.stored.map_times(|time| time + (1 << 40));
+    room.take_over();
+    assert_eq!(room.stored.invites[0].terms.expires_at_ms, room.now + LIFE_MS);
+    room.wait(LIFE_MS);
+    assert!(room.stored.invites.is_empty());
+}
+
+#[test]
+fn a_waiting_request_reserves_a_use() {
+    let mut room = Fixture::new();
+    invite(&mut room, 1);
+    assert_eq!(
+        ["guest1", "guest2"].map(|user| room.join(user, INVITE)),
+        [Ok(()), Err(Reason::InviteInvalid)]
+    );
+}
+
+#[test]
+fn watchers_are_limited_in_number_and_in_reads_at_the_tab() {
+    let mut room = with_guest();
+    assert_eq!(
+        ["guest2", "guest3"].map(|user| room.join(user, INVITE)),
+        [Ok(()), Err(Reason::NoWatchingSeat)]
+    );
+    for id in ["1", "2", "3", "4", "5"] {
+        room.call(id, "guest1", "read");
+    }
+    room.call("member", "ann", "read");
+    room.tab_answers("1");
+    assert_eq!(room.sent_ids(), ["1", "2", "3", "4", "member", "5"]);
+}
+
+#[test]
+fn guests_leave_with_their_sponsor_and_no_invite_is_made_without_one() {
+    let mut room = with_guest();
+    room.round(|room| room.handle_members_left(|user| user.as_str() == "ann"));
+    assert!(room.role("guest1").is_none() && room.has_audited("sponsor_left", "guest1"));
+    room.consent.invites.clear();
+    invite(&mut room, 1);
+    assert_eq!(room.join("guest1", INVITE), Err(Reason::InviteInvalid));
+}
+
+#[test]
+fn a_session_limits_drivers_and_removes_its_guests_when_it_ends() {
+    let mut room = with_guest();
+    room.seat("bob", Role::Driver);
+    let session =
+        TimeBox { id: "s".into(), length_ms: 10_000, max_drivers: 1, watchers: 2, ..TimeBox::default() };
+    room.change_consent(|consent| consent.time_box = Some(session));
+    assert_eq!(room.role("bob"), Some(Role::Observer));
+    room.wait(10_000);
+    assert!(room.role("guest1").is_none() && room.has_audited("session_over", "guest1"));
+    assert_eq!(room.join("guest1", INVITE), Err(Reason::InviteInvalid));
+}

@@ -1,0 +1,375 @@
+//! Runs one room: its lock, its timer, and the effects that it asks for.
+
+use std::{collections::HashMap, pin::pin, sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use tabwire_ids::{CallId, UserId};
+use tabwire_platform::clock::SteadyClock;
+use tabwire_proto::{
+    TOOL_LISTS_TOPIC,
+    audit::Record,
+    link::{CloseCode, Hello, Reason, answer::Outcome, page_frame, relay_frame},
+    room::{Question, Redirect, call_reply::Kind as Reply},
+};
+use tabwire_room_core::{Effect, Opener, Revision, Room, RoomKey, RoomView, Snapshot, ToolCall};
+use tabwire_rules::Millis;
+use tokio::{sync::Notify, time::timeout};
+
+use crate::{
+    connections::{ReplyTo, Socket, Substream},
+    services::Services,
+    store::{Claim, StoredItems},
+};
+
+const COMMIT_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// Once the room has ended or moved, the actor is retired: it runs no more rounds, and answers with a [`Redirect`].
+pub struct RoomActor {
+    claim: Claim,
+    /// So that setting the system's clock neither stalls the room nor ends its seats.
+    clock: SteadyClock,
+    services: Arc<Services>,
+    on_retire: Box<dyn Fn(&Claim) + Send + Sync>,
+    state: Mutex<State>,
+    round_ended: Notify,
+    /// The timer would sleep past the next deadline, or is not needed any more.
+    reset_timer: Notify,
+}
+
+struct State {
+    room: Room,
+    socket: Option<Socket>,
+    callers: HashMap<CallId, ReplyTo>,
+    /// One for each gateway that watches the page's state.
+    watchers: Vec<Substream>,
+    /// `None` while it is not known what the database holds.
+    stored_items: Option<StoredItems>,
+    timer_at: Millis,
+    has_row: bool,
+    retired: bool,
+}
+
+impl State {
+    fn traceparent(&self, call_id: &str) -> String {
+        self.callers.get(call_id).map(|caller| caller.span.traceparent()).unwrap_or_default()
+    }
+}
+
+impl RoomActor {
+    /// `stored_items` is `None` for a new room. Call [`RoomActor::start_timer`] once it has had its first event.
+    pub fn new(
+        claim: Claim,
+        make_room: impl FnOnce(RoomKey, Millis) -> Room,
+        stored_items: Option<StoredItems>,
+        services: Arc<Services>,
+        on_retire: impl Fn(&Claim) + Send + Sync + 'static,
+    ) -> Arc<Self> {
+        let clock = SteadyClock::start();
+        let state = State {
+            room: make_room(claim.key.clone(), clock.now_ms()),
+            socket: None,
+            callers: HashMap::new(),
+            watchers: Vec::new(),
+            has_row: stored_items.is_some(),
+            stored_items,
+            timer_at: 0,
+            retired: false,
+        };
+        Arc::new(Self {
+            claim,
+            clock,
+            services,
+            on_retire: Box::new(on_retire),
+            state: Mutex::new(state),
+            round_ended: Notify::new(),
+            reset_timer: Notify::new(),
+        })
+    }
+
+    pub fn start_timer(self: &Arc<Self>) {
+        let actor = self.clone();
+        tokio::spawn(async move {
+            while let Some(timer_at) = actor.tick() {
+                let sleep = Duration::from_millis(timer_at.saturating_sub(actor.clock.now_ms()));
+                timeout(sleep, actor.reset_timer.notified()).await.ok();
+            }
+        });
+    }
+
+    pub fn key(&self) -> &RoomKey {
+        &self.claim.key
+    }
+
+    pub fn claim(&self) -> &Claim {
+        &self.claim
+    }
+
+    /// Whether the room in memory can be trusted to have no newer owner.
+    pub fn is_current(&self) -> bool {
+        self.services.ownership.is_valid() || self.state.lock().socket.as_ref().is_some_and(Socket::is_live)
+    }
+
+    pub fn has_row(&self) -> bool {
+        self.state.lock().has_row
+    }
+
+    pub fn query<T>(&self, query: impl FnOnce(RoomView) -> T) -> T {
+        query(self.state.lock().room.view())
+    }
+
+    /// Runs one round of the room.
+    pub fn apply<T>(self: &Arc<Self>, event: impl FnOnce(&mut Room) -> T) -> Result<T, Redirect> {
+        self.round(|state| event(&mut state.room))
+    }
+
+    /// Runs `query` after each round, until it has an answer or the time is up.
+    pub async fn wait_for<T>(
+        &self,
+        limit: Duration,
+        query: impl Fn(RoomView) -> Option<T>,
+    ) -> Result<Option<T>, Redirect> {
+        let answer = async {
+            loop {
+                let round_ended = pin!(self.round_ended.notified());
+                match &*self.state.lock() {
+                    state if let Some(answer) = query(state.room.view()) => return Ok(answer),
+                    state if state.retired => return Err(Redirect::default()),
+                    _ => {}
+                }
+                round_ended.await;
+            }
+        };
+        timeout(limit, answer).await.ok().transpose()
+    }
+
+    /// False if the time was up first.
+    pub async fn wait_until(
+        &self,
+        limit: Duration,
+        condition: impl Fn(RoomView) -> bool,
+    ) -> Result<bool, Redirect> {
+        Ok(self.wait_for(limit, |room| if condition(room) { Some(()) } else { None }).await?.is_some())
+    }
+
+    /// False if the database did not take it in time.
+    pub async fn wait_until_stored(&self, revision: Revision) -> Result<bool, Redirect> {
+        self.wait_until(COMMIT_TIMEOUT, |room| room.is_stored(revision)).await
+    }
+
+    pub fn call(self: &Arc<Self>, call: ToolCall, reply_to: ReplyTo) {
+        let substream = reply_to.substream.clone();
+        let taken = self.round(|state| {
+            state.callers.insert(call.id.clone(), reply_to);
+            state.room.handle_call(call);
+        });
+        if let Err(redirect) = taken {
+            substream.send(Reply::Redirect(redirect));
+        }
+    }
+
+    pub fn watch(self: &Arc<Self>, substream: &Substream) -> Result<(), Redirect> {
+        self.round(|state| {
+            substream.send(Reply::View(state.room.view().state()));
+            state.watchers.push(substream.clone());
+        })
+    }
+
+    pub fn stop_watching(&self, substream: &Substream) {
+        self.state.lock().watchers.retain(|other| other != substream);
+    }
+
+    /// Links `socket` to a new room, or to the one that it resumes. If another tab came first, it is redirected.
+    pub fn link(
+        self: &Arc<Self>,
+        socket: &Socket,
+        hello: Hello,
+        resuming: Option<&Opener>,
+    ) -> Result<(), Redirect> {
+        self.round(|state| {
+            if resuming.is_some_and(|opener| !state.room.view().accepts_resume(opener, &hello)) {
+                return Err(Redirect::default());
+            }
+            if let Some(replaced) = state.socket.replace(socket.clone()) {
+                replaced.close(self.claim.epoch, CloseCode::Replaced, "a later link resumed this page");
+            }
+            state.room.handle_hello(hello);
+            Ok(())
+        })?
+    }
+
+    pub fn receive(self: &Arc<Self>, socket: &Socket, frame: page_frame::Kind) {
+        let receive = |state: &mut State| {
+            if state.socket.as_ref() == Some(socket) {
+                state.room.handle_frame(frame);
+            }
+        };
+        self.round(receive).ok();
+    }
+
+    pub fn unlink(self: &Arc<Self>, socket: &Socket) {
+        let unlink = |state: &mut State| {
+            if state.socket.take_if(|current| current == socket).is_some() {
+                state.room.handle_link_lost();
+            }
+        };
+        self.round(unlink).ok();
+    }
+
+    /// Gives the room up, and redirects its tab and its callers to the next owner.
+    /// Returns whether that leaves a call whose outcome nobody will record.
+    pub fn release(&self) -> bool {
+        let state = &mut *self.state.lock();
+        self.retire(state);
+        if let Some(socket) = state.socket.take() {
+            socket.redirect(Redirect::default());
+        }
+        let mut has_lost_call = false;
+        for call in state.room.view().open_calls() {
+            let redirect =
+                Reply::Redirect(Redirect { replica: String::new(), delivered: call.may_have_had_effect });
+            has_lost_call |=
+                !state.callers.remove(call.id).is_some_and(|caller| caller.substream.send(redirect));
+        }
+        has_lost_call
+    }
+
+    /// Returns when to tick again, or `None` for never.
+    fn tick(self: &Arc<Self>) -> Option<Millis> {
+        self.apply(|_| ()).ok()?;
+        let mut state = self.state.lock();
+        state.timer_at = state.room.poll_timeout().unwrap_or(Millis::MAX);
+        Some(state.timer_at)
+    }
+
+    /// Effects start under the lock, so that they leave in the order in which the room made them.
+    fn round<T>(self: &Arc<Self>, event: impl FnOnce(&mut State) -> T) -> Result<T, Redirect> {
+        let state = &mut *self.state.lock();
+        if state.retired {
+            return Err(Redirect::default());
+        }
+        state.room.handle_time(self.clock.now_ms());
+        let result = event(state);
+        state.room.handle_tenant_revision(self.services.fresh_revision(&self.key().tenant));
+        for effect in state.room.poll_effects() {
+            self.perform(effect, state);
+        }
+        if state.callers.is_empty() {
+            state.callers.shrink_to_fit();
+        }
+        if state.room.poll_timeout().is_some_and(|deadline| deadline < state.timer_at) {
+            self.reset_timer.notify_one();
+        }
+        self.round_ended.notify_waiters();
+        Ok(result)
+    }
+
+    fn perform(self: &Arc<Self>, effect: Effect, state: &mut State) {
+        let room = state.room.view();
+        match effect {
+            Effect::Send(frame) => {
+                let traceparent = match &frame {
+                    relay_frame::Kind::Call(call) => state.traceparent(&call.id),
+                    _ => String::new(),
+                };
+                if let Some(socket) = &state.socket {
+                    socket.send_frame(self.claim.epoch, frame, traceparent);
+                }
+            }
+            Effect::Close(code, reason) => {
+                if let Some(socket) = state.socket.take() {
+                    socket.close(self.claim.epoch, code, reason);
+                }
+            }
+            Effect::Answer(answer) => {
+                // Someone who is not attached must not be able to tell this page from one that never existed.
+                let origin = match &answer.outcome {
+                    Some(Outcome::Refusal(refusal)) if refusal.reason() == Reason::NotAttached => None,
+                    _ => Some(room.origin()),
+                };
+                if let Some(caller) = state.callers.remove(answer.call_id.as_str()) {
+                    caller.answer(answer, origin);
+                }
+            }
+            Effect::Ask { call_id, question_id } => {
+                if let Some(caller) = state.callers.remove(&call_id) {
+                    caller
+                        .substream
+                        .send_with_origin(Reply::Question(Question { id: question_id }), room.origin());
+                }
+            }
+            Effect::Progress(call_id, progress) => {
+                if let Some(caller) = state.callers.get(&call_id) {
+                    caller.substream.send(Reply::Progress(progress.into()));
+                }
+            }
+            Effect::StateChanged => state.watchers.retain(|watcher| watcher.send(Reply::View(room.state()))),
+            Effect::ToolListsChanged(users) => drop(tokio::spawn(self.clone().publish_tool_lists(users))),
+            Effect::Audit(record) => self.services.audit.append(self.stamp(record)),
+            Effect::AuditIntent(call_id, record) => {
+                let commit = self.services.audit.commit(self.stamp(record), &state.traceparent(&call_id));
+                let actor = self.clone();
+                tokio::spawn(async move {
+                    let committed = commit.await;
+                    actor.apply(|room| room.handle_intent_result(&call_id, committed))
+                });
+            }
+            Effect::PublishCode(digest) => drop(tokio::spawn(self.clone().publish_code(digest))),
+            Effect::Commit(snapshot) => {
+                drop(tokio::spawn(self.clone().commit(snapshot, state.stored_items.take())))
+            }
+            Effect::Finish => {
+                self.retire(state);
+                tokio::spawn(self.clone().delete());
+            }
+        }
+    }
+
+    fn stamp(&self, record: Record) -> Record {
+        Record { at_ms: self.clock.to_system(record.at_ms), generation: self.claim.generation, ..record }
+    }
+
+    fn retire(&self, state: &mut State) {
+        state.retired = true;
+        for watcher in std::mem::take(&mut state.watchers) {
+            watcher.send(Reply::Redirect(Redirect::default()));
+        }
+        (self.on_retire)(&self.claim);
+        self.reset_timer.notify_one();
+        self.round_ended.notify_waiters();
+    }
+
+    async fn publish_tool_lists(self: Arc<Self>, users: Vec<UserId>) {
+        let message = format!("{}\n{}", self.key().tenant, users.join("\n"));
+        self.services.presence.publish(TOOL_LISTS_TOPIC, &message).await.ok();
+    }
+
+    async fn publish_code(self: Arc<Self>, digest: String) {
+        match self.services.publish_code(self.key(), &digest).await {
+            Ok(()) => drop(self.apply(|room| room.handle_code_published(&digest))),
+            Err(error) => tracing::debug!("cannot publish a pairing code: {error:#}"),
+        }
+    }
+
+    async fn commit(self: Arc<Self>, mut snapshot: Snapshot, before: Option<StoredItems>) {
+        // The next owner starts from the system's clock.
+        snapshot.map_times(|time| self.clock.to_system(time));
+        let commit = self.services.store.writer.commit(&self.claim, snapshot, before).await;
+        let succeeded = commit.is_ok();
+        match commit {
+            Ok(Some(items)) => {
+                let mut state = self.state.lock();
+                state.has_row = true;
+                state.stored_items = Some(items);
+            }
+            Ok(None) => drop(self.release()),
+            Err(error) => tracing::error!(page = self.key().page_id.as_str(), "cannot store a room: {error}"),
+        }
+        self.apply(|room| room.handle_commit_result(succeeded)).ok();
+    }
+
+    async fn delete(self: Arc<Self>) {
+        if let Err(error) = self.services.store.writer.delete(&self.claim).await {
+            tracing::error!(page = self.key().page_id.as_str(), "cannot delete a finished room: {error}");
+        }
+    }
+}

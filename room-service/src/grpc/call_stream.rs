@@ -1,0 +1,153 @@
+//! Brings the calls of one gateway's stream to their rooms.
+
+use std::sync::Arc;
+
+use tabwire_ids::{CallId, UserId};
+use tabwire_platform::{
+    clock::now_ms,
+    grpc::Outbox,
+    rate::{OverLimit, PerMinute},
+    trace::Span,
+};
+use tabwire_proto::{
+    audit::Record,
+    link::{Answer, Reason, Refusal},
+    room::{
+        CallCommand, CallReply, CallRequest, StateView, WatchRequest, call_command::Kind,
+        call_reply::Kind as Reply,
+    },
+};
+use tabwire_room_core::{Room, RoomKey, ToolCall, rejection_record};
+
+use crate::{
+    actor::RoomActor,
+    connections::{ReplyTo, Substream},
+    registry::Registry,
+};
+
+/// A room has one owner, so this count is exact.
+pub type CallRate = PerMinute<(RoomKey, UserId)>;
+
+pub fn rate_limited(reason: Reason, over: OverLimit) -> Refusal {
+    Refusal { limit: over.limit, retry_after_ms: over.retry_after_ms, ..reason.into() }
+}
+
+#[derive(Clone)]
+pub struct CallStream {
+    pub registry: Arc<Registry>,
+    pub rate: Arc<CallRate>,
+    pub replies: Outbox<CallReply>,
+}
+
+/// A call on its way to a room.
+struct Incoming {
+    call: ToolCall,
+    /// As the audit log names it.
+    tenant: String,
+    reply_to: ReplyTo,
+}
+
+impl CallStream {
+    pub fn dispatch(&self, command: CallCommand) {
+        let substream = Substream { stream: self.replies.clone(), id: command.substream };
+        match command.kind {
+            Some(Kind::Call(request)) => self.route(request, substream),
+            Some(Kind::Cancel(it)) => {
+                self.update_call(&it.tenant, &it.page_id, &it.call_id, Room::handle_cancel)
+            }
+            Some(Kind::Reverified(it)) => {
+                let reverify = |room: &mut Room, id: &CallId| room.handle_reverified(id, it.verified_at);
+                self.update_call(&it.tenant, &it.page_id, &it.call_id, reverify);
+            }
+            Some(Kind::Watch(request)) => self.watch(&request, substream),
+            None => {}
+        }
+    }
+
+    fn route(&self, mut request: CallRequest, substream: Substream) {
+        let reply_to = ReplyTo { substream, span: Span::child("room call", &request.traceparent) };
+        let tenant =
+            request.caller.as_mut().map(|caller| std::mem::take(&mut caller.tenant)).unwrap_or_default();
+        let key = RoomKey::parse(&tenant, &request.page_id);
+        let refused = request.refused.take();
+        let Some(call) = ToolCall::parse(request) else {
+            return reply_to.answer(Answer::refused(String::new(), Reason::NotAttached), None);
+        };
+        let no_room = Refusal::from(if call.repeat { Reason::ResultLost } else { Reason::NotAttached });
+        let incoming = Incoming { call, tenant, reply_to };
+        if let Some(refusal) = refused {
+            return self.reject(incoming, key.as_ref(), refusal);
+        }
+        let Some(key) = key else { return self.reject(incoming, None, no_room) };
+        if let Some(actor) = self.registry.get_current(&key) {
+            return self.deliver(incoming, &actor);
+        }
+        let stream = self.clone();
+        tokio::spawn(async move {
+            match stream.registry.find(&key).await {
+                Ok(Some(actor)) => stream.deliver(incoming, &actor),
+                Ok(None) => stream.reject(incoming, Some(&key), no_room),
+                Err(redirect) => drop(incoming.reply_to.substream.send(Reply::Redirect(redirect))),
+            }
+        });
+    }
+
+    fn deliver(&self, incoming: Incoming, actor: &Arc<RoomActor>) {
+        let user = incoming.call.caller.id();
+        // A repeat was counted at its first try. Someone who is not attached is never told of the limit, or they
+        // could tell this page from one that never existed.
+        if !incoming.call.repeat
+            && let Err(over) = self.rate.check(|| (actor.key().clone(), user.clone()))
+            && actor.query(|room| room.is_attached(user))
+        {
+            return self.reject(incoming, Some(actor.key()), rate_limited(Reason::TooManyCallsAMinute, over));
+        }
+        actor.call(incoming.call, incoming.reply_to);
+    }
+
+    fn reject(&self, Incoming { call, tenant, reply_to }: Incoming, key: Option<&RoomKey>, refusal: Refusal) {
+        let answer = Answer::refused(call.id.to_string(), refusal);
+        // What is not a page id may be a secret that was pasted by mistake, so it is not recorded.
+        let page_id = key.map(|key| key.page_id.to_string()).unwrap_or_default();
+        self.registry.services().audit_outside_room(Record {
+            tenant,
+            page_id,
+            ..rejection_record(call, &answer, now_ms())
+        });
+        reply_to.answer(answer, None);
+    }
+
+    fn update_call(
+        &self,
+        tenant: &str,
+        page_id: &str,
+        call_id: &str,
+        event: impl FnOnce(&mut Room, &CallId),
+    ) {
+        if let Some(key) = RoomKey::parse(tenant, page_id)
+            && let Some(call_id) = CallId::parse(call_id)
+            && let Some(actor) = self.registry.get_current(&key)
+        {
+            actor.apply(|room| event(room, &call_id)).ok();
+        }
+    }
+
+    fn watch(&self, request: &WatchRequest, substream: Substream) {
+        let key = RoomKey::parse(&request.tenant, &request.page_id);
+        if request.stop {
+            if let Some(actor) = key.and_then(|key| self.registry.get(&key)) {
+                actor.stop_watching(&substream);
+            }
+            return;
+        }
+        let registry = self.registry.clone();
+        tokio::spawn(async move {
+            let found = if let Some(key) = key { registry.find(&key).await } else { Ok(None) };
+            match found.and_then(|actor| actor.map(|actor| actor.watch(&substream)).transpose()) {
+                Ok(Some(())) => {}
+                Ok(None) => drop(substream.send(Reply::View(StateView::default()))),
+                Err(redirect) => drop(substream.send(Reply::Redirect(redirect))),
+            }
+        });
+    }
+}
