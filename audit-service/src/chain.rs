@@ -14,7 +14,7 @@ pub struct Head {
 }
 
 impl Head {
-    /// The head once `record` is added. docs/audit.md states this format.
+    /// The head once `record` is added. The manual documents the format.
     pub fn after(&self, record: &Record) -> Self {
         let seq = self.seq.wrapping_add(1);
         let number = |number: u64| if number == 0 { String::new() } else { number.to_string() };
@@ -49,7 +49,7 @@ impl Head {
     }
 }
 
-/// Walks a chain, and holds it against the checkpoints that it passes.
+/// Walks a chain, and compares it with the checkpoints that it passes.
 #[derive(Default)]
 pub struct Walk {
     pub reached: Head,

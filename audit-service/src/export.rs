@@ -1,4 +1,4 @@
-//! An entry as one line of JSON. docs/audit.md lists the fields.
+//! An entry as one line of JSON. The manual documents the format.
 
 use jiff::Timestamp;
 use serde_json::json;

@@ -1,4 +1,4 @@
-//! Signing checkpoints. docs/audit.md states the format.
+//! Signing checkpoints. The manual documents the format.
 
 use anyhow::Result;
 use aws_lc_rs::signature::{ED25519, Ed25519KeyPair, KeyPair as _, UnparsedPublicKey};
@@ -41,10 +41,11 @@ impl Signer {
         is_signed_by(self.key.public_key().as_ref(), checkpoint)
     }
 
-    /// For one that was kept outside the database. If it may be of the lost key, only it can say which that was.
+    /// For a checkpoint that was kept outside the database. After a reset the old public key is gone, so one that
+    /// verifies under the key it names is signed again.
     pub fn adopt(&self, saved: Checkpoint) -> Checkpoint {
-        let is_whole = hex::decode(&saved.public_key).is_ok_and(|key| is_signed_by(&key, &saved));
-        if self.was_reset && is_whole {
+        let is_self_consistent = hex::decode(&saved.public_key).is_ok_and(|key| is_signed_by(&key, &saved));
+        if self.was_reset && is_self_consistent {
             Checkpoint { signature: self.signature(&saved), ..saved }
         } else {
             saved

@@ -1,5 +1,5 @@
-//! The only way out: to a client's metadata document or a tenant's provider. Strangers choose these
-//! URLs, so a fetch is short, small, follows no redirect, and cannot reach a private network.
+//! All outbound HTTP: to a client's metadata document or a tenant's provider. Outsiders choose these URLs, so a
+//! fetch is short, small, follows no redirect, and cannot reach a private network.
 
 use std::{
     fs, io,
@@ -43,9 +43,9 @@ pub fn is_loopback(url: &Url) -> bool {
 
 /// The private networks that the operator allows.
 #[derive(Clone)]
-struct Guard(Networks);
+struct AddressFilter(Networks);
 
-impl Guard {
+impl AddressFilter {
     fn check(&self, address: IpAddr) -> io::Result<()> {
         if NOT_PUBLIC.contains(address) && !self.0.contains(address) {
             return Err(io::Error::other("its address is private, and not in TABWIRE_OUTBOUND_PRIVATE_CIDR"));
@@ -62,15 +62,16 @@ impl Guard {
     }
 }
 
-/// The addresses that were checked are the ones that are dialled, so a name cannot change its mind.
-impl Resolve for Guard {
+/// The addresses that were checked are the ones that are dialled, which defeats DNS rebinding.
+impl Resolve for AddressFilter {
     fn resolve(&self, name: Name) -> Resolving {
-        let guard = self.clone();
+        let filter = self.clone();
         Box::pin(async move {
-            let (allowed, refused): (Vec<_>, Vec<_>) =
-                lookup_host((name.as_str(), 0)).await?.partition(|address| guard.check(address.ip()).is_ok());
+            let (allowed, refused): (Vec<_>, Vec<_>) = lookup_host((name.as_str(), 0))
+                .await?
+                .partition(|address| filter.check(address.ip()).is_ok());
             if allowed.is_empty() {
-                refused.iter().try_for_each(|address| guard.check(address.ip()))?;
+                refused.iter().try_for_each(|address| filter.check(address.ip()))?;
             }
             Ok(Box::new(allowed.into_iter()) as Addrs)
         })
@@ -78,7 +79,7 @@ impl Resolve for Guard {
 }
 
 pub struct Fetcher {
-    guard: Guard,
+    filter: AddressFilter,
     authorities: Vec<Certificate>,
     /// From HTTPS_PROXY, ALL_PROXY and NO_PROXY.
     proxies: Matcher,
@@ -92,7 +93,7 @@ impl Fetcher {
         let read = |file| Ok::<_, anyhow::Error>(Certificate::from_pem_bundle(&fs::read(file)?)?);
         let authorities = settings.outbound_ca_file.as_ref().map(read).transpose();
         Ok(Self {
-            guard: Guard(settings.outbound_private_cidr.clone()),
+            filter: AddressFilter(settings.outbound_private_cidr.clone()),
             authorities: authorities.context("cannot read TABWIRE_OUTBOUND_CA_FILE")?.unwrap_or_default(),
             proxies: Matcher::from_env(),
             direct: OnceCell::new(),
@@ -113,16 +114,17 @@ impl Fetcher {
         let is_proxied = has_proxy && !is_loopback(request.url());
         match request.url().host() {
             _ if !is_protected(request.url()) => return Err(io::Error::other("its URL is not https")),
-            Some(Host::Ipv4(address)) => self.guard.check(address.into())?,
-            Some(Host::Ipv6(address)) => self.guard.check(address.into())?,
-            Some(Host::Domain(name)) if is_proxied => self.guard.check_before_proxy(name).await?,
+            Some(Host::Ipv4(address)) => self.filter.check(address.into())?,
+            Some(Host::Ipv6(address)) => self.filter.check(address.into())?,
+            Some(Host::Domain(name)) if is_proxied => self.filter.check_before_proxy(name).await?,
             Some(Host::Domain(_)) | None => {}
         }
         let client = if is_proxied { &self.proxied } else { &self.direct };
         let client = client.get_or_try_init(async || self.new_client(is_proxied)).await.map_err(explain)?;
         let mut incoming = client.execute(request).await.map_err(explain)?;
         let mut response = Response::new(Vec::new());
-        (*response.status_mut(), *response.headers_mut()) = (incoming.status(), incoming.headers().clone());
+        *response.status_mut() = incoming.status();
+        *response.headers_mut() = incoming.headers().clone();
         while let Some(chunk) = incoming.chunk().await.map_err(explain)? {
             response.body_mut().extend(chunk);
             if response.body().len() > max_bytes {
@@ -139,7 +141,7 @@ impl Fetcher {
         // By default it reads the same variables. The proxy is the operator's choice, so it may be private.
         let builder = Client::builder();
         let builder =
-            if is_proxied { builder } else { builder.no_proxy().dns_resolver(Arc::new(self.guard.clone())) };
+            if is_proxied { builder } else { builder.no_proxy().dns_resolver(Arc::new(self.filter.clone())) };
         builder
             .user_agent(concat!("tabwire/", env!("CARGO_PKG_VERSION")))
             .timeout(TIMEOUT)
@@ -158,7 +160,7 @@ mod tests {
     #[test]
     fn private_addresses_pass_only_if_the_operator_lists_them() {
         let passes = |allowed: &str, address: &str| {
-            Guard(allowed.parse().unwrap()).check(address.parse().unwrap()).is_ok()
+            AddressFilter(allowed.parse().unwrap()).check(address.parse().unwrap()).is_ok()
         };
         for private in [
             "127.0.0.1",

@@ -8,7 +8,7 @@ use axum::{
 use serde_json::{Value, json};
 use tabwire_web::Problem;
 
-use crate::failure::Failure;
+use crate::error::Error;
 
 pub struct OAuthError {
     pub code: &'static str,
@@ -37,33 +37,32 @@ impl OAuthError {
 impl IntoResponse for OAuthError {
     fn into_response(self) -> Response {
         metrics::counter!("tabwire_oauth_refused_total", "error" => self.code).increment(1);
-        let challenge = (self.status() == StatusCode::UNAUTHORIZED)
-            .then_some([(header::WWW_AUTHENTICATE, "Basic realm=\"tabwire\"")]);
-        (
-            challenge,
-            uncached(self.status(), json!({"error": self.code, "error_description": self.description})),
-        )
-            .into_response()
+        let body =
+            uncached(self.status(), json!({"error": self.code, "error_description": self.description}));
+        if self.status() == StatusCode::UNAUTHORIZED {
+            return ([(header::WWW_AUTHENTICATE, "Basic realm=\"tabwire\"")], body).into_response();
+        }
+        body
     }
 }
 
-impl<E: Into<Failure>> From<E> for OAuthError {
-    fn from(failure: E) -> Self {
-        // Making a failure logs its cause, which is not a stranger's to see.
-        drop(failure.into());
+impl<E: Into<Error>> From<E> for OAuthError {
+    fn from(error: E) -> Self {
+        // The conversion logs the cause, which an unauthenticated caller must not see.
+        drop(error.into());
         Self { code: "temporarily_unavailable", description: Problem::unavailable().advice }
     }
 }
 
 impl From<OAuthError> for Problem {
     fn from(error: OAuthError) -> Self {
-        let status = Some(error.status()).filter(StatusCode::is_server_error);
-        Self::new(status.unwrap_or(StatusCode::BAD_REQUEST), error.description)
+        let status = if error.status().is_server_error() { error.status() } else { StatusCode::BAD_REQUEST };
+        Self::new(status, error.description)
     }
 }
 
-impl From<Failure> for Problem {
-    fn from(Failure(status): Failure) -> Self {
+impl From<Error> for Problem {
+    fn from(Error(status): Error) -> Self {
         match status.code() {
             tonic::Code::ResourceExhausted => {
                 Self::new(StatusCode::TOO_MANY_REQUESTS, format!("You cannot join: {}.", status.message()))

@@ -1,5 +1,6 @@
 //! Checks a declared tenant, and puts it in the one form in which it is stored.
 
+use tabwire_ids::TenantId;
 use tabwire_platform::origin::Allowed;
 use tabwire_proto::{
     auth::{Tenant, tenant},
@@ -10,11 +11,11 @@ use tabwire_proto::{
 };
 
 use crate::{
-    failure::{Failure, Result},
+    error::{Error, Result},
     fetch,
-    oauth::provider,
-    page_token,
-    people::is_plain_text,
+    model::names::is_plain_text,
+    provider,
+    tokens::page_token,
 };
 
 /// Stands for a secret that stays as it is.
@@ -27,18 +28,20 @@ const MAX_PAGE_TOKEN_KEYS: usize = 8;
 const MAX_SIGN_IN_DAYS: u32 = 90;
 
 fn require(holds: bool, rule: impl Into<String>) -> Result<()> {
-    if holds { Ok(()) } else { Err(Failure::invalid(rule)) }
+    if holds { Ok(()) } else { Err(Error::invalid(rule)) }
 }
 
-/// `before` is the tenant as it stands, whose secrets may be kept.
-pub fn check(mut tenant: Tenant, before: &Tenant) -> Result<Tenant> {
+pub fn name(name: &str) -> Result<TenantId> {
     let is_allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
     require(
-        (1..=MAX_NAME_CHARS).contains(&tenant.name.len())
-            && tenant.name.bytes().all(is_allowed)
-            && !tenant.name.starts_with('-'),
+        (1..=MAX_NAME_CHARS).contains(&name.len()) && name.bytes().all(is_allowed) && !name.starts_with('-'),
         format!("`name` is 1 to {MAX_NAME_CHARS} letters from a to z, digits or dashes"),
     )?;
+    Ok(TenantId::new(name))
+}
+
+/// `before` is the tenant as it is stored, whose secrets may be kept.
+pub fn settings(mut tenant: Tenant, before: &Tenant) -> Result<Tenant> {
     tenant.title = tenant.title.trim().to_owned();
     require(
         is_plain_text(&tenant.title, MAX_TITLE_CHARS),
@@ -80,7 +83,7 @@ pub fn check(mut tenant: Tenant, before: &Tenant) -> Result<Tenant> {
         )?;
         for (key, number) in keys.iter().zip(1..) {
             page_token::read_key(key)
-                .map_err(|rule| Failure::invalid(rule).at(format!("key {number} of `page_tokens.keys`")))?;
+                .map_err(|rule| Error::invalid(rule).at(format!("key {number} of `page_tokens.keys`")))?;
         }
     }
     Ok(tenant)
@@ -93,11 +96,11 @@ pub fn origins(given: &[String]) -> Result<Vec<String>> {
         format!("an origin has at most {MAX_ORIGIN_CHARS} characters"),
     )?;
     let origins =
-        given.iter().map(|origin| Ok(origin.parse::<Allowed>().map_err(Failure::invalid)?.to_string()));
-    in_order(origins.collect::<Result<_>>()?)
+        given.iter().map(|origin| Ok(origin.parse::<Allowed>().map_err(Error::invalid)?.to_string()));
+    sorted_origins(origins.collect::<Result<_>>()?)
 }
 
-pub fn in_order(mut origins: Vec<String>) -> Result<Vec<String>> {
+pub fn sorted_origins(mut origins: Vec<String>) -> Result<Vec<String>> {
     origins.sort();
     origins.dedup();
     require(
@@ -147,9 +150,9 @@ fn check_provider(provider: &mut tenant::Provider, before: Option<&tenant::Provi
     require(!provider.client_id.trim().is_empty(), "`provider.client_id` is missing")?;
     if provider.client_secret == KEPT {
         // A kept secret must not be sent to someone new.
-        let before = before.filter(|before| before.issuer == provider.issuer);
-        let before = before
-            .ok_or(Failure::invalid("`provider.client_secret` cannot be kept, since the issuer is new"))?;
+        let Some(before) = before.filter(|before| before.issuer == provider.issuer) else {
+            return Err(Error::invalid("`provider.client_secret` cannot be kept, since the issuer is new"));
+        };
         provider.client_secret.clone_from(&before.client_secret);
     }
     for domain in &mut provider.domains {

@@ -1,0 +1,18 @@
+//! The `Keys` service.
+
+use std::sync::Arc;
+
+use tabwire_proto::auth::{Done, RotateKeysRequest, keys_server::Keys};
+use tonic::{Request, Response, Result};
+
+use crate::keys::SigningKeys;
+
+pub struct KeysApi(pub SigningKeys);
+
+#[tonic::async_trait]
+impl Keys for KeysApi {
+    async fn rotate(self: Arc<Self>, request: Request<RotateKeysRequest>) -> Result<Response<Done>> {
+        self.0.rotate(request.into_inner().retire_old).await?;
+        Ok(Response::new(Done {}))
+    }
+}

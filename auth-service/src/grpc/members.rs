@@ -1,0 +1,121 @@
+//! The `Members` service.
+
+use std::sync::Arc;
+
+use tabwire_proto::auth::{
+    self, Done, EditMemberRequest, ListMembersReply, ListMembersRequest, PutMemberRequest,
+    RemoveMemberRequest, RestoreMemberRequest, members_server::Members,
+};
+use tonic::{Request, Response, Result, Status};
+
+use crate::{
+    members::{self, Entry, admin, owner},
+    model::{Member, Source},
+    store::Store,
+    tenants::{Tenants, parse_id},
+};
+
+pub struct MembersApi {
+    pub store: Store,
+    pub tenants: Tenants,
+    pub has_members_file: bool,
+}
+
+impl MembersApi {
+    /// Refuses what the next sign-in or the next reading of a file would undo.
+    fn check_edit(&self, old: &Member, new: &Member) -> Result<()> {
+        if old.name == new.name && old.email == new.email && old.subject == new.subject {
+            return Ok(());
+        }
+        let rule = match old.source {
+            Source::TenantsFile => {
+                "this member is in the tenants file; change their name, email or subject there"
+            }
+            Source::MembersFile if self.has_members_file => {
+                "this member is in the members file; change their name or subject there"
+            }
+            Source::Provider if old.email != new.email || old.subject.is_some() && new.subject.is_none() => {
+                "the identity provider let this member in, so it sets their email, and they need a subject"
+            }
+            _ => return Ok(()),
+        };
+        Err(Status::failed_precondition(rule))
+    }
+}
+
+#[tonic::async_trait]
+impl Members for MembersApi {
+    async fn put(self: Arc<Self>, request: Request<PutMemberRequest>) -> Result<Response<auth::Member>> {
+        let PutMemberRequest { tenant, actor, member, create_only } = request.into_inner();
+        let entry = Entry::parse(&member.unwrap_or_default(), Source::Added)?;
+        let (mut tx, _) = self.tenants.begin_revision(&parse_id(&tenant)?, &actor).await?;
+        let member = admin::put(&mut tx, entry, create_only).await?;
+        tx.commit().await?;
+        Ok(Response::new(member.into()))
+    }
+
+    async fn edit(self: Arc<Self>, request: Request<EditMemberRequest>) -> Result<Response<auth::Member>> {
+        let edit = request.into_inner();
+        let (mut tx, _) = self.tenants.begin_revision(&parse_id(&edit.tenant)?, &edit.actor).await?;
+        let old = admin::find(&mut tx, &edit.user).await?.ok_or_else(admin::no_such_member)?;
+        let current = auth::Member::from(old.clone());
+        let edited = auth::Member {
+            name: edit.name.unwrap_or(current.name),
+            email: edit.email.unwrap_or(current.email),
+            subject: edit.subject.unwrap_or(current.subject),
+            admin: edit.admin.unwrap_or(current.admin),
+            ..current
+        };
+        let new = Member::parse(&edited, old.source)?;
+        self.check_edit(&old, &new)?;
+        if edit.unbind {
+            if new.subject.is_some() {
+                return Err(Status::failed_precondition(
+                    "this member is known by their subject; change that instead",
+                ));
+            }
+            admin::unbind(&mut tx, &old).await?;
+        }
+        let member = admin::save(&mut tx, new).await?;
+        tx.commit().await?;
+        Ok(Response::new(member.into()))
+    }
+
+    async fn list(
+        self: Arc<Self>,
+        request: Request<ListMembersRequest>,
+    ) -> Result<Response<ListMembersReply>> {
+        let ListMembersRequest { tenant, after, search, removed } = request.into_inner();
+        let tenant = parse_id(&tenant)?;
+        self.tenants.get(&tenant).await?;
+        let page = members::list(&self.store, &tenant, &after, &search, removed).await?;
+        let members = page.items.into_iter().map(Into::into).collect();
+        Ok(Response::new(ListMembersReply { members, more: page.has_more }))
+    }
+
+    async fn restore(
+        self: Arc<Self>,
+        request: Request<RestoreMemberRequest>,
+    ) -> Result<Response<auth::Member>> {
+        let RestoreMemberRequest { tenant, actor, user_id } = request.into_inner();
+        let (mut tx, _) = self.tenants.begin_revision(&parse_id(&tenant)?, &actor).await?;
+        let member = admin::restore(&mut tx, &user_id).await?;
+        tx.commit().await?;
+        Ok(Response::new(member.into()))
+    }
+
+    async fn remove(self: Arc<Self>, request: Request<RemoveMemberRequest>) -> Result<Response<Done>> {
+        let RemoveMemberRequest { tenant, actor, user } = request.into_inner();
+        let (mut tx, _) = self.tenants.begin_revision(&parse_id(&tenant)?, &actor).await?;
+        let member = admin::get_member_or_guest(&mut tx, &user).await?;
+        if member.source == Source::MembersFile && self.has_members_file {
+            return Err(Status::failed_precondition(
+                "this member is in the members file; remove their line there",
+            ));
+        }
+        owner::protect(&mut tx, &member.id).await?;
+        admin::remove(&mut tx, &member).await?;
+        tx.commit().await?;
+        Ok(Response::new(Done {}))
+    }
+}

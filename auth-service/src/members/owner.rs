@@ -1,0 +1,67 @@
+//! The owner token of local mode, which lives in a file that only its owner can read.
+
+use std::{
+    fs::{self, Permissions},
+    os::unix::fs::PermissionsExt as _,
+    path::Path,
+};
+
+use anyhow::{Context as _, Result, ensure};
+use tabwire_ids::{TenantId, TokenId, UserId};
+use tabwire_platform::{hex_digest, keyring::create_private, text::trimmed};
+use tabwire_proto::{DEFAULT_TENANT, auth::token::Kind};
+
+use super::table;
+use crate::{
+    error::{self, Error},
+    model::{Member, Source},
+    store::{Store, Transaction},
+    tokens::{self, Principal, Token},
+};
+
+/// Of the user, and of the token.
+const ID: &str = "owner";
+
+/// Accepts the file's token in place of any earlier one. This precedes all serving, and writes no audit record.
+pub async fn admit(store: &Store, file: &Path) -> Result<()> {
+    if !file.exists() {
+        create_private(file, &tokens::new_secret())?;
+    }
+    fs::set_permissions(file, Permissions::from_mode(0o600))?;
+    let secret = read_token_file(file)?;
+    let owner = Member { id: UserId::new(ID), is_admin: true, ..Member::named("Owner", Source::Added)? };
+    let token = Token { id: TokenId::new(ID), ..Token::new(Kind::Bearer, None) };
+
+    let mut tx = store.begin(&TenantId::new(DEFAULT_TENANT)).await?;
+    if table::get(&mut tx, ID).await?.is_none() {
+        table::upsert(&mut tx, std::slice::from_ref(&owner)).await?;
+    }
+    let delete_old = tx.query("DELETE FROM auth_tokens WHERE tenant = $1 AND token_id = $2 AND digest <> $3");
+    tx.execute(delete_old.bind(ID).bind(hex_digest(&secret))).await?;
+    if !tokens::exists(&mut tx, &token.id).await? {
+        tokens::insert(&mut tx, &token, &Principal::new(owner), &secret).await?;
+    }
+    Ok(tx.commit().await?)
+}
+
+pub fn read_token_file(file: &Path) -> Result<String> {
+    let text =
+        fs::read_to_string(file).with_context(|| format!("cannot read the token in {}", file.display()))?;
+    let token = trimmed(&text);
+    ensure!(
+        tokens::is_secret(token),
+        "{} does not hold a Tabwire token. If it is the owner token's file, delete it and start the relay again",
+        file.display()
+    );
+    Ok(token.to_owned())
+}
+
+/// Refuses to end the user or the token with this id, if that is the owner's. The next start would undo it.
+pub async fn protect(tx: &mut Transaction, id: &str) -> error::Result<()> {
+    if id == ID && tokens::exists(tx, &TokenId::new(ID)).await? {
+        return Err(Error::precondition(
+            "the owner token comes from its file; to replace it, delete that file and restart the relay",
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,33 @@
+//! A client's request for access.
+
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+/// A request that has passed every check, and lacks only a member's consent.
+#[derive(Deserialize, Serialize)]
+pub struct Authorization {
+    pub client_id: String,
+    pub client_name: String,
+    pub redirect_uri: Url,
+    pub challenge: String,
+    pub state: Option<String>,
+}
+
+impl Authorization {
+    /// The URL that takes `answer` back to the client.
+    pub fn response_url(&self, issuer: &str, answer: &[(&str, &str)]) -> String {
+        let mut url = self.redirect_uri.clone();
+        let state = self.state.as_ref().map(|state| ("state", state));
+        url.query_pairs_mut().extend_pairs(answer).extend_pairs(state).append_pair("iss", issuer);
+        url.into()
+    }
+
+    pub fn has_app_scheme(&self) -> bool {
+        !self.redirect_uri.is_special()
+    }
+
+    /// What a person is shown of the redirect URI. Under an app's own scheme, a host proves nothing.
+    pub fn destination(&self) -> &str {
+        if self.has_app_scheme() { self.redirect_uri.as_str() } else { self.redirect_uri.authority() }
+    }
+}

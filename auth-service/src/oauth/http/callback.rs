@@ -1,0 +1,203 @@
+//! Sends a browser to the provider, and acts on the answer that it brings back.
+
+use axum::{
+    extract::{Query, State},
+    http::{HeaderMap, StatusCode},
+    response::{IntoResponse as _, Redirect, Response},
+};
+use tabwire_platform::hex_digest;
+use tabwire_proto::{audit::Kind, auth::tenant::Provider};
+use tabwire_tenancy::TenantContext;
+use tabwire_web::Problem;
+
+use super::{
+    context::{Shared, tenant_id},
+    pages,
+    pending::{self, Next, Pending},
+    session,
+};
+use crate::{
+    members::{
+        admission::{self, Refusal},
+        guests,
+    },
+    model::{Identity, Member},
+    oauth::server::OAuthServer,
+    provider::{Callback, Client, Options, Refused, SHARED_ISSUER_ADVICE, SharedIssuer, SignedIn},
+    tokens::{Principal, ProviderSession},
+};
+
+type Result<T, E = Problem> = std::result::Result<T, E>;
+
+pub async fn redirect_to_provider(
+    server: &OAuthServer,
+    context: &TenantContext,
+    headers: &HeaderMap,
+    next: Next,
+) -> Result<Response> {
+    let options = Options {
+        refresh_token: matches!(next, Next::Allow(_)),
+        choice_of_account: session::is_switching(context, headers),
+    };
+    redirect_with(server, context, headers, next, options).await
+}
+
+pub async fn callback(
+    State(server): Shared,
+    context: TenantContext,
+    headers: HeaderMap,
+    Query(answer): Query<Callback>,
+) -> Result<Response> {
+    let Some(pending) = Pending::load(&server.keyring, &context, &headers, &answer) else {
+        let advice = "This sign-in has expired, or began in another browser. Start it again.";
+        return Err(Problem::new(StatusCode::BAD_REQUEST, advice));
+    };
+    let removed = pending.remove(&context);
+    Ok((removed, finish(&server, &context, &headers, pending, &answer).await).into_response())
+}
+
+async fn redirect_with(
+    server: &OAuthServer,
+    context: &TenantContext,
+    headers: &HeaderMap,
+    next: Next,
+    options: Options,
+) -> Result<Response> {
+    let provider = required_provider(server, context).await?;
+    let client = Client::discover(&server.fetcher, &provider)
+        .await
+        .map_err(|error| provider_failed(context, &error))?;
+    let (url, attempt) = client.begin(context.url("/oauth/callback"), options);
+    let cookies = Pending { attempt, next }.save(&server.keyring, context, headers);
+    Ok((cookies, Redirect::to(url.as_str())).into_response())
+}
+
+async fn finish(
+    server: &OAuthServer,
+    context: &TenantContext,
+    headers: &HeaderMap,
+    Pending { attempt, next }: Pending,
+    answer: &Callback,
+) -> Result<Response> {
+    if answer.error == "access_denied" {
+        if let Next::Allow(authorization) = &next {
+            return Ok((session::set_switching(context, true), session::deny(context, authorization))
+                .into_response());
+        }
+        return Ok(refuse(
+            server,
+            context,
+            &next,
+            "The sign-in was cancelled, or your identity provider refused it.",
+        ));
+    }
+    let provider = required_provider(server, context).await?;
+    let exchange =
+        async { Client::discover(&server.fetcher, &provider).await?.finish(&attempt, answer).await };
+    let SignedIn { identity, session: session_id, refresh_token } = match exchange.await {
+        // It offers refresh tokens, but not to this client or this person. The second code is Keycloak's.
+        Err(error)
+            if attempt.options.refresh_token && Refused::is(&error, &["invalid_scope", "not_allowed"]) =>
+        {
+            let options = Options { refresh_token: false, ..attempt.options };
+            return redirect_with(server, context, headers, next, options).await;
+        }
+        outcome => outcome.map_err(|error| provider_failed(context, &error))?,
+    };
+    let verdict = admit(server, context, &provider, &identity, &next).await?;
+    // The provider has just said who is at this browser, so its earlier answer no longer holds.
+    if let Some(earlier) = session::current(server, context, headers).await?
+        && session::came_by_provider(context, &earlier.principal)
+    {
+        session::end(server, context, &earlier).await?;
+    }
+    let member = match verdict {
+        Ok(member) => member,
+        Err(refusal) => {
+            return Ok(refuse(server, context, &next, &explain(context, &identity, refusal, &next)));
+        }
+    };
+    // A guest's client expires before the provider would be asked again.
+    let refresh_token = if member.is_guest() { None } else { refresh_token };
+    let provider_session = Some(ProviderSession { subject: identity.subject, id: session_id });
+    let principal = Principal { provider_session, ..Principal::new(member) };
+    let response = session::start(server, context, &next, &principal, refresh_token.as_deref()).await?;
+    if session::is_switching(context, headers) {
+        return Ok((session::set_switching(context, false), response).into_response());
+    }
+    Ok(response)
+}
+
+/// As a member, or else as a guest.
+async fn admit(
+    server: &OAuthServer,
+    context: &TenantContext,
+    provider: &Provider,
+    identity: &Identity,
+    next: &Next,
+) -> Result<Result<Member, Refusal>> {
+    let tenant = tenant_id(context);
+    let refusal = match admission::admit(&server.store, &tenant, provider, identity).await? {
+        Ok(member) => return Ok(Ok(member)),
+        Err(refusal) => refusal,
+    };
+    let mut tx = server.store.begin(&tenant).await?;
+    let mut guest = None;
+    if context.tenant.view.guests_use_provider {
+        let invite = if let Next::Join(invite) = next { Some(hex_digest(invite)) } else { None };
+        guest = guests::admit_by_provider(&mut tx, &provider.issuer, identity, invite.as_deref()).await?;
+    }
+    let action = if guest.is_some() { "guest_identified" } else { "sign_in_refused" };
+    let detail = format!("{} {}", identity.subject, identity.email.as_deref().unwrap_or_default());
+    tx.record(Kind::SignIn, action, guest.as_ref().map(|guest| &guest.id), detail.trim());
+    tx.commit().await?;
+    Ok(guest.ok_or(refusal))
+}
+
+async fn required_provider(server: &OAuthServer, context: &TenantContext) -> Result<Provider> {
+    let advice = "This tenant has no identity provider. Go back, and sign in with a token.";
+    server.tenants.provider(&tenant_id(context)).await?.ok_or(Problem::new(StatusCode::BAD_REQUEST, advice))
+}
+
+/// The page offers to try again as someone else.
+fn refuse(server: &OAuthServer, context: &TenantContext, next: &Next, cause: &str) -> Response {
+    let page = pages::not_signed_in(context, cause, &pending::seal(&server.keyring, context, next));
+    (session::set_switching(context, true), page).into_response()
+}
+
+/// The cause is for the operator's log: it may quote the provider, or a host that only the relay reaches.
+fn provider_failed(context: &TenantContext, error: &anyhow::Error) -> Problem {
+    tracing::warn!(
+        tenant = context.name(),
+        "cannot sign someone in at the provider: {:.500}",
+        format!("{error:#}")
+    );
+    if error.is::<SharedIssuer>() {
+        let advice = format!("The relay's operator must change this tenant: {SHARED_ISSUER_ADVICE}.");
+        return Problem::new(StatusCode::BAD_REQUEST, advice);
+    }
+    let advice = "Signing in at your identity provider failed. Try again. If it goes on, the relay's log tells its operator why.";
+    Problem::new(StatusCode::BAD_GATEWAY, advice)
+}
+
+fn explain(context: &TenantContext, identity: &Identity, refusal: Refusal, next: &Next) -> String {
+    let Identity { subject, email, .. } = identity;
+    let who = email.clone().unwrap_or_else(|| format!("{subject}, with no verified email,"));
+    let by_subject = format!("Ask an administrator to let in your subject, {subject}.");
+    let advice = match refusal {
+        Refusal::NotAMember => "Ask one of its administrators to add you.".into(),
+        Refusal::Removed => "An administrator removed this person, and can restore them.".into(),
+        Refusal::EmailTaken => format!("Another account signed in with this email first. {by_subject}"),
+        Refusal::PrivateAccount => {
+            format!("This is a private account, which its domain does not manage. {by_subject}")
+        }
+        Refusal::Withheld => {
+            format!(
+                "Your identity provider held back your email or your groups, so try again in a minute. {by_subject}"
+            )
+        }
+    };
+    let may_be_a_guest = matches!(next, Next::Allow(_)) && refusal != Refusal::Removed;
+    let for_guests = if may_be_a_guest { " If you have an invite, open its link first." } else { "" };
+    format!("{who} is not a member of {}. {advice}{for_guests}", context.tenant.title())
+}

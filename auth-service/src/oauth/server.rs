@@ -1,0 +1,45 @@
+//! The state that the HTTP handlers share.
+
+use std::sync::Arc;
+
+use tabwire_platform::{keyring::Keyring, settings::Settings};
+
+use super::{clients::Clients, grants::Grants, recheck::Rechecker};
+use crate::{fetch::Fetcher, keys::SigningKeys, store::Store, tenants::Tenants};
+
+pub struct OAuthServer {
+    pub store: Store,
+    pub keyring: Keyring,
+    pub keys: SigningKeys,
+    pub tenants: Tenants,
+    pub fetcher: Arc<Fetcher>,
+    pub clients: Clients,
+    pub grants: Grants,
+    pub rechecker: Arc<Rechecker>,
+    pub access_token_seconds: u64,
+}
+
+impl OAuthServer {
+    pub fn new(
+        settings: &Settings,
+        store: &Store,
+        keyring: &Keyring,
+        keys: &SigningKeys,
+        tenants: &Tenants,
+    ) -> anyhow::Result<Self> {
+        let fetcher = Arc::new(Fetcher::new(settings)?);
+        let rechecker =
+            Arc::new(Rechecker::new(store.clone(), keyring.clone(), tenants.clone(), fetcher.clone()));
+        Ok(Self {
+            store: store.clone(),
+            keyring: keyring.clone(),
+            keys: keys.clone(),
+            tenants: tenants.clone(),
+            clients: Clients::new(store.clone(), fetcher.clone(), settings.app_redirect_uris.clone()),
+            grants: Grants::new(store.clone(), tenants.clone(), rechecker.clone()),
+            fetcher,
+            rechecker,
+            access_token_seconds: settings.access_token_seconds.get().into(),
+        })
+    }
+}
