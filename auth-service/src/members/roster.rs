@@ -166,9 +166,13 @@ impl Roster {
         Ok(found.filter(|person| !person.conflicts_with(wanted)).min_by_key(rank))
     }
 
-    /// Who has the entry's name, unless their email or subject says that they are someone else.
+    /// Who has the entry's name. An entry with an email or a subject has no namesake: a match by name would give
+    /// that identity someone else's id, tokens and history.
     pub fn namesake(&self, entry: &Entry, matched: &HashSet<&UserId>) -> Result<Option<&Person>> {
         let wanted = &entry.member;
+        if wanted.has_identity() {
+            return Ok(None);
+        }
         let is_from_same_file =
             |person: &Person| wanted.source != Source::Added && person.member.source == wanted.source;
         let by_id = [&*wanted.name, &*wanted.id].into_iter().filter_map(|id| self.with_id(id));
@@ -178,11 +182,8 @@ impl Roster {
             .filter(|person| person.member.source != Source::Provider);
         let mut found: Vec<_> = by_id
             .chain(by_name)
-            .filter(|person| !matched.contains(&person.member.id) && !person.conflicts_with(wanted))
-            .filter(|person| {
-                person.is_active()
-                    || person.is_removed() && is_from_same_file(person) && !wanted.has_identity()
-            })
+            .filter(|person| !matched.contains(&person.member.id))
+            .filter(|person| person.is_active() || person.is_removed() && is_from_same_file(person))
             .collect();
         let rank = |person: &Person| {
             (!is_from_same_file(person), !person.is_active(), *person.member.id != wanted.name)

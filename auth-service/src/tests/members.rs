@@ -14,7 +14,7 @@ use crate::{
         declared::{self, Declaration},
         provider_change,
     },
-    model::{Identity, Source, names::non_empty},
+    model::{Identity, Member, Source, names::non_empty},
     store::MIGRATIONS,
     tokens::{self, By},
 };
@@ -34,6 +34,24 @@ fn someone(subject: &str, email: &str, groups: &[&str]) -> Identity {
 async fn sign_in(service: &AuthService, provider: &Provider, identity: Identity) -> Result<String, Refusal> {
     let verdict = admission::admit(&service.store, &tenant(), provider, &identity).await.unwrap();
     verdict.map(|member| member.id.to_string())
+}
+
+fn entry(source: Source, name: &str, email: &str, subject: &str) -> Entry {
+    let given = auth::Member {
+        name: name.into(),
+        email: email.into(),
+        subject: subject.into(),
+        ..auth::Member::default()
+    };
+    Entry::parse(&given, source).unwrap()
+}
+
+/// As `member add` does.
+async fn add(service: &AuthService, name: &str, email: &str, subject: &str) -> Member {
+    let mut tx = service.store.begin(&tenant()).await.unwrap();
+    let member = admin::put(&mut tx, entry(Source::Added, name, email, subject), false).await.unwrap();
+    tx.commit().await.unwrap();
+    member
 }
 
 async fn member_ids(service: &AuthService) -> Vec<String> {
@@ -134,5 +152,35 @@ tabwire_testbed::on_each_database! {
             removal.commit().await.unwrap();
         };
         assert_eq!(tokio::join!(verdict(), finish).0, Err(Refusal::Removed));
+    }
+
+    async fn a_name_alone_never_gives_a_member_an_identity(database: &Database) {
+        let service = open(database).await;
+        for (name, [old_email, old_subject], [email, subject]) in [
+            ("one", ["", ""], ["1@a.test", ""]),
+            ("two", ["", ""], ["", "s2"]),
+            ("three", ["3@a.test", ""], ["", "s3"]),
+            ("four", ["", "s4"], ["4@a.test", ""]),
+        ] {
+            let old = add(&service, name, old_email, old_subject).await;
+            let new = add(&service, name, email, subject).await;
+            assert_ne!(new.id, old.id);
+            assert_eq!(add(&service, name, email, subject).await, new);
+            assert_eq!(add(&service, &old.id, "", "").await, old);
+        }
+    }
+
+    async fn a_name_in_the_tenants_file_never_gives_a_member_an_identity(database: &Database) {
+        let service = open(database).await;
+        let added = add(&service, "desk", "", "").await;
+        let mut tx = service.store.begin(&tenant()).await.unwrap();
+        for listed in [&[("script", "")][..], &[("script", "script@a.test"), ("desk", "desk@a.test")]] {
+            let entries = listed.iter().map(|(name, email)| (String::new(), entry(Source::TenantsFile, name, email, "")));
+            Declaration::begin(&mut tx, Source::TenantsFile, entries.collect()).await.unwrap();
+        }
+        assert_eq!(members::get(&mut tx, "desk").await.unwrap(), Some(added));
+        assert_eq!(members::get(&mut tx, "script").await.unwrap(), None);
+        tx.commit().await.unwrap();
+        assert_eq!(member_ids(&service).await.len(), 3);
     }
 }
