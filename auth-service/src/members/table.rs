@@ -1,6 +1,6 @@
 //! Reads and writes `auth_people`.
 
-use sqlx::any::AnyRow;
+use sqlx::{Row as _, any::AnyRow};
 use tabwire_ids::{TenantId, UserId};
 use tabwire_platform::{
     clock::now_ms,
@@ -177,7 +177,13 @@ pub async fn unbind(tx: &mut Transaction, ids: &[UserId]) -> Result<()> {
 
 /// Leaves them `Lapsed` or `Removed`, with no token.
 pub async fn remove(tx: &mut Transaction, ids: &[UserId], standing: Standing) -> Result<()> {
-    let removed_at_ms = now_ms() as i64;
+    if ids.is_empty() {
+        return Ok(());
+    }
+    // Rooms are told only of the latest removals, so this one must sort last even after a clock was ahead.
+    let latest = tx.query("SELECT COALESCE(MAX(removed_at_ms), 0) FROM auth_people WHERE tenant = $1");
+    let latest_ms: i64 = latest.fetch_one(tx.connection()).await?.try_get(0)?;
+    let removed_at_ms = latest_ms.saturating_add(1).max(now_ms() as i64);
     let is_blocked = i64::from(standing == Standing::Removed);
     tx.execute_many(&REMOVE, ids, |update, id| update.bind(id.as_str()).bind(removed_at_ms).bind(is_blocked))
         .await?;

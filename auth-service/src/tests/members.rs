@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use futures::StreamExt as _;
 use tabwire_ids::TokenId;
 use tabwire_platform::sql;
 use tabwire_proto::auth::{self, tenant::Provider, token::Kind};
@@ -16,6 +17,7 @@ use crate::{
     },
     model::{Identity, Member, Source, names::non_empty},
     store::MIGRATIONS,
+    tenants::Feed,
     tokens::{self, By},
 };
 
@@ -182,5 +184,24 @@ tabwire_testbed::on_each_database! {
         assert_eq!(members::get(&mut tx, "script").await.unwrap(), None);
         tx.commit().await.unwrap();
         assert_eq!(member_ids(&service).await.len(), 3);
+    }
+
+    async fn rooms_learn_of_a_removal_after_thousands_that_are_dated_in_the_future(database: &Database) {
+        let service = open(database).await;
+        let insert = sqlx::query(
+            "WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 5000)
+             INSERT INTO auth_people (tenant, user_id, name, name_key, email, subject, is_admin, source, removed_at_ms)
+             SELECT 'default', 'm' || n, 'm', 'm', '', '', 0, 'added', 99000000000000 FROM numbers",
+        );
+        insert.execute(service.store.pool()).await.unwrap();
+        let member = add(&service, "recent", "", "").await;
+        let mut tx = service.store.begin(&tenant()).await.unwrap();
+        admin::remove(&mut tx, &member).await.unwrap();
+        tx.commit().await.unwrap();
+
+        let feed = Feed::start(&service.store, service.tenants.clone()).await.unwrap();
+        let changes = feed.stream().await.unwrap().next().await.unwrap().unwrap();
+        let removed = &changes.tenants[0].removed_users;
+        assert_eq!((removed.len(), &*removed[0]), (5_000, "recent"));
     }
 }
