@@ -160,7 +160,9 @@ describe('a code', () => {
 
   it('is not given for a form from another site, and no sign-in leads to one', async () => {
     const Cookie = await sessionCookie(cluster.base, bearer);
-    const allow = (Origin) => postForm(client.authorizeUrl(), { choice: 'allow' }, { Cookie, Origin });
+    const shown = await fetch(client.authorizeUrl(), { headers: { Cookie } });
+    const [, user] = /name="user" value="(.*?)"/.exec(await shown.text());
+    const allow = (Origin) => postForm(client.authorizeUrl(), { choice: 'allow', user }, { Cookie, Origin });
     assert.deepEqual(
       [(await allow('https://other.test')).status, (await allow(cluster.base)).status],
       [403, 303],

@@ -145,6 +145,9 @@ describe('signing in', () => {
     const again = await browser.open(url, { ...shown.hidden, choice: 'allow' });
     assert.equal(again.code, null);
     assert.match(again.html, /Someone else has signed in.*Allow as <bdi>second/);
+    const unnamed = await browser.open(url, { choice: 'allow' });
+    assert.equal(unnamed.code, null);
+    assert.match(unnamed.html, /did not say who is allowing/);
     assert.equal(
       (await tenant.redeem(await browser.open(url, { ...again.hidden, choice: 'allow' }))).id,
       'second',

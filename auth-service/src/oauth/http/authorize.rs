@@ -81,13 +81,16 @@ async fn decide(
     let page = consent_page(server, context, headers, &authorization, principal.as_ref()).await?;
     Ok(match (&*form.choice, &principal) {
         ("deny", _) => session::deny(context, &authorization).into_response(),
-        ("allow", Some(principal)) => match form.user.as_deref() {
-            Some(shown) if shown != principal.member.id.as_str() => {
-                let error = "Someone else has signed in since this page was shown, so nothing was allowed.";
-                pages::consent(context, Consent { error: Some(error), ..page })
-            }
-            _ => session::allow(server, context, &authorization, principal, None).await?.into_response(),
-        },
+        ("allow", Some(principal)) if form.user.as_deref() == Some(principal.member.id.as_str()) => {
+            session::allow(server, context, &authorization, principal, None).await?.into_response()
+        }
+        ("allow", Some(_)) => {
+            let error = match form.user {
+                Some(_) => "Someone else has signed in since this page was shown, so nothing was allowed.",
+                None => "The form did not say who is allowing this client, so nothing was allowed.",
+            };
+            pages::consent(context, Consent { error: Some(error), ..page })
+        }
         ("provider", _) => redirect_to_provider(server, context, headers, Next::Allow(authorization)).await?,
         ("token", _) => match session::check_token(server, context, &form.token).await? {
             Some(holder) => {
