@@ -291,3 +291,6 @@ pub fn family(refresh_token: &str) -> &str {
 fn successor(refresh_token: &str, salt: &str) -> String {
     format!("{}.{}", family(refresh_token), BASE64.encode(digest([refresh_token, salt])))
 }
+
+#[cfg(test)]
+mod tests;

@@ -9,12 +9,12 @@ use tabwire_testbed::Database;
 
 use crate::AuthService;
 
-fn tenant() -> TenantId {
+pub fn tenant() -> TenantId {
     TenantId::new(DEFAULT_TENANT)
 }
 
 /// With no audit service, so its records stay in the outbox.
-async fn open(database: &Database) -> AuthService {
+pub async fn open(database: &Database) -> AuthService {
     let pool = sql::open(database.url(), database.folder()).await.unwrap();
     let keyring = Keyring::new(&"k".repeat(32)).unwrap();
     AuthService::open(&Settings::default(), pool, keyring, grpc::in_process(Default::default()))
