@@ -2,7 +2,7 @@
 
 import type { CDPSession, Page } from 'playwright-core';
 import type { Role } from '../types.js';
-import { locate, shownCode, shownText } from './inside.js';
+import { isListed, locate, requesterName, shownCode, shownText } from './inside.js';
 
 const TIMEOUT_MS = 20_000;
 const POLL_MS = 20;
@@ -27,8 +27,14 @@ export async function pairThroughWidget<T>(
   const isAsking = await until(page, 'Nobody asked to attach', async () =>
     isAnswered ? false : (await inWidget(page, locate, name)) && true,
   );
-  if (isAsking) await clickWidget(page, name);
-  return redeemed;
+  if (!isAsking) return redeemed;
+  const person = await inWidget(page, requesterName, name);
+  await clickWidget(page, name);
+  const result = await redeemed;
+  // The client's answer can overtake the tab's roster. The relay may also have refused, so giving up is no error.
+  const listed = async (): Promise<true | null> => ((await inWidget(page, isListed, person)) ? true : null);
+  await until(page, 'They never appeared', listed).catch(() => false);
+  return result;
 }
 
 /** Waits until the widget shows a pairing code. */

@@ -26,3 +26,14 @@ export function shownText(root: ShadowRoot): string {
 export function shownCode(root: ShadowRoot): string | null {
   return root.querySelector('.pairing .code')?.textContent || null;
 }
+
+/** Who asks in the first card that has a button with this text. */
+export function requesterName(root: ShadowRoot, buttonText: string): string | undefined {
+  const button = [...root.querySelectorAll('.card button')].find((it) => it.textContent === buttonText);
+  return button?.closest('.card')?.querySelector('.person bdi')?.textContent;
+}
+
+/** Whether the list of people has someone of this name. */
+export function isListed(root: ShadowRoot, name: string | undefined): boolean {
+  return [...root.querySelectorAll('li.row .person bdi')].some((it) => it.textContent === name);
+}
