@@ -13,8 +13,7 @@ const STABLE = {
   // What an `admin` certificate may call.
   "the administrator's methods": [
     'room.v1.Oversight',
-    ...['Members', 'Tokens', 'Keys'].map((service) => `auth.v1.${service}`),
-    ...['Apply', 'List', 'SetState'].map((method) => `auth.v1.Tenants.${method}`),
+    ...['Tenants', 'Members', 'Tokens', 'Keys'].map((service) => `auth.v1.${service}`),
     ...['List', 'Export', 'CountCalls', 'Sign', 'Verify'].map((method) => `audit.v1.Audit.${method}`),
   ],
 };

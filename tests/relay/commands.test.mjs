@@ -109,7 +109,9 @@ describe('the tabwire command', () => {
     await cancelled;
     await tab.aborted('held');
 
-    assert.match((await call({ text: 'x'.repeat(2 ** 20) })).text, /^invalid_arguments: .*1 MiB/);
+    for (const length of [2 ** 20 - 100, 2 ** 20]) {
+      assert.match((await call({ text: 'x'.repeat(length) })).text, /^invalid_arguments: .*1 MiB/);
+    }
 
     await scene.relay.kill('SIGTERM');
     assert.match((await call({})).text, /^unavailable: .*tabwire dev/);

@@ -80,3 +80,23 @@ fn site(sh: &Shell) -> Result<()> {
     let folder = target_folder(sh)?.join("site");
     Ok(cmd!(sh, "node tools/site/build.mjs {folder}").quiet().run()?)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_tasks_that_the_manual_names_parse() {
+        let sh = Shell::new().unwrap();
+        sh.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."));
+        let pages = sh.read_dir("docs").unwrap().into_iter().chain(["README.md".into()]);
+        let pages = pages.filter(|page| page.extension().is_some_and(|extension| extension == "md"));
+        let manual: String = pages.map(|page| sh.read_file(page).unwrap()).collect();
+        assert!(manual.contains("cargo xtask "));
+        for rest in manual.split("cargo xtask ").skip(1) {
+            let line = rest.split(['`', '#', '[', '\n']).next().unwrap();
+            let parsed = Task::try_parse_from(["xtask"].into_iter().chain(line.split_whitespace()));
+            assert!(parsed.is_ok(), "cargo xtask {line}");
+        }
+    }
+}

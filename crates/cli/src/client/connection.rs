@@ -24,8 +24,8 @@ use url::Url;
 
 use crate::home::Home;
 
-/// The relay's limit on a request's body.
-const MAX_REQUEST_BYTES: usize = 1 << 20;
+/// The relay's limit on a request's body, less room for the JSON-RPC envelope and `_meta`.
+const MAX_PARAMS_BYTES: usize = (1 << 20) - 1_024;
 
 pub fn origin_of(url: &str) -> Result<Origin> {
     let origin = Url::parse(url).ok().and_then(|url| url.origin().ascii_serialization().parse().ok());
@@ -129,7 +129,7 @@ impl Connection {
             return Ok(tool_refusal(&refusal).into());
         }
         // Also checked here, since rmcp gives no status code for the relay's 413.
-        if serde_json::to_vec(&request).is_ok_and(|json| json.len() > MAX_REQUEST_BYTES) {
+        if serde_json::to_vec(&request).is_ok_and(|json| json.len() > MAX_PARAMS_BYTES) {
             let message =
                 "invalid_arguments: The request is over the limit of 1 MiB. Send smaller arguments.";
             return Ok(tool_error(message.to_owned()).into());
