@@ -25,7 +25,7 @@ const COMMIT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Once the room has ended or moved, the actor is retired: it runs no more rounds, and answers with a [`Redirect`].
 pub struct RoomActor {
-    claim: Claim,
+    pub claim: Claim,
     /// So that setting the system's clock neither stalls the room nor ends its seats.
     clock: SteadyClock,
     services: Arc<Services>,
@@ -94,14 +94,6 @@ impl RoomActor {
                 timeout(sleep, actor.reset_timer.notified()).await.ok();
             }
         });
-    }
-
-    pub fn key(&self) -> &RoomKey {
-        &self.claim.key
-    }
-
-    pub fn claim(&self) -> &Claim {
-        &self.claim
     }
 
     /// Whether the room in memory can be trusted to have no newer owner.
@@ -224,11 +216,9 @@ impl RoomActor {
             socket.redirect(Redirect::default());
         }
         let mut has_lost_call = false;
-        for call in state.room.view().open_calls() {
-            let redirect =
-                Reply::Redirect(Redirect { replica: String::new(), delivered: call.may_have_had_effect });
-            has_lost_call |=
-                !state.callers.remove(call.id).is_some_and(|caller| caller.substream.send(redirect));
+        for (id, delivered) in state.room.view().open_calls() {
+            let redirect = Reply::Redirect(Redirect { replica: String::new(), delivered });
+            has_lost_call |= !state.callers.remove(id).is_some_and(|caller| caller.substream.send(redirect));
         }
         has_lost_call
     }
@@ -249,7 +239,7 @@ impl RoomActor {
         }
         state.room.handle_time(self.clock.now_ms());
         let result = event(state);
-        state.room.handle_tenant_revision(self.services.fresh_revision(&self.key().tenant));
+        state.room.handle_tenant_revision(self.services.fresh_revision(&self.claim.key.tenant));
         for effect in state.room.poll_effects() {
             self.perform(effect, state);
         }
@@ -292,9 +282,8 @@ impl RoomActor {
             }
             Effect::Ask { call_id, question_id } => {
                 if let Some(caller) = state.callers.remove(&call_id) {
-                    caller
-                        .substream
-                        .send_with_origin(Reply::Question(Question { id: question_id }), room.origin());
+                    let question = Reply::Question(Question { id: question_id });
+                    caller.substream.send_with_origin(question, room.origin());
                 }
             }
             Effect::Progress(call_id, progress) => {
@@ -339,12 +328,12 @@ impl RoomActor {
     }
 
     async fn publish_tool_lists(self: Arc<Self>, users: Vec<UserId>) {
-        let message = format!("{}\n{}", self.key().tenant, users.join("\n"));
+        let message = format!("{}\n{}", self.claim.key.tenant, users.join("\n"));
         self.services.presence.publish(TOOL_LISTS_TOPIC, &message).await.ok();
     }
 
     async fn publish_code(self: Arc<Self>, digest: String) {
-        match self.services.publish_code(self.key(), &digest).await {
+        match self.services.publish_code(&self.claim.key, &digest).await {
             Ok(()) => drop(self.apply(|room| room.handle_code_published(&digest))),
             Err(error) => tracing::debug!("cannot publish a pairing code: {error:#}"),
         }
@@ -362,14 +351,16 @@ impl RoomActor {
                 state.stored_items = Some(items);
             }
             Ok(None) => drop(self.release()),
-            Err(error) => tracing::error!(page = self.key().page_id.as_str(), "cannot store a room: {error}"),
+            Err(error) => {
+                tracing::error!(page = self.claim.key.page_id.as_str(), "cannot store a room: {error}")
+            }
         }
         self.apply(|room| room.handle_commit_result(succeeded)).ok();
     }
 
     async fn delete(self: Arc<Self>) {
         if let Err(error) = self.services.store.writer.delete(&self.claim).await {
-            tracing::error!(page = self.key().page_id.as_str(), "cannot delete a finished room: {error}");
+            tracing::error!(page = self.claim.key.page_id.as_str(), "cannot delete a finished room: {error}");
         }
     }
 }

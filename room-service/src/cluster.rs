@@ -38,10 +38,10 @@ pub struct ClusterMonitor {
 impl ClusterMonitor {
     /// Registers this replica. One that runs alone knows that every other has died.
     pub async fn join(registry: Arc<Registry>, mode: DeploymentMode) -> Result<Self> {
-        let ownership = &registry.services().store.ownership;
+        let ownership = &registry.services.store.ownership;
         if mode == DeploymentMode::Standalone {
-            for other in ownership.replicas().await?.keys().filter(|other| *other != ownership.replica()) {
-                reap_replica(registry.services(), other).await?;
+            for other in ownership.replicas().await?.keys().filter(|other| **other != ownership.replica) {
+                reap_replica(&registry.services, other).await?;
             }
         }
         ownership.register().await?;
@@ -59,9 +59,9 @@ impl ClusterMonitor {
 
     async fn poll(&mut self, sweep: bool) -> Result<()> {
         let asked_at = Instant::now();
-        let ownership = &self.registry.services().store.ownership;
+        let ownership = &self.registry.services.store.ownership;
         let mut replicas = ownership.replicas().await?;
-        let losses = replicas.remove(ownership.replica());
+        let losses = replicas.remove(&ownership.replica);
         if losses.is_none() {
             tracing::warn!("the other replicas took this one for dead; registering again");
             self.losses = None;
@@ -71,17 +71,17 @@ impl ClusterMonitor {
             self.release_lost_rooms().await?;
             self.losses = losses;
         }
-        self.registry.services().ownership.confirm(asked_at);
+        self.registry.services.ownership.confirm(asked_at);
 
         // These are slow, and the next poll must not wait for them.
         if sweep {
-            self.registry.sweep();
+            self.registry.unclaimed.sweep();
             tokio::spawn(adopt_orphans(self.registry.clone()));
         }
         if self.mode == DeploymentMode::Cluster {
             for dead in self.find_dead(replicas.into_keys()).await? {
                 let registry = self.registry.clone();
-                tokio::spawn(async move { reap_replica(registry.services(), &dead).await });
+                tokio::spawn(async move { reap_replica(&registry.services, &dead).await });
             }
         }
         Ok(())
@@ -90,8 +90,8 @@ impl ClusterMonitor {
     async fn release_lost_rooms(&self) -> Result<()> {
         let mut actors = self.registry.actors();
         actors.retain(|actor| actor.has_row());
-        let owned = self.registry.services().store.ownership.own_rooms().await?;
-        for lost in actors.iter().filter(|actor| owned.get(actor.key()) != Some(&actor.claim().epoch)) {
+        let owned = self.registry.services.store.ownership.own_rooms().await?;
+        for lost in actors.iter().filter(|actor| owned.get(&actor.claim.key) != Some(&actor.claim.epoch)) {
             lost.release();
         }
         Ok(())
@@ -100,7 +100,7 @@ impl ClusterMonitor {
     async fn find_dead(&mut self, others: impl Iterator<Item = ReplicaId>) -> Result<Vec<ReplicaId>> {
         // Taken first, so that a poll which fails starts every count again.
         let before = std::mem::take(&mut self.missed_polls);
-        let alive = lease::members(&*self.registry.services().presence, SERVICE).await?;
+        let alive = lease::members(&*self.registry.services.presence, SERVICE).await?;
         let missing = others.filter(|other| alive.iter().all(|member| member.id != other.as_str()));
         self.missed_polls =
             missing.map(|other| (other.clone(), before.get(&other).unwrap_or(&0) + 1)).collect();
@@ -122,7 +122,7 @@ async fn reap_replica(services: &Services, dead: &ReplicaId) -> Result<()> {
 }
 
 async fn adopt_orphans(registry: Arc<Registry>) -> Result<()> {
-    for key in registry.services().store.ownership.orphans().await? {
+    for key in registry.services.store.ownership.orphans().await? {
         registry.find(&key).await.ok();
     }
     Ok(())

@@ -66,8 +66,8 @@ impl RoomService {
     /// Hands every room over, or else answers every open call, and flushes the audit log.
     pub async fn stop(self) -> Result<()> {
         let Self { registry, mode, monitor, .. } = self;
-        let services = registry.services();
-        let replica = services.store.ownership.replica();
+        let services = &registry.services;
+        let replica = &services.store.ownership.replica;
         registry.stop_taking_rooms();
         let stop_room = async |actor: Arc<RoomActor>| {
             if mode == DeploymentMode::Standalone {
@@ -75,7 +75,7 @@ impl RoomService {
             }
             actor.wait_until(LAST_COMMIT_TIMEOUT, |room| room.is_all_stored()).await.ok();
             if mode == DeploymentMode::Cluster && actor.release() {
-                services.audit_gap(&actor.key().tenant, replica, "handed_over");
+                services.audit_gap(&actor.claim.key.tenant, replica, "handed_over");
             }
         };
         futures::future::join_all(registry.actors().into_iter().map(stop_room)).await;

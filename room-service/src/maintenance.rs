@@ -17,13 +17,13 @@ pub fn start(registry: &Arc<Registry>) {
 }
 
 async fn watch_tenants(registry: Arc<Registry>) {
-    let directory = &registry.services().directory;
+    let directory = &registry.services.directory;
     let mut changes = directory.changes();
     let mut enforced = HashMap::new();
     while changes.changed().await.is_ok() {
         let mut current = HashMap::new();
         for actor in registry.actors() {
-            let name = &actor.key().tenant;
+            let name = &actor.claim.key.tenant;
             let Some(tenant) = directory.get(name) else { continue };
             if !enforced.get(name).is_some_and(|known| Arc::ptr_eq(known, &tenant)) {
                 tenant_rules::enforce(&actor, &tenant);
@@ -40,8 +40,7 @@ async fn watch_freshness(registry: Arc<Registry>) {
     loop {
         sleep(FRESHNESS_CHECK_INTERVAL).await;
         // From a little before, since the copy may be stale only between two checks.
-        let is_stale =
-            registry.services().directory.age() + FRESHNESS_CHECK_INTERVAL * 2 >= TENANTS_FRESH_FOR;
+        let is_stale = registry.services.directory.age() + FRESHNESS_CHECK_INTERVAL * 2 >= TENANTS_FRESH_FOR;
         if is_stale || was_stale {
             for actor in registry.actors().iter().filter(|actor| actor.query(|room| room.has_calls())) {
                 actor.apply(|_| ()).ok();

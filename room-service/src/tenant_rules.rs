@@ -26,7 +26,7 @@ pub fn check_page(tenant: &Tenant, origin: &str, user: Option<&UserId>) -> Resul
 pub fn enforce(actor: &Arc<RoomActor>, tenant: &Tenant) {
     // The replica may have missed the deletion, and know only the next tenant of this name.
     let is_deleted =
-        tenant.view.state() == TenantState::Deleted || tenant.view.generation > actor.claim().generation;
+        tenant.view.state() == TenantState::Deleted || tenant.view.generation > actor.claim.generation;
     let enforced = actor.apply(|room| {
         room.handle_ceiling(tenant.view.ceiling.unwrap_or_default());
         let allowed = if is_deleted {

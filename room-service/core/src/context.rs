@@ -1,6 +1,6 @@
 //! What every part of a room works with: the time, randomness, and the outbox.
 
-use rand::{RngExt as _, rngs::StdRng};
+use rand::rngs::StdRng;
 use tabwire_ids::{UserId, or_empty};
 use tabwire_proto::audit::{Kind, Record};
 use tabwire_rules::Millis;
@@ -38,48 +38,36 @@ pub struct Changes {
 }
 
 pub struct Context {
+    pub key: RoomKey,
+    pub origin: String,
+    pub limits: Limits,
+    /// When this round started.
+    pub now: Millis,
+    /// `None` while the owner has no fresh copy of the tenant.
+    pub tenant_revision: Option<u64>,
     pub revisions: Revisions,
     pub changes: Changes,
-    key: RoomKey,
-    origin: String,
-    limits: Limits,
-    now: Millis,
-    rng: StdRng,
+    pub rng: StdRng,
     outbox: Vec<Effect>,
 }
 
 impl Context {
     pub fn new(key: RoomKey, origin: String, limits: Limits, rng: StdRng, now: Millis) -> Self {
-        let revisions = Revisions::default();
-        Self { revisions, changes: Changes::default(), key, origin, limits, now, rng, outbox: Vec::new() }
-    }
-
-    pub fn key(&self) -> &RoomKey {
-        &self.key
-    }
-
-    pub fn origin(&self) -> &str {
-        &self.origin
-    }
-
-    pub fn limits(&self) -> &Limits {
-        &self.limits
-    }
-
-    pub fn now(&self) -> Millis {
-        self.now
-    }
-
-    pub fn set_now(&mut self, now: Millis) {
-        self.now = now;
+        Self {
+            key,
+            origin,
+            limits,
+            now,
+            tenant_revision: None,
+            revisions: Revisions::default(),
+            changes: Changes::default(),
+            rng,
+            outbox: Vec::new(),
+        }
     }
 
     pub fn random_id(&mut self, prefix: &str, length: usize) -> String {
         random_id(&mut self.rng, prefix, length)
-    }
-
-    pub fn random_in(&mut self, range: std::ops::RangeInclusive<u64>) -> u64 {
-        self.rng.random_range(range)
     }
 
     pub fn emit(&mut self, effect: Effect) {

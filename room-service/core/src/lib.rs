@@ -32,7 +32,7 @@ mod user;
 mod view;
 
 pub use self::{
-    calls::{OpenCall, ToolCall, rejection_record},
+    calls::{ToolCall, rejection_record},
     context::Limits,
     crypto::hex_digest,
     effect::Effect,

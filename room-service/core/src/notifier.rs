@@ -10,30 +10,23 @@ use crate::{calls::Calls, context::Context, effect::Effect, members::Members, pa
 const LARGE_ROSTER: usize = 50;
 const LARGE_ROSTER_INTERVAL_MS: Millis = 250;
 
-/// The tab hears of a caller's role before it gets their call, and of an invite or a session only once that is stored.
+/// The tab is told of a caller's role before it gets their call, and of an invite or a session only once that is stored.
 #[derive(Default)]
 pub struct Notifier {
     roster_is_stale: bool,
     roster_due_at: Millis,
     /// What the last roster said.
     sent_roles: Box<[(UserId, Role)]>,
-    sent_sharing: StoredSharing,
+    sent_sharing: (usize, bool),
     /// Why the page could not be reached at the last round.
     unreachable: Option<Reason>,
     /// The users whose first-class tools may have changed.
     stale_tool_lists: Vec<UserId>,
 }
 
-#[derive(Default, PartialEq)]
-struct StoredSharing {
-    invites: usize,
-    session: bool,
-}
-
-impl StoredSharing {
-    fn of(sharing: &Sharing, cx: &Context) -> Self {
-        Self { invites: sharing.stored_invites(cx).count(), session: sharing.stored_session(cx).is_some() }
-    }
+/// How many invites are stored, and whether a session is.
+fn stored_sharing(sharing: &Sharing, cx: &Context) -> (usize, bool) {
+    (sharing.stored_invites(cx).count(), sharing.stored_session(cx).is_some())
 }
 
 impl Notifier {
@@ -46,7 +39,7 @@ impl Notifier {
     }
 
     pub fn handle_commit(&mut self, sharing: &Sharing, cx: &Context) {
-        self.roster_is_stale |= StoredSharing::of(sharing, cx) != self.sent_sharing;
+        self.roster_is_stale |= stored_sharing(sharing, cx) != self.sent_sharing;
     }
 
     pub fn send_roster(
@@ -57,8 +50,8 @@ impl Notifier {
         calls: &Calls,
         cx: &mut Context,
     ) {
-        let now = cx.now();
-        // The tab refuses a call from someone whom it has not heard of, so that roster cannot wait.
+        let now = cx.now;
+        // The tab refuses a call from someone who is not in its roster, so that roster cannot wait.
         let is_news = |user: &UserId| {
             members.role(user).is_some_and(|role| !self.sent_roles.contains(&(user.clone(), role)))
         };
@@ -75,13 +68,13 @@ impl Notifier {
         let is_large = roster.seats.len() + roster.requests.len() > LARGE_ROSTER;
         self.roster_is_stale = false;
         self.roster_due_at = if is_large { now + LARGE_ROSTER_INTERVAL_MS } else { 0 };
-        self.sent_roles = members.seats().roles();
-        self.sent_sharing = StoredSharing::of(sharing, cx);
+        self.sent_roles = members.seats.roles();
+        self.sent_sharing = stored_sharing(sharing, cx);
         page.send(relay_frame::Kind::Roster(roster), cx);
     }
 
     pub fn notify_gateways(&mut self, page: &Page, members: &Members, cx: &mut Context) {
-        let unreachable = page.link().unreachable(cx.now());
+        let unreachable = page.link().unreachable(cx.now);
         if std::mem::replace(&mut self.unreachable, unreachable) != unreachable {
             cx.changes.readers = true;
             cx.changes.tools = true;
@@ -90,7 +83,7 @@ impl Notifier {
         if std::mem::take(&mut cx.changes.tools) {
             users.extend(members.tenant_members().cloned());
         }
-        if !cx.limits().first_class_tools {
+        if !cx.limits.first_class_tools {
             return;
         }
         for user in users {
@@ -100,7 +93,7 @@ impl Notifier {
         }
         // A reload that ends with the same tools is no change.
         let has_settled =
-            !page.is_registering_tools(cx.now()) && (page.link().is_awake() || unreachable.is_some());
+            !page.is_registering_tools(cx.now) && (page.link().is_awake() || unreachable.is_some());
         if has_settled && !self.stale_tool_lists.is_empty() {
             cx.emit(Effect::ToolListsChanged(std::mem::take(&mut self.stale_tool_lists)));
         }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use rand::RngExt as _;
 use tabwire_ids::UserId;
 use tabwire_proto::{
     link::{Reason, Refusal, State},
@@ -24,13 +25,13 @@ pub struct PublishedState {
 
 impl PublishedState {
     pub fn new(cx: &mut Context) -> Self {
-        let view = StateView { access: cx.random_in(1..=u64::MAX), ..StateView::default() };
+        let view = StateView { access: cx.rng.random_range(1..=u64::MAX), ..StateView::default() };
         Self { view, waits: BTreeMap::new() }
     }
 
     pub fn view(&self, page: &Page, cx: &Context) -> StateView {
         let value = if page.paused().is_some() { String::new() } else { self.view.value.clone() };
-        StateView { origin: cx.origin().to_owned(), value, ..self.view }
+        StateView { origin: cx.origin.clone(), value, ..self.view }
     }
 
     /// Counts the request against the user's limit, if it will wait for a change.
@@ -65,14 +66,14 @@ impl PublishedState {
         }
         self.view.version = version;
         self.view.value = value;
-        self.view.published_at_ms = cx.now().saturating_sub(age_ms.into());
-        self.view.heard_at_ms = cx.now();
+        self.view.published_at_ms = cx.now.saturating_sub(age_ms.into());
+        self.view.heard_at_ms = cx.now;
         self.wake_waiters(cx);
     }
 
     /// Changes the access version, so that the gateways authorize each waiter again.
     pub fn reauthorize_waiters(&mut self, cx: &mut Context) {
-        self.view.access = cx.random_in(1..=u64::MAX);
+        self.view.access = cx.rng.random_range(1..=u64::MAX);
         self.wake_waiters(cx);
     }
 

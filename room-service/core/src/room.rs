@@ -1,6 +1,6 @@
 //! The room, which passes each event to the parts that it concerns.
 
-use rand::rngs::StdRng;
+use rand::{RngExt as _, rngs::StdRng};
 use tabwire_ids::{CallId, ProposalId, UserId, or_empty};
 use tabwire_proto::{
     audit::{Kind, Record},
@@ -88,13 +88,13 @@ impl Room {
     }
 
     pub fn handle_time(&mut self, now: Millis) {
-        self.cx.set_now(now);
+        self.cx.now = now;
         self.members.expire(&mut self.cx);
         if self.sharing.has_session_expired(now) {
             self.end_session();
         }
         self.close_invites(|invite| now >= invite.terms.expires_at_ms);
-        self.calls.expire_proposals(&mut self.cx);
+        self.calls.proposals.expire(&mut self.cx);
         if self.page.link().has_slept_too_long(now) {
             self.end();
         }
@@ -102,11 +102,11 @@ impl Room {
     }
 
     pub fn poll_timeout(&self) -> Option<Millis> {
-        let now = self.cx.now();
+        let now = self.cx.now;
         self.page
             .deadlines(now)
             .chain(self.sharing.deadlines())
-            .chain(self.members.deadlines(self.cx.limits().attachment_idle_ms))
+            .chain(self.members.deadlines(self.cx.limits.attachment_idle_ms))
             .chain(self.calls.deadlines())
             .chain(self.notifier.deadline())
             .chain(self.cx.revisions.deadline())
@@ -146,7 +146,7 @@ impl Room {
         self.update_policy();
         self.page.set_location(hello.place.unwrap_or_default(), &mut self.cx);
         self.page.set_tools(hello.tools.unwrap_or_default(), &mut self.cx);
-        self.page.set_ages(hello.ages, self.cx.now());
+        self.page.set_ages(hello.ages, self.cx.now);
         self.handle_consent(hello.consent.unwrap_or_default());
         self.state.publish(hello.state.unwrap_or_default(), &self.page, &mut self.cx);
     }
@@ -192,13 +192,8 @@ impl Room {
         if session != SessionSync::Stale {
             self.close_invites(|invite| consent.invites.iter().all(|listed| listed.id != invite.terms.id));
             let sponsor = self.members.sponsor(&self.page);
-            self.sharing.sync_invites(
-                consent.invites,
-                consent.now_ms,
-                sponsor,
-                self.page.policy(),
-                &mut self.cx,
-            );
+            let policy = self.page.policy();
+            self.sharing.sync_invites(consent.invites, consent.now_ms, sponsor, policy, &mut self.cx);
         }
         self.calls.handle_verdicts(&consent.verdicts, &mut self.cx);
     }
@@ -218,7 +213,7 @@ impl Room {
 
     /// Leads to one [`Effect::Answer`] and one [`Effect::Audit`], or else to one [`Effect::Ask`].
     pub fn handle_call(&mut self, call: ToolCall) {
-        self.members.record_activity(&call.caller, &mut self.cx);
+        self.members.seats.record_activity(&call.caller, &mut self.cx);
         self.calls.handle_call(call, &self.page, &self.members, &mut self.cx);
     }
 
@@ -242,14 +237,13 @@ impl Room {
     }
 
     pub fn handle_detach(&mut self, user: &UserId) -> Result<Revision, Refusal> {
-        self.members
-            .remove("detached", None, |other, _| other == user, &mut self.cx)
-            .ok_or(Reason::NotAttached.into())
+        let removed = self.members.remove("detached", None, |other, _| other == user, &mut self.cx);
+        removed.ok_or(Reason::NotAttached.into())
     }
 
     /// Keeps the caller's seat from idling out.
     pub fn handle_activity(&mut self, caller: &Caller) {
-        self.members.record_activity(caller, &mut self.cx);
+        self.members.seats.record_activity(caller, &mut self.cx);
     }
 
     /// Call it once [`RoomView::awake_page`] has an answer.
@@ -259,14 +253,15 @@ impl Room {
         request: &ReadStateRequest,
     ) -> Result<StateView, Refusal> {
         self.view().awake_page(caller.id()).unwrap_or(Err(Reason::PageAsleep.into()))?;
-        self.members.record_activity(caller, &mut self.cx);
-        self.state.register_wait(caller.id(), request, self.cx.now())?;
+        self.members.seats.record_activity(caller, &mut self.cx);
+        self.state.register_wait(caller.id(), request, self.cx.now)?;
         Ok(self.view().state())
     }
 
     pub fn handle_withdraw(&mut self, user: &UserId, id: &ProposalId) -> Result<Revision, Refusal> {
         self.view().proposal(user, Some(id))?;
-        Ok(self.calls.withdraw_proposal(id, &mut self.cx))
+        self.calls.proposals.withdraw(id, &mut self.cx);
+        Ok(self.cx.revisions.bump())
     }
 
     // Decisions of the tenant and its administrators.
@@ -282,7 +277,7 @@ impl Room {
 
     /// `None` while the owner's copy of the tenant is too old to trust.
     pub fn handle_tenant_revision(&mut self, revision: Option<u64>) {
-        self.calls.set_tenant_revision(revision);
+        self.cx.tenant_revision = revision;
     }
 
     /// Those who have left the tenant lose their seats and their invites, and so do the people they invited.
@@ -292,7 +287,7 @@ impl Room {
         members.remove(
             "sponsor_left",
             None,
-            |_, invitation| invitation.is_some_and(|it| has_left(&it.sponsor)),
+            |_, invited| invited.is_some_and(|it| has_left(&it.sponsor)),
             cx,
         );
         self.close_invites(|invite| has_left(&invite.sponsor));
@@ -322,16 +317,16 @@ impl Room {
         Some(self.end())
     }
 
-    // Results of effects, and other news from the owner.
+    // Results of effects, and other events from the owner.
 
     pub fn handle_commit_result(&mut self, succeeded: bool) {
         if succeeded {
             self.cx.revisions.commit_succeeded();
-            self.members.activate_stored(&mut self.cx);
+            self.members.seats.activate_stored(&mut self.cx);
             self.notifier.handle_commit(&self.sharing, &self.cx);
             return;
         }
-        let retry_at = self.cx.now() + self.cx.random_in(COMMIT_RETRY_MS);
+        let retry_at = self.cx.now + self.cx.rng.random_range(COMMIT_RETRY_MS);
         self.cx.revisions.commit_failed(retry_at);
         if let Link::Connecting { .. } = self.page.link() {
             self.cx.emit(Effect::Close(CloseCode::Unavailable, "the relay cannot store the room just now"));
@@ -365,7 +360,7 @@ impl Room {
     // Changes that concern several parts.
 
     fn lose_link(&mut self, announced: bool) {
-        if self.page.sleep(announced, self.cx.now()) {
+        if self.page.sleep(announced, self.cx.now) {
             self.members.withdraw_code();
             self.calls.handle_link_lost(&mut self.cx);
             self.cx.revisions.bump();
@@ -395,7 +390,7 @@ impl Room {
     }
 
     fn end(&mut self) -> Revision {
-        self.page.end(self.cx.now());
+        self.page.end(self.cx.now);
         self.members.handle_page_gone();
         self.end_session();
         self.close_invites(|_| true);
@@ -407,10 +402,9 @@ impl Room {
         if self.finished || self.cx.revisions.is_committing() {
             return;
         }
-        let now = self.cx.now();
+        let now = self.cx.now;
         let link = self.page.link();
-        let is_unused =
-            link.is_gone() && self.members.seats().all().is_empty() && self.cx.revisions.is_clean();
+        let is_unused = link.is_gone() && self.members.seats.all().is_empty() && self.cx.revisions.is_clean();
         if is_unused || link.is_no_longer_listed(now) || self.page.is_unresumable() {
             self.finished = true;
             self.cx.emit(Effect::Finish);
@@ -422,12 +416,12 @@ impl Room {
     fn snapshot(&self) -> Snapshot {
         Snapshot {
             page: self.page.snapshot(&self.cx),
-            seats: self.members.seats().all().iter().map(|seat| seat.snapshot()).collect(),
+            seats: self.members.seats.all().iter().map(|seat| seat.snapshot()).collect(),
             requests: self.members.requests().iter().map(|request| request.snapshot()).collect(),
             invites: self.sharing.snapshot_invites(),
             session: self.sharing.session().cloned(),
-            proposals: self.calls.proposals().snapshot(),
-            questions: self.calls.confirmations().snapshot(),
+            proposals: self.calls.proposals.snapshot(),
+            questions: self.calls.confirmations.snapshot(),
         }
     }
 }

@@ -65,12 +65,8 @@ pub struct RoomSession {
 impl RoomSession {
     pub fn audit(&self, kind: Kind, action: &str, sponsor: Option<&UserId>, cx: &mut Context) {
         let session_record = cx.session_record(self.terms.record);
-        cx.audit(
-            kind,
-            action,
-            sponsor,
-            Record { detail: self.terms.id.clone(), session_record, ..Record::default() },
-        );
+        let details = Record { detail: self.terms.id.clone(), session_record, ..Record::default() };
+        cx.audit(kind, action, sponsor, details);
     }
 
     fn ends_at(&self) -> Millis {
@@ -112,12 +108,10 @@ impl Sharing {
 
     /// An agent token works only for its agent, and a link for anyone but an agent.
     pub fn invite_for(&self, digest: &str, caller: &Caller) -> Option<&Invite> {
-        self.invites.iter().find(|invite| invite.terms.digest == digest).filter(|invite| {
-            match invite.agent() {
-                Some(agent) => caller.user.profile.agent && agent.id == caller.id().as_str(),
-                None => !caller.user.profile.agent,
-            }
-        })
+        let invite = self.invites.iter().find(|invite| invite.terms.digest == digest)?;
+        let user = &caller.user.profile;
+        let is_for_caller = invite.agent().map_or(!user.agent, |agent| user.agent && agent.id == user.id);
+        if is_for_caller { Some(invite) } else { None }
     }
 
     pub fn stored_invites(&self, cx: &Context) -> impl Iterator<Item = &Invite> {
@@ -170,7 +164,7 @@ impl Sharing {
             return SessionSync::Stale;
         }
         let terms =
-            TimeBox { started_at_ms: cx.now(), label: String::new(), invite_id: String::new(), ..terms };
+            TimeBox { started_at_ms: cx.now, label: String::new(), invite_id: String::new(), ..terms };
         let session = self.session.insert(RoomSession { terms, revision: cx.revisions.bump() });
         session.audit(Kind::Grant, "session_started", sponsor, cx);
         SessionSync::Started
@@ -201,8 +195,7 @@ impl Sharing {
             } else if let Some(sponsor) = sponsor
                 && self.can_add(&terms, policy)
             {
-                terms.expires_at_ms =
-                    cx.now() + terms.expires_at_ms.saturating_sub(tab_now).min(MAX_INVITE_MS);
+                terms.expires_at_ms = cx.now + terms.expires_at_ms.saturating_sub(tab_now).min(MAX_INVITE_MS);
                 self.add_invite(terms, sponsor.clone(), cx);
             }
         }
@@ -226,6 +219,6 @@ impl Sharing {
             Record { role: role_name(terms.role()).into(), detail: terms.id.clone(), ..Record::default() };
         cx.audit(Kind::Grant, action, Some(&sponsor), details);
         let id = InviteId::new(&terms.id);
-        self.invites.push(Invite { id, terms, sponsor, made_at: cx.now(), revision: cx.revisions.bump() });
+        self.invites.push(Invite { id, terms, sponsor, made_at: cx.now, revision: cx.revisions.bump() });
     }
 }

@@ -1,7 +1,6 @@
 //! The part of a room that outlives its owner. The tab sends the rest again when it links.
 //!
-//! The database keeps the messages below as they are encoded here, so a tag never gets a new meaning. The part
-//! that owns each one converts it to and from its own type.
+//! The database keeps the messages below as they are encoded here, so a tag never gets a new meaning.
 
 use prost::Message;
 use tabwire_ids::UserId;
@@ -138,6 +137,7 @@ pub struct Invite {
 pub struct Proposal {
     #[prost(string, tag = "1")]
     pub id: String,
+    /// The call that made it.
     #[prost(string, tag = "2")]
     pub call_id: String,
     #[prost(message, optional, tag = "3")]
@@ -148,14 +148,17 @@ pub struct Proposal {
     pub client: Option<Client>,
     #[prost(string, tag = "6")]
     pub tool: String,
+    /// Dropped once it can no longer run.
     #[prost(string, tag = "7")]
     pub arguments: String,
     #[prost(enumeration = "Status", tag = "8")]
     pub status: i32,
     #[prost(uint64, tag = "9")]
     pub made_at: Millis,
+    /// When it was made, decided, or answered.
     #[prost(uint64, tag = "10")]
     pub changed_at: Millis,
+    /// The operator's, for their verdict.
     #[prost(string, tag = "11")]
     pub reason: String,
     #[prost(message, optional, tag = "12")]
@@ -170,13 +173,14 @@ pub struct Question {
     pub id: String,
     #[prost(string, tag = "2")]
     pub user_id: String,
+    /// A digest of the client, the tool and the arguments.
     #[prost(bytes, tag = "3")]
     pub subject: Vec<u8>,
     #[prost(uint64, tag = "4")]
     pub expires_at: Millis,
-    /// Empty until it is used.
-    #[prost(string, tag = "5")]
-    pub used_by: String,
+    /// The call that brought its yes, which may come again as a repeat.
+    #[prost(string, optional, tag = "5")]
+    pub used_by: Option<String>,
     #[prost(message, optional, tag = "6")]
     pub binding: Option<Binding>,
 }

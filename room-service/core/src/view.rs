@@ -1,13 +1,13 @@
 //! What can be asked of a room without changing it.
 
-use tabwire_ids::{ProposalId, UserId};
+use tabwire_ids::{CallId, ProposalId, UserId};
 use tabwire_proto::{
     link::{Hello, Reason, Refusal},
     room::{self, ProposalView, StateView, ToolListing},
 };
 
 use crate::{
-    calls::{Calls, OpenCall},
+    calls::Calls,
     context::Context,
     members::Members,
     page::{Opener, Page},
@@ -29,7 +29,7 @@ pub struct RoomView<'a> {
 
 impl<'a> RoomView<'a> {
     pub fn origin(self) -> &'a str {
-        self.cx.origin()
+        &self.cx.origin
     }
 
     /// Whom the page's token names.
@@ -40,7 +40,7 @@ impl<'a> RoomView<'a> {
     /// Whether it counts toward its tenant's quota: it has a page token, a seat or a request.
     pub fn is_claimed(self) -> bool {
         self.page.user().is_some()
-            || !self.members.seats().all().is_empty()
+            || !self.members.seats.all().is_empty()
             || !self.members.requests().is_empty()
     }
 
@@ -72,7 +72,8 @@ impl<'a> RoomView<'a> {
         self.calls.callers().next().is_some()
     }
 
-    pub fn open_calls(self) -> impl Iterator<Item = OpenCall<'a>> {
+    /// Each client's call that is not finished, and whether it may have had an effect.
+    pub fn open_calls(self) -> impl Iterator<Item = (&'a CallId, bool)> {
         self.calls.open_calls()
     }
 
@@ -88,7 +89,7 @@ impl<'a> RoomView<'a> {
     pub fn page_for(self, user: &UserId) -> Option<room::Page> {
         Some(room::Page {
             role: self.members.role(user)?.into(),
-            id: self.cx.key().page_id.to_string(),
+            id: self.cx.key.page_id.to_string(),
             origin: self.origin().to_owned(),
             title: self.page.title().to_owned(),
             state: self.page.link().state().into(),
@@ -102,7 +103,7 @@ impl<'a> RoomView<'a> {
             Some(Err(Reason::PageGone.into()))
         } else if self.members.is_waiting(user) {
             None
-        } else if self.members.seats().get(user).is_some_and(|seat| !seat.wants_another) {
+        } else if self.members.seats.get(user).is_some_and(|seat| !seat.wants_another) {
             self.page_for(user).map(Ok)
         } else {
             Some(Err(Reason::RequestDenied.into()))
@@ -115,7 +116,7 @@ impl<'a> RoomView<'a> {
         if self.page.link().is_awake() {
             return Some(Ok(page));
         }
-        self.page.link().unreachable(self.cx.now()).map(|reason| Err(reason.into()))
+        self.page.link().unreachable(self.cx.now).map(|reason| Err(reason.into()))
     }
 
     pub fn list_tools(self, user: &User) -> Option<Result<ToolListing, Refusal>> {
@@ -130,7 +131,7 @@ impl<'a> RoomView<'a> {
 
     /// Only its proposer can see a proposal. `id` is `None` if they named none.
     pub fn proposal(self, user: &UserId, id: Option<&ProposalId>) -> Result<ProposalView, Refusal> {
-        match id.and_then(|id| self.calls.proposals().get(user, id)) {
+        match id.and_then(|id| self.calls.proposals.get(user, id)) {
             Some(proposal) => Ok(proposal.to_view(self.origin())),
             None if self.is_attached(user) => Err(Reason::NoSuchProposal.into()),
             None => Err(Reason::NotAttached.into()),
@@ -139,6 +140,6 @@ impl<'a> RoomView<'a> {
 
     /// Whether it is pending or running.
     pub fn is_proposal_open(self, user: &UserId, id: &ProposalId) -> bool {
-        self.calls.proposals().get(user, id).is_some_and(|proposal| proposal.is_open())
+        self.calls.proposals.get(user, id).is_some_and(|proposal| proposal.is_open())
     }
 }

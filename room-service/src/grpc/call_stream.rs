@@ -97,10 +97,14 @@ impl CallStream {
         // A repeat was counted at its first try. Someone who is not attached is never told of the limit, or they
         // could tell this page from one that never existed.
         if !incoming.call.repeat
-            && let Err(over) = self.rate.check(|| (actor.key().clone(), user.clone()))
+            && let Err(over) = self.rate.check(|| (actor.claim.key.clone(), user.clone()))
             && actor.query(|room| room.is_attached(user))
         {
-            return self.reject(incoming, Some(actor.key()), rate_limited(Reason::TooManyCallsAMinute, over));
+            return self.reject(
+                incoming,
+                Some(&actor.claim.key),
+                rate_limited(Reason::TooManyCallsAMinute, over),
+            );
         }
         actor.call(incoming.call, incoming.reply_to);
     }
@@ -109,11 +113,8 @@ impl CallStream {
         let answer = Answer::refused(call.id.to_string(), refusal);
         // What is not a page id may be a secret that was pasted by mistake, so it is not recorded.
         let page_id = key.map(|key| key.page_id.to_string()).unwrap_or_default();
-        self.registry.services().audit_outside_room(Record {
-            tenant,
-            page_id,
-            ..rejection_record(call, &answer, now_ms())
-        });
+        let record = Record { tenant, page_id, ..rejection_record(call, &answer, now_ms()) };
+        self.registry.services.audit_outside_room(record);
         reply_to.answer(answer, None);
     }
 

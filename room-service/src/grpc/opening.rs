@@ -27,8 +27,8 @@ pub enum Destination {
 pub async fn resolve(registry: &Arc<Registry>, opened: &Opened) -> Result<Destination, Redirect> {
     let opener = opener(opened);
     let hello = opened.hello.as_ref().ok_or_else(Redirect::default)?;
-    // The gateway may have heard of a new tenant first.
-    let tenant = registry.services().directory.get(&opened.tenant).ok_or_else(Redirect::default)?;
+    // The gateway may have learned of a new tenant first.
+    let tenant = registry.services.directory.get(&opened.tenant).ok_or_else(Redirect::default)?;
     if let Err(reason) = tenant_rules::check_page(&tenant, &opener.origin, opener.user.as_ref()) {
         return Ok(Destination::Refuse(CloseCode::Refused, reason.into()));
     }
@@ -48,8 +48,7 @@ pub async fn resolve(registry: &Arc<Registry>, opened: &Opened) -> Result<Destin
     }
     let key = RoomKey::random(TenantId::new(&opened.tenant), &mut rand::rng());
     if opener.user.is_some()
-        && let Some(quota) =
-            registry.services().exhausted_quota(&key).await.map_err(|_| Redirect::default())?
+        && let Some(quota) = registry.services.exhausted_quota(&key).await.map_err(|_| Redirect::default())?
     {
         let reason = format!("the tenant is at its quota of pages, which is {quota}");
         return Ok(Destination::Refuse(CloseCode::OverLimit, reason));
@@ -59,24 +58,17 @@ pub async fn resolve(registry: &Arc<Registry>, opened: &Opened) -> Result<Destin
 
 /// `None` if the page was refused, and its socket closed.
 pub fn link(registry: &Arc<Registry>, opened: Opened, destination: Destination, socket: &Socket) -> Found {
-    let refuse = |code, reason: String| {
-        socket.close(0, code, &reason);
-        Ok(None)
-    };
     let opener = opener(&opened);
-    let hello = opened.hello.unwrap_or_default();
     match destination {
-        Destination::Refuse(code, reason) => refuse(code, reason),
-        Destination::Resume(actor) => actor.link(socket, hello, Some(&opener)).map(|()| Some(actor)),
-        Destination::Create(claim) => match registry.create(claim, opener, opened.address) {
-            Err(reason) => refuse(CloseCode::OverLimit, reason),
-            Ok(actor) => {
-                registry.insert(&actor)?;
-                actor.link(socket, hello, None)?;
-                registry.start(&actor);
-                Ok(Some(actor))
-            }
-        },
+        Destination::Create(claim) => registry.create(claim, opener, opened, socket),
+        Destination::Resume(actor) => {
+            actor.link(socket, opened.hello.unwrap_or_default(), Some(&opener))?;
+            Ok(Some(actor))
+        }
+        Destination::Refuse(code, reason) => {
+            socket.close(0, code, &reason);
+            Ok(None)
+        }
     }
 }
 

@@ -25,7 +25,7 @@ impl Oversight for OversightApi {
         let Some(tenant) = TenantId::parse(&tenant) else {
             return Ok(Response::new(ListRoomsReply::default()));
         };
-        let listings = &self.0.services().store.listings;
+        let listings = &self.0.services.store.listings;
         listings.live_rooms(&tenant, &after.replace('\0', "")).await.map(Response::new).map_err(unavailable)
     }
 

@@ -112,6 +112,6 @@ impl Links {
     }
 
     fn socket(&self, link_id: u64) -> Socket {
-        Socket::new(self.page_stream.clone(), link_id)
+        Socket { stream: self.page_stream.clone(), link_id }
     }
 }

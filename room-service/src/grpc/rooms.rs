@@ -110,7 +110,7 @@ impl RoomsApi {
         if caller.user.profile.guest {
             return Err(Reason::InviteRequired.into());
         }
-        let services = self.registry.services();
+        let services = &self.registry.services;
         let page_id = if request.code.is_empty() {
             services.store.listings.own_page(&tenant, caller.id()).await.map_err(try_again)?
         } else {
@@ -118,9 +118,8 @@ impl RoomsApi {
             services.find_code(&tenant, &digest).await.map_err(try_again)?
         };
         // Counted after the look-up, so that waiting for presence to return uses up no guesses.
-        self.guess_rate
-            .check(|| (tenant, caller.user.id))
-            .map_err(|over| rate_limited(Reason::TooManyGuesses, over))?;
+        let within_limit = self.guess_rate.check(|| (tenant, caller.user.id));
+        within_limit.map_err(|over| rate_limited(Reason::TooManyGuesses, over))?;
         Ok(page_id.ok_or(if_none)?.to_string())
     }
 
@@ -135,7 +134,7 @@ impl RoomsApi {
         if let Some(credential) = credential {
             if !actor.query(|room| room.is_claimed())
                 && let Some(quota) =
-                    self.registry.services().exhausted_quota(actor.key()).await.map_err(try_again)?
+                    self.registry.services.exhausted_quota(&actor.claim.key).await.map_err(try_again)?
             {
                 return Err(Refusal::at_limit(Reason::OverPageQuota, quota as usize).into());
             }
@@ -185,9 +184,8 @@ impl RoomsApi {
                 let revision = actor.apply(|room| room.handle_withdraw(caller.id(), id))??;
                 wait_until_stored(&actor, revision).await?;
             }
-            actor
-                .wait_until(wait_limit(request.wait_ms), |room| !room.is_proposal_open(caller.id(), id))
-                .await?;
+            let limit = wait_limit(request.wait_ms);
+            actor.wait_until(limit, |room| !room.is_proposal_open(caller.id(), id)).await?;
         }
         Ok(actor.query(|room| room.proposal(caller.id(), id.as_ref()))?)
     }
@@ -232,7 +230,7 @@ impl Rooms for RoomsApi {
             return Ok(Response::new(FindInviteReply::default()));
         };
         let found =
-            self.registry.services().store.listings.invite(&tenant, &digest).await.map_err(unavailable)?;
+            self.registry.services.store.listings.invite(&tenant, &digest).await.map_err(unavailable)?;
         let invite = match found.map(|(page, stored)| (page, Invite::from(stored))) {
             Some((page, invite)) if invite.is_usable(now_ms()) => Some(find_invite_reply::Invite {
                 page_id: page.id,
@@ -261,19 +259,12 @@ impl Rooms for RoomsApi {
         let Some((tenant, caller)) = parse_caller(request.into_inner().caller) else {
             return Ok(Response::new(ListPagesReply::default()));
         };
-        let stored = self
-            .registry
-            .services()
-            .store
-            .listings
-            .pages_of(&tenant, caller.id())
-            .await
-            .map_err(unavailable)?;
+        let listings = &self.registry.services.store.listings;
+        let stored = listings.pages_of(&tenant, caller.id()).await.map_err(unavailable)?;
         let freshest = |stored: Page| {
             let actor = RoomKey::parse(&tenant, &stored.id).and_then(|key| self.registry.get_current(&key));
-            actor
-                .and_then(|actor| actor.apply(|room| room.view().page_for(caller.id())).ok())
-                .unwrap_or(Some(stored))
+            let live = actor.and_then(|actor| actor.apply(|room| room.view().page_for(caller.id())).ok());
+            live.unwrap_or(Some(stored))
         };
         Ok(Response::new(ListPagesReply { pages: stored.into_iter().filter_map(freshest).collect() }))
     }

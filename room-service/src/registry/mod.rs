@@ -12,7 +12,10 @@ use std::{
 
 use parking_lot::RwLock;
 use tabwire_platform::settings::Settings;
-use tabwire_proto::room::Redirect;
+use tabwire_proto::{
+    link::CloseCode,
+    room::{Redirect, from_page::Opened},
+};
 use tabwire_room_core::{Limits, Opener, Room, RoomKey};
 use tokio::{sync::Mutex, time::timeout};
 use tokio_util::sync::CancellationToken;
@@ -20,6 +23,7 @@ use tokio_util::sync::CancellationToken;
 use self::unclaimed::UnclaimedRooms;
 use crate::{
     actor::RoomActor,
+    connections::Socket,
     services::Services,
     store::{Claim, Owner, StoredItems},
     tenant_rules,
@@ -34,11 +38,11 @@ pub type Found = Result<Option<Arc<RoomActor>>, Redirect>;
 
 /// A room is here from before its first event until it is retired.
 pub struct Registry {
-    services: Arc<Services>,
+    pub services: Arc<Services>,
+    pub unclaimed: UnclaimedRooms,
     limits: Limits,
     max_rooms: usize,
     rooms: RwLock<HashMap<RoomKey, Arc<RoomActor>>>,
-    unclaimed: UnclaimedRooms,
     stopping: CancellationToken,
     /// A room's key picks one. So no room is taken over twice at once, and many tabs that return together do not
     /// fill the database's queue with look-ups.
@@ -67,10 +71,6 @@ impl Registry {
         })
     }
 
-    pub fn services(&self) -> &Services {
-        &self.services
-    }
-
     pub fn actors(&self) -> Vec<Arc<RoomActor>> {
         self.rooms.read().values().cloned().collect()
     }
@@ -83,10 +83,6 @@ impl Registry {
 
     pub fn stop_taking_rooms(&self) {
         self.stopping.cancel();
-    }
-
-    pub fn sweep(&self) {
-        self.unclaimed.sweep();
     }
 
     pub fn get(&self, key: &RoomKey) -> Option<Arc<RoomActor>> {
@@ -124,7 +120,7 @@ impl Registry {
         let Some(owner) = store.ownership.owner_of(key).await.map_err(owner_unknown)? else {
             return Ok(None);
         };
-        let has_other_owner = owner.is_registered && owner.replica != *store.ownership.replica();
+        let has_other_owner = owner.is_registered && owner.replica != store.ownership.replica;
         if has_other_owner && !may_take_from(&owner) {
             return Err(Redirect { replica: owner.replica.to_string(), delivered: false });
         }
@@ -146,38 +142,40 @@ impl Registry {
         Ok(Some(actor))
     }
 
-    /// Makes a room, or says which limit forbids it. Then [`Registry::insert`] it, link it, and [`Registry::start`] it.
-    pub fn create(
-        self: &Arc<Self>,
-        claim: Claim,
-        opener: Opener,
-        address: String,
-    ) -> Result<Arc<RoomActor>, String> {
+    /// Makes a room and links `socket` to it. `None` if a limit forbids that, and the socket was closed.
+    pub fn create(self: &Arc<Self>, claim: Claim, opener: Opener, opened: Opened, socket: &Socket) -> Found {
+        let refuse = |reason: String| {
+            socket.close(0, CloseCode::OverLimit, &reason);
+            Ok(None)
+        };
         if self.rooms.read().len() >= self.max_rooms {
-            return Err(format!("the relay is at its limit of {} pages (MAX_PAGES)", self.max_rooms));
+            return refuse(format!("the relay is at its limit of {} pages (MAX_PAGES)", self.max_rooms));
         }
         let has_token = opener.user.is_some();
         let open = |key, now| Room::new(key, opener, self.limits, rand::make_rng(), now);
         let actor = RoomActor::new(claim, open, None, self.services.clone(), self.remover());
-        if !has_token {
-            self.unclaimed.admit(&actor, address)?;
+        if !has_token && let Err(reason) = self.unclaimed.admit(&actor, opened.address) {
+            return refuse(reason);
         }
-        Ok(actor)
+        self.insert(&actor)?;
+        actor.link(socket, opened.hello.unwrap_or_default(), None)?;
+        self.start(&actor);
+        Ok(Some(actor))
     }
 
-    pub fn insert(&self, actor: &Arc<RoomActor>) -> Result<(), Redirect> {
+    fn insert(&self, actor: &Arc<RoomActor>) -> Result<(), Redirect> {
         let mut rooms = self.rooms.write();
         if self.stopping.is_cancelled() {
             return Err(Redirect::default());
         }
-        rooms.insert(actor.key().clone(), actor.clone());
+        rooms.insert(actor.claim.key.clone(), actor.clone());
         metrics::gauge!("tabwire_rooms").set(rooms.len() as f64);
         Ok(())
     }
 
     /// Only after [`Registry::insert`], so that the room cannot miss a change to its tenant.
-    pub fn start(&self, actor: &Arc<RoomActor>) {
-        if let Some(tenant) = self.services.directory.get(&actor.key().tenant) {
+    fn start(&self, actor: &Arc<RoomActor>) {
+        if let Some(tenant) = self.services.directory.get(&actor.claim.key.tenant) {
             tenant_rules::enforce(actor, &tenant);
         }
         actor.start_timer();
@@ -188,7 +186,7 @@ impl Registry {
         let registry = self.clone();
         move |claim: &Claim| {
             let mut rooms = registry.rooms.write();
-            if rooms.get(&claim.key).is_some_and(|actor| actor.claim().epoch == claim.epoch) {
+            if rooms.get(&claim.key).is_some_and(|actor| actor.claim.epoch == claim.epoch) {
                 rooms.remove(&claim.key);
             }
             metrics::gauge!("tabwire_rooms").set(rooms.len() as f64);

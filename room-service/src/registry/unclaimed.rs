@@ -32,7 +32,7 @@ impl UnclaimedRooms {
             return Ok(());
         }
         let mut rooms = self.rooms.lock();
-        let rooms = rooms.entry((actor.key().tenant.clone(), address)).or_default();
+        let rooms = rooms.entry((actor.claim.key.tenant.clone(), address)).or_default();
         if rooms.len() >= limit {
             rooms.retain(is_unclaimed);
         }

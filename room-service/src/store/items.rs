@@ -17,9 +17,9 @@ const PROPOSAL: &str = "proposal";
 const QUESTION: &str = "question";
 const KINDS: [&str; 6] = [SEAT, INVITE, REQUEST, SESSION, PROPOSAL, QUESTION];
 
-const UPSERT: &str =
-    "INSERT INTO room_items (tenant, page_id, kind, id, body, position) VALUES ($1, $2, $3, $4, $5, $6)
-                      ON CONFLICT (tenant, page_id, kind, id) DO UPDATE SET body = $5, position = $6";
+const UPSERT: &str = "INSERT INTO room_items (tenant, page_id, kind, id, body, position)
+    VALUES ($1, $2, $3, $4, $5, $6)
+    ON CONFLICT (tenant, page_id, kind, id) DO UPDATE SET body = $5, position = $6";
 /// An invite goes behind those of other rooms with the same digest. No clock decides that, so a wrong one cannot
 /// put a copy ahead of the original.
 const UPSERT_INVITE: &str = "INSERT INTO room_items (tenant, page_id, kind, id, body, position)
@@ -58,12 +58,8 @@ pub struct StoredItems(Box<[(&'static str, String, [u8; 32])]>);
 
 impl StoredItems {
     pub fn of(room: &Snapshot) -> Self {
-        Self::sorted(
-            Item::all(room)
-                .into_iter()
-                .map(|item| (item.kind, item.id.to_owned(), digest([item.body])))
-                .collect(),
-        )
+        let items = Item::all(room).into_iter();
+        Self::sorted(items.map(|item| (item.kind, item.id.to_owned(), digest([item.body]))).collect())
     }
 
     async fn read(connection: &mut AnyConnection, key: &RoomKey) -> Result<Self> {
@@ -123,11 +119,8 @@ pub async fn write(
 }
 
 pub async fn load(connection: &mut AnyConnection, key: &RoomKey, room: &mut Snapshot) -> Result<()> {
-    let select = room_query(
-        key,
-        "SELECT kind, body FROM room_items WHERE tenant = $1 AND page_id = $2 ORDER BY position",
-    );
-    for row in select.fetch_all(connection).await? {
+    let select = "SELECT kind, body FROM room_items WHERE tenant = $1 AND page_id = $2 ORDER BY position";
+    for row in room_query(key, select).fetch_all(connection).await? {
         match &*row.try_get::<String, _>("kind")? {
             SEAT => room.seats.push(body(&row)?),
             REQUEST => room.requests.push(body(&row)?),

@@ -17,27 +17,18 @@ use super::{
 const ROOMS_AT_ONCE: usize = 100;
 
 pub struct Listings {
-    pool: Pool,
+    pub(super) pool: Pool,
 }
 
 impl Listings {
-    pub fn new(pool: Pool) -> Self {
-        Self { pool }
-    }
-
     pub async fn pages_of(&self, tenant: &TenantId, user: &UserId) -> Result<Vec<Page>> {
         let select = sqlx::query(
             "SELECT * FROM room_items JOIN room_rooms USING (tenant, page_id)
              WHERE tenant = $1 AND kind = $2 AND id = $3 ORDER BY page_id",
         );
         let seen_by_user = |row| Ok(Page { role: body::<Seat>(&row)?.role, ..page(&row)? });
-        select
-            .bind(tenant.as_str())
-            .bind(SEAT)
-            .bind(user.as_str())
-            .try_map(seen_by_user)
-            .fetch_all(&self.pool)
-            .await
+        let select = select.bind(tenant.as_str()).bind(SEAT).bind(user.as_str());
+        select.try_map(seen_by_user).fetch_all(&self.pool).await
     }
 
     /// A page that has seen another's link could list its digest too, so the first to have it keeps it.
@@ -46,13 +37,8 @@ impl Listings {
             "SELECT * FROM room_items JOIN room_rooms USING (tenant, page_id)
              WHERE tenant = $1 AND kind = $2 AND id = $3 ORDER BY position LIMIT 1",
         );
-        select
-            .bind(tenant.as_str())
-            .bind(INVITE)
-            .bind(digest)
-            .try_map(|row| Ok((page(&row)?, body(&row)?)))
-            .fetch_optional(&self.pool)
-            .await
+        let select = select.bind(tenant.as_str()).bind(INVITE).bind(digest);
+        select.try_map(|row| Ok((page(&row)?, body(&row)?))).fetch_optional(&self.pool).await
     }
 
     /// The open tab that loaded last, of those whose token names the user.
@@ -78,15 +64,9 @@ impl Listings {
                             ORDER BY page_id LIMIT $3) AS rooms
              LEFT JOIN (SELECT * FROM room_items WHERE kind = $4) AS seats USING (tenant, page_id) ORDER BY page_id, position",
         );
+        let select = select.bind(tenant.as_str()).bind(after).bind(ROOMS_AT_ONCE as i64 + 1).bind(SEAT);
         let mut rooms: Vec<list_rooms_reply::Room> = Vec::new();
-        for row in select
-            .bind(tenant.as_str())
-            .bind(after)
-            .bind(ROOMS_AT_ONCE as i64 + 1)
-            .bind(SEAT)
-            .fetch_all(&self.pool)
-            .await?
-        {
+        for row in select.fetch_all(&self.pool).await? {
             let page = Some(page(&row)?);
             let room = match rooms.last_mut().filter(|last| last.page == page) {
                 Some(room) => room,

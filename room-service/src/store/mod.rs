@@ -2,7 +2,6 @@
 
 mod items;
 mod listings;
-mod migrations;
 mod ownership;
 mod rooms;
 mod sql;
@@ -11,14 +10,19 @@ mod tests;
 mod writer;
 
 use tabwire_ids::ReplicaId;
-use tabwire_platform::sql::{Pool, migrate};
+use tabwire_platform::sql::{Migration, Pool, migrate};
 
 pub use self::{
     items::StoredItems,
     ownership::Owner,
     sql::{Claim, Epoch},
 };
-use self::{listings::Listings, migrations::MIGRATIONS, ownership::Ownership, writer::RoomWriter};
+use self::{listings::Listings, ownership::Ownership, writer::RoomWriter};
+
+const MIGRATIONS: &[Migration] = &[
+    (1, "rooms", include_str!("../../migrations/1_rooms.sql")),
+    (10, "generations", include_str!("../../migrations/10_generations.sql")),
+];
 
 pub struct Store {
     pub writer: RoomWriter,
@@ -31,8 +35,8 @@ impl Store {
         migrate(&pool, "room", MIGRATIONS).await?;
         Ok(Self {
             writer: RoomWriter::start(pool.clone(), replica.clone()),
-            listings: Listings::new(pool.clone()),
-            ownership: Ownership::new(pool, replica),
+            listings: Listings { pool: pool.clone() },
+            ownership: Ownership { pool, replica },
         })
     }
 }

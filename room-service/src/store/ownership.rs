@@ -20,20 +20,12 @@ pub struct Owner {
 }
 
 pub struct Ownership {
-    pool: Pool,
-    replica: ReplicaId,
+    pub(super) pool: Pool,
+    /// This replica's id.
+    pub replica: ReplicaId,
 }
 
 impl Ownership {
-    pub fn new(pool: Pool, replica: ReplicaId) -> Self {
-        Self { pool, replica }
-    }
-
-    /// This replica's id.
-    pub fn replica(&self) -> &ReplicaId {
-        &self.replica
-    }
-
     pub async fn owner_of(&self, key: &RoomKey) -> Result<Option<Owner>> {
         let owner = |row: AnyRow| {
             Ok(Owner {

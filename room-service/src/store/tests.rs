@@ -94,7 +94,7 @@ tabwire_testbed::on_each_database! {
         let claim = new_claim();
         old.writer.commit(&claim, snapshot(), None).await.unwrap();
         assert!(a.ownership.orphans().await.unwrap().is_empty());
-        a.ownership.deregister(old.ownership.replica()).await.unwrap();
+        a.ownership.deregister(&old.ownership.replica).await.unwrap();
         assert_eq!(a.ownership.orphans().await.unwrap(), std::slice::from_ref(&claim.key));
 
         let owner = a.ownership.owner_of(&claim.key).await.unwrap().unwrap();

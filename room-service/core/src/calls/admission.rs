@@ -70,11 +70,11 @@ impl Admission<'_> {
         if !call.is_read() && call.runs.is_none() && self.proposals.made_by(&call.request).is_some() {
             return self.propose(call);
         }
-        if let Some(reason) = self.page.link().unreachable(self.cx.now()) {
+        if let Some(reason) = self.page.link().unreachable(self.cx.now) {
             return Err(reason.into());
         }
         let access = access(call, self.page, self.members);
-        let awaits_tool = access == Err(Reason::NoSuchTool) && self.page.is_registering_tools(self.cx.now());
+        let awaits_tool = access == Err(Reason::NoSuchTool) && self.page.is_registering_tools(self.cx.now);
         if awaits_tool || !self.page.link().is_awake() {
             self.queue.check_other_capacity(call.user_id())?;
             return Ok(Decision::Queue);
@@ -95,19 +95,19 @@ impl Admission<'_> {
 
     fn check_allowed_call(&mut self, call: &mut Call, access: Access) -> Result<Decision, Refusal> {
         if access.write {
-            self.queue.check_write_capacity(call.user_id(), self.cx.limits().queue_depth)?;
+            self.queue.check_write_capacity(call.user_id(), self.cx.limits.queue_depth)?;
         } else {
             self.queue.check_other_capacity(call.user_id())?;
         }
 
-        let seat = self.members.seats().get(call.user_id()).ok_or(Reason::NotAttached)?;
+        let seat = self.members.seats.get(call.user_id()).ok_or(Reason::NotAttached)?;
         let may_confirm = self.page.policy().confirm_in_client && seat.is_uninvited_driver();
         match &call.request.confirmation {
             ClientConfirmation::Answered { question_id, confirmed } => {
                 // The yes must be stored before the call is sent, or the next owner would accept it again.
                 call.awaited_revision = self.cx.revisions.bump();
                 let binding =
-                    self.confirmations.answer(question_id, *confirmed, &call.request, self.cx.now())?;
+                    self.confirmations.answer(question_id, *confirmed, &call.request, self.cx.now)?;
                 if !may_confirm {
                     return Err(Reason::NotConfirmed.into());
                 }
@@ -130,7 +130,7 @@ impl Admission<'_> {
             false => Kind::Read,
         };
         if kind == Kind::WatcherRead && !call.is_possibly_delivered() {
-            self.watcher_budget.spend(self.cx.now())?;
+            self.watcher_budget.spend(self.cx.now)?;
         }
         let is_confirmed = call.request.is_confirmed_in_client() || call.runs.is_some();
         call.admit(kind, access.needs_confirmation && !is_confirmed);
@@ -140,7 +140,7 @@ impl Admission<'_> {
     fn check_arguments_and_deadline(&mut self, call: &Call) -> Result<(), Refusal> {
         let warn = |text| self.page.warn(text, self.cx);
         self.page.catalog().check_arguments(&call.request.tool, &call.request.arguments, warn)?;
-        if self.cx.now() >= call.deadline { Err(Reason::DeadlinePassed.into()) } else { Ok(()) }
+        if self.cx.now >= call.deadline { Err(Reason::DeadlinePassed.into()) } else { Ok(()) }
     }
 
     /// Binds a write to its tool and the page's location, or checks the binding that a call came with.
@@ -157,7 +157,7 @@ impl Admission<'_> {
         }
         let waits = call.request.repeat || self.queue.iter().any(Call::is_write);
         call.binding = self.page.bind(&call.request.tool);
-        call.binds_at = if waits { self.cx.now() } else { self.cx.now() + BINDS_AFTER_MS };
+        call.binds_at = if waits { self.cx.now } else { self.cx.now + BINDS_AFTER_MS };
         Ok(())
     }
 
@@ -178,7 +178,7 @@ impl Admission<'_> {
         let can_ask = call.may_be_in_journal()
             && call.role.is_some()
             && self.page.link().is_awake()
-            && self.cx.now() < call.deadline
+            && self.cx.now < call.deadline
             && self.queue.check_other_capacity(call.user_id()).is_ok();
         if !can_ask {
             return Decision::Refuse(refusal);

@@ -247,6 +247,8 @@ impl Call {
     pub fn send(&mut self, now: Millis) -> relay_frame::Kind {
         self.state = State::Sent(self.first_phase);
         let request = &self.request;
+        let refused =
+            if let Kind::JournalQuery { refusal, .. } = &self.kind { Some(refusal.reason) } else { None };
         relay_frame::Kind::Call(link::Call {
             id: request.id.to_string(),
             user: Some(request.caller.user.profile.clone()),
@@ -260,11 +262,7 @@ impl Call {
             proposal_id: or_empty(self.runs.as_ref()),
             binding: self.binding_at(now),
             idempotency: request.idempotency.clone(),
-            refused: if let Kind::JournalQuery { refusal, .. } = &self.kind {
-                Some(refusal.reason)
-            } else {
-                None
-            },
+            refused,
         })
     }
 

@@ -1,7 +1,6 @@
 //! Confirmations that are asked for in the caller's MCP client.
 
 use serde_json::Value;
-use tabwire_ids::{CallId, UserId, or_empty};
 use tabwire_proto::link::{Binding, Reason, Refusal};
 use tabwire_rules::Millis;
 
@@ -9,21 +8,10 @@ use super::request::ToolCall;
 use crate::{
     context::Context,
     crypto::digest_parts,
-    snapshot::{self, QUESTION_TTL_MS},
+    snapshot::{QUESTION_TTL_MS, Question},
 };
 
 const MAX_OPEN_PER_USER: usize = 4;
-
-struct Question {
-    id: String,
-    user: UserId,
-    /// A digest of the client, the tool and the arguments.
-    subject: Vec<u8>,
-    expires_at: Millis,
-    /// The call that brought its yes, which may come again as a repeat.
-    used_by: Option<CallId>,
-    binding: Option<Binding>,
-}
 
 /// A yes counts for one call, with the same user, client, tool and arguments. Questions are stored, so that
 /// this holds on any replica.
@@ -31,28 +19,12 @@ struct Question {
 pub struct Confirmations(Vec<Question>);
 
 impl Confirmations {
-    pub fn restore(stored: Vec<snapshot::Question>) -> Self {
-        let restore = |stored: snapshot::Question| Question {
-            id: stored.id,
-            user: UserId::new(stored.user_id),
-            subject: stored.subject,
-            expires_at: stored.expires_at,
-            used_by: CallId::parse(&stored.used_by),
-            binding: stored.binding,
-        };
-        Self(stored.into_iter().map(restore).collect())
+    pub fn restore(stored: Vec<Question>) -> Self {
+        Self(stored)
     }
 
-    pub fn snapshot(&self) -> Vec<snapshot::Question> {
-        let store = |question: &Question| snapshot::Question {
-            id: question.id.clone(),
-            user_id: question.user.to_string(),
-            subject: question.subject.clone(),
-            expires_at: question.expires_at,
-            used_by: or_empty(question.used_by.as_ref()),
-            binding: question.binding,
-        };
-        self.0.iter().map(store).collect()
+    pub fn snapshot(&self) -> Vec<Question> {
+        self.0.clone()
     }
 
     /// Returns the new question's id.
@@ -63,17 +35,17 @@ impl Confirmations {
         cx: &mut Context,
     ) -> Result<String, Refusal> {
         cx.revisions.bump();
-        self.0.retain(|question| cx.now() < question.expires_at);
-        let user = call.caller.id().clone();
-        let open = self.0.iter().filter(|question| question.user == user && question.used_by.is_none());
+        self.0.retain(|question| cx.now < question.expires_at);
+        let user_id = call.caller.id().to_string();
+        let open = self.0.iter().filter(|question| question.user_id == user_id && question.used_by.is_none());
         if open.count() >= MAX_OPEN_PER_USER {
             return Err(Refusal::at_limit(Reason::TooManyQuestions, MAX_OPEN_PER_USER));
         }
         let id = cx.random_id("ask_", 26);
-        let expires_at = cx.now() + QUESTION_TTL_MS;
+        let expires_at = cx.now + QUESTION_TTL_MS;
         self.0.push(Question {
             id: id.clone(),
-            user,
+            user_id,
             subject: subject(call),
             expires_at,
             used_by: None,
@@ -91,7 +63,9 @@ impl Confirmations {
         now: Millis,
     ) -> Result<Option<Binding>, Reason> {
         let is_for_call = |question: &Question| {
-            question.id == id && question.user == *call.caller.id() && question.subject == subject(call)
+            question.id == id
+                && question.user_id == call.caller.id().as_str()
+                && question.subject == subject(call)
         };
         let index = self.0.iter().position(is_for_call).ok_or(Reason::NotConfirmed)?;
         let question = &mut self.0[index];
@@ -99,8 +73,8 @@ impl Confirmations {
             self.0.remove(index);
             return Err(Reason::NotConfirmed);
         }
-        let used_by = question.used_by.get_or_insert_with(|| call.id.clone());
-        if *used_by == call.id { Ok(question.binding) } else { Err(Reason::NotConfirmed) }
+        let used_by = question.used_by.get_or_insert_with(|| call.id.to_string());
+        if used_by == call.id.as_str() { Ok(question.binding) } else { Err(Reason::NotConfirmed) }
     }
 }
 

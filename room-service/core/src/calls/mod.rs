@@ -8,7 +8,7 @@ mod proposals;
 mod queue;
 mod request;
 
-use tabwire_ids::{CallId, ProposalId, UserId};
+use tabwire_ids::{CallId, UserId};
 use tabwire_proto::{
     audit::Record,
     link::{Answer, Reason, Refusal, Verdict, answer::Outcome, relay_frame},
@@ -29,7 +29,6 @@ use crate::{
     effect::Effect,
     members::Members,
     page::{Link, Page},
-    revisions::Revision,
     snapshot,
 };
 
@@ -37,24 +36,16 @@ use crate::{
 /// longer than a gateway waits between two tries.
 const REPEAT_WINDOW_MS: Millis = 300;
 
-/// A client's call that is not finished.
-pub struct OpenCall<'a> {
-    pub id: &'a CallId,
-    pub may_have_had_effect: bool,
-}
-
 /// Every call that leaves the queue is audited once, and its caller gets one last reply. A write is sent only
 /// after its intent is in the audit log.
 #[derive(Default)]
 pub struct Calls {
     queue: Queue,
-    proposals: Proposals,
-    confirmations: Confirmations,
+    pub proposals: Proposals,
+    pub confirmations: Confirmations,
     watcher_budget: WatcherBudget,
     /// When this owner took the room over.
     restored_at: Option<Millis>,
-    /// `None` while the owner has no fresh copy of the tenant.
-    tenant_revision: Option<u64>,
 }
 
 impl Calls {
@@ -70,24 +61,15 @@ impl Calls {
         Self { queue, proposals, confirmations, restored_at: Some(now), ..Self::default() }
     }
 
-    pub fn proposals(&self) -> &Proposals {
-        &self.proposals
-    }
-
-    pub fn confirmations(&self) -> &Confirmations {
-        &self.confirmations
-    }
-
     /// The user of each call in the queue.
     pub fn callers(&self) -> impl Iterator<Item = &UserId> {
         self.queue.iter().map(Call::user_id)
     }
 
-    pub fn open_calls(&self) -> impl Iterator<Item = OpenCall<'_>> {
-        self.queue.iter().filter(|call| call.runs.is_none()).map(|call| OpenCall {
-            id: call.id(),
-            may_have_had_effect: call.is_possibly_delivered() || call.is_proposing(),
-        })
+    /// Each client's call that is not finished, and whether it may have had an effect.
+    pub fn open_calls(&self) -> impl Iterator<Item = (&CallId, bool)> {
+        let calls = self.queue.iter().filter(|call| call.runs.is_none());
+        calls.map(|call| (call.id(), call.is_possibly_delivered() || call.is_proposing()))
     }
 
     pub fn deadlines(&self) -> impl Iterator<Item = Millis> {
@@ -102,7 +84,7 @@ impl Calls {
             // Its one answer went to a stream that broke.
             Some(call) if call.is_abandoned() => cx.emit(Effect::Answer(call.refusal(Reason::ResultLost))),
             Some(_) => {}
-            None => self.admit(Call::new(request, cx.now()), page, members, cx),
+            None => self.admit(Call::new(request, cx.now), page, members, cx),
         }
     }
 
@@ -134,16 +116,13 @@ impl Calls {
 
     /// Sends what can be sent, or gives up on a page that has not come back.
     pub fn dispatch(&mut self, page: &Page, members: &Members, cx: &mut Context) {
-        let now = cx.now();
+        let now = cx.now;
         self.hold_unverified_writes(cx);
         if let Some(reason) = page.link().unreachable(now) {
             // If only the network failed, the tab may yet bring the result of a write.
             let has_left = matches!(page.link(), Link::Asleep { announced: true, .. });
-            self.refuse_where(
-                reason,
-                |call| !call.is_proposing() && (has_left || !call.may_have_written()),
-                cx,
-            );
+            let is_lost = |call: &Call| !call.is_proposing() && (has_left || !call.may_have_written());
+            self.refuse_where(reason, is_lost, cx);
         } else if page.link().is_awake() {
             for call in self.queue.remove(|call| matches!(call.state(), State::Parked(_))) {
                 self.admit(call, page, members, cx);
@@ -173,7 +152,7 @@ impl Calls {
         match &mut answer.outcome {
             Some(Outcome::Output(output)) => {
                 limit_output(output);
-                let bytes = screen_image(output, page.policy(), &call.request.tool, cx.limits().image_bytes);
+                let bytes = screen_image(output, page.policy(), &call.request.tool, cx.limits.image_bytes);
                 image = bytes.map(|bytes| audit::describe_image(output, &bytes));
             }
             Some(Outcome::Refusal(given)) => {
@@ -206,7 +185,7 @@ impl Calls {
         let record = Record {
             image: image.unwrap_or_default(),
             session_record: cx.session_record(answer.record),
-            ..audit::outcome(call, answer, cx.now())
+            ..audit::outcome(call, answer, cx.now)
         };
         cx.emit(Effect::Audit(cx.stamp(record)));
         self.proposals.handle_call_ended(call, answer, cx);
@@ -219,7 +198,7 @@ impl Calls {
     }
 
     pub fn expire(&mut self, cx: &mut Context) {
-        let now = cx.now();
+        let now = cx.now;
         for call in self.queue.iter_mut() {
             if call.become_overdue(now) {
                 cx.emit(Effect::Send(call.cancel_frame(true)));
@@ -232,17 +211,13 @@ impl Calls {
     pub fn recheck(&mut self, page: &Page, members: &Members, cx: &mut Context) {
         let is_unseated = |call: &Call| members.role(call.user_id()).is_none();
         self.abandon_where(Reason::NotAttached, Reason::UnseatedMidWrite, is_unseated, cx);
-        let now = cx.now();
+        let now = cx.now;
         let objection = |call: &Call| admission::recheck(call, page, members, now).err();
         for call in self.queue.remove(|call| objection(call).is_some()) {
             let reason = objection(&call).unwrap_or_default();
             self.refuse(call, reason.into(), cx);
         }
         self.proposals.recheck(page, members, cx);
-    }
-
-    pub fn set_tenant_revision(&mut self, revision: Option<u64>) {
-        self.tenant_revision = revision;
     }
 
     pub fn handle_reverified(&mut self, id: &CallId, verified_at: Option<u64>) {
@@ -254,16 +229,12 @@ impl Calls {
     fn hold_unverified_writes(&mut self, cx: &mut Context) {
         let mut refused = Vec::new();
         for call in self.queue.iter_mut() {
-            if call.hold_if_unverified(self.tenant_revision, cx.now()) {
+            if call.hold_if_unverified(cx.tenant_revision, cx.now) {
                 refused.push(call.id().clone());
             }
         }
-        self.abandon_where(
-            Reason::RelayUnavailable,
-            Reason::ResultLost,
-            |call| refused.contains(call.id()),
-            cx,
-        );
+        let is_refused = |call: &Call| refused.contains(call.id());
+        self.abandon_where(Reason::RelayUnavailable, Reason::ResultLost, is_refused, cx);
     }
 
     pub fn handle_link_lost(&mut self, cx: &mut Context) {
@@ -323,11 +294,10 @@ impl Calls {
 
     /// Answers the calls whose proposal is now stored.
     pub fn acknowledge_proposals(&mut self, cx: &mut Context) {
-        for call in
-            self.queue.remove(|call| call.is_proposing() && cx.revisions.is_stored(call.awaited_revision))
-        {
+        let is_stored = |call: &Call| call.is_proposing() && cx.revisions.is_stored(call.awaited_revision);
+        for call in self.queue.remove(is_stored) {
             if let State::Proposing(id) = call.state() {
-                let answer = self.proposals.acknowledgement(&call.request, id, cx.now());
+                let answer = self.proposals.acknowledgement(&call.request, id, cx.now);
                 self.finish(call, answer, None, cx);
                 cx.changes.proposals = true;
             }
@@ -338,8 +308,8 @@ impl Calls {
     pub fn send_proposals(&self, page: &Page, cx: &mut Context) {
         if std::mem::take(&mut cx.changes.proposals) {
             let is_unanswered =
-                |id: &CallId| self.queue.iter().any(|call| call.is_proposing() && call.id() == id);
-            page.send(relay_frame::Kind::Proposals(self.proposals.to_frame(is_unanswered, cx.now())), cx);
+                |id: &str| self.queue.iter().any(|call| call.is_proposing() && call.id().as_str() == id);
+            page.send(relay_frame::Kind::Proposals(self.proposals.to_frame(is_unanswered, cx.now)), cx);
         }
     }
 
@@ -347,14 +317,5 @@ impl Calls {
         for call in self.proposals.handle_verdicts(verdicts, cx) {
             self.queue.insert(call);
         }
-    }
-
-    pub fn withdraw_proposal(&mut self, id: &ProposalId, cx: &mut Context) -> Revision {
-        self.proposals.withdraw(id, cx);
-        cx.revisions.bump()
-    }
-
-    pub fn expire_proposals(&mut self, cx: &mut Context) {
-        self.proposals.expire(cx);
     }
 }

@@ -3,10 +3,7 @@
 use tabwire_ids::{CallId, ProposalId, UserId};
 use tabwire_proto::{
     audit::{Kind, Record},
-    link::{
-        self, Answer, Binding, Idempotency, Proposed, Reason, Refusal, Verdict, answer::Outcome,
-        proposal::Status,
-    },
+    link::{self, Answer, Proposed, Reason, Refusal, Verdict, answer::Outcome, proposal::Status},
     room::ProposalView,
 };
 use tabwire_rules::{Millis, cut, may_propose, status_name};
@@ -19,7 +16,7 @@ use crate::{
     context::Context,
     members::Members,
     page::Page,
-    snapshot,
+    snapshot::Proposal,
     text::plain_text,
     user::{Caller, User},
 };
@@ -34,66 +31,20 @@ const MAX_ARGUMENT_BYTES: usize = 16_384;
 const MAX_OUTCOME_CHARS: usize = 20_000;
 const MAX_REASON_CHARS: usize = 500;
 
-pub struct Proposal {
-    id: ProposalId,
-    /// The call that made it.
-    call_id: CallId,
-    idempotency: Option<Idempotency>,
-    proposer: Caller,
-    tool: String,
-    /// Dropped once it can no longer run.
-    arguments: String,
-    binding: Option<Binding>,
-    status: Status,
-    /// The operator's, for their verdict.
-    reason: String,
-    answer: Option<Answer>,
-    made_at: Millis,
-    /// When it was made, decided, or answered.
-    changed_at: Millis,
-}
-
 impl Proposal {
-    fn restore(stored: snapshot::Proposal) -> Self {
-        Self {
-            status: stored.status(),
-            id: ProposalId::new(stored.id),
-            call_id: CallId::new(stored.call_id),
-            idempotency: stored.idempotency,
-            proposer: Caller { user: User::restore(stored.user), client: stored.client },
-            tool: stored.tool,
-            arguments: stored.arguments,
-            binding: stored.binding,
-            reason: stored.reason,
-            answer: stored.answer,
-            made_at: stored.made_at,
-            changed_at: stored.changed_at,
-        }
+    fn proposer(&self) -> UserId {
+        UserId::new(&self.user.id)
     }
 
-    fn snapshot(&self) -> snapshot::Proposal {
-        snapshot::Proposal {
-            id: self.id.to_string(),
-            call_id: self.call_id.to_string(),
-            idempotency: self.idempotency.clone(),
-            user: self.proposer.user.profile.clone(),
-            client: self.proposer.client.clone(),
-            tool: self.tool.clone(),
-            arguments: self.arguments.clone(),
-            binding: self.binding,
-            status: self.status.into(),
-            reason: self.reason.clone(),
-            answer: self.answer.clone(),
-            made_at: self.made_at,
-            changed_at: self.changed_at,
-        }
+    fn is_by(&self, user: &UserId) -> bool {
+        self.user.id == user.as_str()
     }
 
     pub fn to_view(&self, origin: &str) -> ProposalView {
         ProposalView {
             origin: origin.to_owned(),
             tool: self.tool.clone(),
-            status: self.status.into(),
+            status: self.status,
             reason: self.reason.clone(),
             answer: self.answer.clone(),
         }
@@ -101,12 +52,12 @@ impl Proposal {
 
     fn to_frame(&self, now: Millis) -> link::Proposal {
         link::Proposal {
-            id: self.id.to_string(),
-            user: Some(self.proposer.user.profile.clone()),
-            client: self.proposer.client.clone(),
+            id: self.id.clone(),
+            user: Some(self.user.clone()),
+            client: self.client.clone(),
             tool: self.tool.clone(),
             arguments: if self.is_pending() { self.arguments.clone() } else { String::new() },
-            status: self.status.into(),
+            status: self.status,
             ttl_ms: (self.changed_at + TTL_MS).saturating_sub(now) as u32,
             running: self.is_running(),
             binding: self.binding,
@@ -117,7 +68,7 @@ impl Proposal {
     fn to_call(&self, repeat: bool, now: Millis) -> Call {
         let request = ToolCall {
             id: CallId::new(self.id.replace("prop_", "call_")),
-            caller: self.proposer.clone(),
+            caller: Caller { user: User::restore(self.user.clone()), client: self.client.clone() },
             tool: self.tool.clone(),
             arguments: self.arguments.clone(),
             idempotency: None,
@@ -128,17 +79,17 @@ impl Proposal {
             token: Token::Absent,
         };
         let mut call = Call::new(request, now);
-        call.runs = Some(self.id.clone());
+        call.runs = Some(ProposalId::new(&self.id));
         call.binding = self.binding;
         call
     }
 
     fn is_pending(&self) -> bool {
-        self.status == Status::Pending
+        self.status() == Status::Pending
     }
 
     fn is_running(&self) -> bool {
-        self.status == Status::Accepted && self.answer.is_none()
+        self.status() == Status::Accepted && self.answer.is_none()
     }
 
     pub fn is_open(&self) -> bool {
@@ -152,18 +103,18 @@ impl Proposal {
 
     /// For one that is pending.
     fn decide(&mut self, status: Status, cx: &mut Context) {
-        self.status = status;
+        self.set_status(status);
         if status != Status::Accepted {
             self.arguments = String::new();
         }
         let kind = if status == Status::Accepted { Kind::Grant } else { Kind::Revocation };
-        let details = Record { tool: self.tool.clone(), proposal: self.id.to_string(), ..Record::default() };
-        cx.audit(kind, &format!("proposal_{}", status_name(status)), Some(self.proposer.id()), details);
+        let details = Record { tool: self.tool.clone(), proposal: self.id.clone(), ..Record::default() };
+        cx.audit(kind, &format!("proposal_{}", status_name(status)), Some(&self.proposer()), details);
         self.mark_changed(cx);
     }
 
     fn mark_changed(&mut self, cx: &mut Context) {
-        self.changed_at = cx.now();
+        self.changed_at = cx.now;
         cx.changes.proposals = true;
         cx.revisions.bump();
     }
@@ -174,24 +125,22 @@ impl Proposal {
 pub struct Proposals(Vec<Proposal>);
 
 impl Proposals {
-    pub fn restore(stored: Vec<snapshot::Proposal>) -> Self {
-        Self(stored.into_iter().map(Proposal::restore).collect())
+    pub fn restore(stored: Vec<Proposal>) -> Self {
+        Self(stored)
     }
 
-    pub fn snapshot(&self) -> Vec<snapshot::Proposal> {
-        self.0.iter().map(Proposal::snapshot).collect()
+    pub fn snapshot(&self) -> Vec<Proposal> {
+        self.0.clone()
     }
 
     /// For a new owner, which cannot know how far they got.
     pub fn running_calls(&self, now: Millis) -> impl Iterator<Item = Call> {
-        self.0
-            .iter()
-            .filter(|proposal| proposal.is_running())
-            .map(move |proposal| proposal.to_call(true, now))
+        let running = self.0.iter().filter(|proposal| proposal.is_running());
+        running.map(move |proposal| proposal.to_call(true, now))
     }
 
     pub fn get(&self, proposer: &UserId, id: &ProposalId) -> Option<&Proposal> {
-        self.0.iter().find(|proposal| proposal.id == *id && proposal.proposer.id() == proposer)
+        self.0.iter().find(|proposal| proposal.id == id.as_str() && proposal.is_by(proposer))
     }
 
     /// The one that an earlier try of this call made.
@@ -200,10 +149,8 @@ impl Proposals {
             (Some(earlier), Some(current)) => earlier.key == current.key,
             _ => false,
         };
-        self.0.iter().find(|proposal| {
-            proposal.proposer.id() == call.caller.id()
-                && (proposal.call_id == call.id || has_same_key(proposal))
-        })
+        let mut own = self.0.iter().filter(|proposal| proposal.is_by(call.caller.id()));
+        own.find(|proposal| proposal.call_id == call.id.as_str() || has_same_key(proposal))
     }
 
     /// The answer to the call that made `id`.
@@ -218,7 +165,7 @@ impl Proposals {
     }
 
     /// Leaves out those whose call `is_unanswered`.
-    pub fn to_frame(&self, is_unanswered: impl Fn(&CallId) -> bool, now: Millis) -> link::Proposals {
+    pub fn to_frame(&self, is_unanswered: impl Fn(&str) -> bool, now: Millis) -> link::Proposals {
         let shown = self.0.iter().filter(|proposal| !is_unanswered(&proposal.call_id));
         link::Proposals { proposals: shown.map(|proposal| proposal.to_frame(now)).collect() }
     }
@@ -231,15 +178,17 @@ impl Proposals {
     pub fn propose(&mut self, call: &ToolCall, page: &Page, cx: &mut Context) -> Result<ProposalId, Refusal> {
         if let Some(earlier) = self.made_by(call) {
             let is_same_call = earlier.idempotency == call.idempotency;
-            return if is_same_call { Ok(earlier.id.clone()) } else { Err(Reason::KeyReused.into()) };
+            return if is_same_call {
+                Ok(ProposalId::new(&earlier.id))
+            } else {
+                Err(Reason::KeyReused.into())
+            };
         }
         let pending = self.0.iter().filter(|proposal| proposal.is_pending());
         if call.arguments.len() > MAX_ARGUMENT_BYTES {
             return Err(Refusal::at_limit(Reason::ProposalTooLarge, MAX_ARGUMENT_BYTES));
         }
-        if pending.clone().filter(|other| other.proposer.id() == call.caller.id()).count()
-            >= MAX_PENDING_PER_USER
-        {
+        if pending.clone().filter(|other| other.is_by(call.caller.id())).count() >= MAX_PENDING_PER_USER {
             return Err(Refusal::at_limit(Reason::TooManyOwnProposals, MAX_PENDING_PER_USER));
         }
         if pending.count() >= MAX_PENDING {
@@ -252,24 +201,25 @@ impl Proposals {
         }
         let id = ProposalId::new(cx.random_id("prop_", 20));
         self.0.push(Proposal {
-            id: id.clone(),
-            call_id: call.id.clone(),
+            id: id.to_string(),
+            call_id: call.id.to_string(),
             idempotency: call.idempotency.clone(),
-            proposer: call.caller.clone(),
+            user: call.caller.user.profile.clone(),
+            client: call.caller.client.clone(),
             tool: call.tool.clone(),
             arguments: call.arguments.clone(),
             binding: page.bind(&call.tool),
-            status: Status::Pending,
+            status: Status::Pending.into(),
             reason: String::new(),
             answer: None,
-            made_at: cx.now(),
-            changed_at: cx.now(),
+            made_at: cx.now,
+            changed_at: cx.now,
         });
         Ok(id)
     }
 
     pub fn withdraw(&mut self, id: &ProposalId, cx: &mut Context) {
-        if let Some(proposal) = self.pending_mut().find(|proposal| proposal.id == *id) {
+        if let Some(proposal) = self.pending_mut().find(|proposal| proposal.id == id.as_str()) {
             proposal.decide(Status::Withdrawn, cx);
         }
     }
@@ -278,14 +228,13 @@ impl Proposals {
     pub fn handle_verdicts(&mut self, verdicts: &[Verdict], cx: &mut Context) -> Vec<Call> {
         let mut calls = Vec::new();
         for proposal in self.pending_mut() {
-            let Some(verdict) = verdicts.iter().find(|verdict| verdict.proposal_id == proposal.id.as_str())
-            else {
+            let Some(verdict) = verdicts.iter().find(|verdict| verdict.proposal_id == proposal.id) else {
                 continue;
             };
             proposal.reason = plain_text(&verdict.reason, MAX_REASON_CHARS);
             proposal.decide(if verdict.accepted { Status::Accepted } else { Status::Dismissed }, cx);
             if verdict.accepted {
-                let mut call = proposal.to_call(false, cx.now());
+                let mut call = proposal.to_call(false, cx.now);
                 call.awaited_revision = cx.revisions.bump();
                 calls.push(call);
             }
@@ -297,20 +246,20 @@ impl Proposals {
         if call.is_proposing() {
             // A refusal promises that nothing will run.
             if let Some(Outcome::Refusal(_)) = answer.outcome {
-                for proposal in self.pending_mut().filter(|proposal| proposal.call_id == *call.id()) {
+                for proposal in self.pending_mut().filter(|proposal| proposal.call_id == call.id().as_str()) {
                     proposal.decide(Status::Cancelled, cx);
                 }
             }
             return;
         }
         let Some(id) = &call.runs else { return };
-        let Some(proposal) = self.0.iter_mut().find(|proposal| proposal.id == *id) else { return };
+        let Some(proposal) = self.0.iter_mut().find(|proposal| proposal.id == id.as_str()) else { return };
         if let Some(Outcome::Output(output)) = &mut proposal.answer.insert(answer.clone()).outcome {
             output.cut = cut(&mut output.text, MAX_OUTCOME_CHARS);
             output.image = None;
         }
         if matches!(call.state(), State::Parked(_)) && !call.is_possibly_delivered() {
-            proposal.status = Status::Refused;
+            proposal.set_status(Status::Refused);
         }
         proposal.arguments = String::new();
         proposal.mark_changed(cx);
@@ -319,21 +268,20 @@ impl Proposals {
     /// Cancels those whose tool or location has changed, and those whose proposer has left or may no longer propose.
     pub fn recheck(&mut self, page: &Page, members: &Members, cx: &mut Context) {
         for proposal in self.pending_mut() {
-            let proposer = &proposal.proposer.user;
-            let is_forbidden = page.has_linked() && !may_propose(page.policy(), &proposer.profile);
+            let is_forbidden = page.has_linked() && !may_propose(page.policy(), &proposal.user);
             if page.has_linked()
                 && let Err(reason) = page.check_binding(proposal.binding, &proposal.tool)
             {
                 proposal.answer = Some(Answer::refused(String::new(), reason));
                 proposal.decide(Status::Cancelled, cx);
-            } else if is_forbidden || page.link().is_gone() || members.role(&proposer.id).is_none() {
+            } else if is_forbidden || page.link().is_gone() || members.role(&proposal.proposer()).is_none() {
                 proposal.decide(Status::Cancelled, cx);
             }
         }
     }
 
     pub fn expire(&mut self, cx: &mut Context) {
-        let now = cx.now();
+        let now = cx.now;
         let is_due = |proposal: &Proposal| proposal.expires_at().is_some_and(|at| now >= at);
         for proposal in self.pending_mut().filter(|proposal| is_due(proposal)) {
             proposal.decide(Status::Expired, cx);

@@ -21,12 +21,8 @@ impl Queue {
     }
 
     pub fn check_other_capacity(&self, user: &UserId) -> Result<(), Refusal> {
-        check_capacity(
-            self.0.iter().filter(|call| !call.is_write()),
-            user,
-            MAX_OTHER_CALLS,
-            Reason::TooManyCalls,
-        )
+        let others = self.0.iter().filter(|call| !call.is_write());
+        check_capacity(others, user, MAX_OTHER_CALLS, Reason::TooManyCalls)
     }
 
     /// After a takeover the gateways repeat their calls in any order, so it may not go last.

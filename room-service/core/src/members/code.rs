@@ -43,7 +43,7 @@ impl PairingCode {
         cx.emit(Effect::PublishCode(digest.clone()));
         let (first, second) = code.split_at(CODE_LENGTH / 2);
         let unsent = Some(format!("{first}-{second}").to_uppercase());
-        Self { digest, unsent, expires_at: cx.now() + PUBLISH_TIMEOUT_MS }
+        Self { digest, unsent, expires_at: cx.now + PUBLISH_TIMEOUT_MS }
     }
 
     /// Returns the frame for the tab, if `digest` is this code's and it has not been sent.

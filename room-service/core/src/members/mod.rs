@@ -42,7 +42,7 @@ pub enum Credential<'a> {
 /// request, and requests count against the limits on seats, so that the tab can grant any that it sees.
 #[derive(Default)]
 pub struct Members {
-    seats: Seats,
+    pub seats: Seats,
     requests: Vec<JoinRequest>,
     /// As the tab last sent them.
     grants: HashMap<UserId, Role>,
@@ -53,10 +53,6 @@ impl Members {
     pub fn restore(seats: Vec<snapshot::Seat>, requests: Vec<snapshot::JoinRequest>) -> Self {
         let requests = requests.into_iter().map(JoinRequest::restore).collect();
         Self { seats: Seats::restore(seats), requests, ..Self::default() }
-    }
-
-    pub fn seats(&self) -> &Seats {
-        &self.seats
     }
 
     pub fn requests(&self) -> &[JoinRequest] {
@@ -96,10 +92,10 @@ impl Members {
     }
 
     pub fn expire(&mut self, cx: &mut Context) {
-        let now = cx.now();
+        let now = cx.now;
         self.code.take_if(|code| now >= code.expires_at());
         cx.changes.access |= self.remove_requests(|request| now >= request.expires_at);
-        if self.seats.remove(|seat| now >= seat.last_used + cx.limits().attachment_idle_ms) {
+        if self.seats.remove(|seat| now >= seat.last_used + cx.limits.attachment_idle_ms) {
             cx.store_access_change();
             self.seats.audit_changes("idled_out", None, cx);
         }
@@ -112,7 +108,7 @@ impl Members {
     }
 
     pub fn handle_code_published(&mut self, digest: &str, page: &Page, cx: &mut Context) {
-        if let Some(frame) = self.code.as_mut().and_then(|code| code.handle_published(digest, cx.now())) {
+        if let Some(frame) = self.code.as_mut().and_then(|code| code.handle_published(digest, cx.now)) {
             page.send(relay_frame::Kind::PairingCode(frame), cx);
         }
     }
@@ -200,7 +196,7 @@ impl Members {
         if is_used_up || terms.barred.iter().any(|barred| barred == caller.id().as_str()) {
             return Err(Reason::InviteInvalid.into());
         }
-        if let Some(reason) = page.link().unreachable(cx.now()) {
+        if let Some(reason) = page.link().unreachable(cx.now) {
             return Err(reason.into());
         }
         let invitation = Invitation {
@@ -221,7 +217,7 @@ impl Members {
     ) -> Result<(), Refusal> {
         self.check_capacity(&caller.user, is_watching(&invitation), sharing, cx)?;
         let id = RequestId::new(cx.random_id("req_", 12));
-        let expires_at = cx.now() + REQUEST_TTL_MS;
+        let expires_at = cx.now + REQUEST_TTL_MS;
         self.requests.push(JoinRequest { id, caller: caller.clone(), via, invitation, expires_at });
         self.seats.set_wants_another(caller.id(), true, cx);
         cx.store_access_change();
@@ -241,7 +237,7 @@ impl Members {
         let others = seated
             .chain(waiting)
             .filter(|(other, invitation)| !other.profile.agent && is_watching(invitation) == watching);
-        let limits = cx.limits();
+        let limits = cx.limits;
         if watching {
             let limit =
                 sharing.session().map_or(limits.watchers, |session| session.watchers.min(limits.watchers));
@@ -280,14 +276,6 @@ impl Members {
     pub fn apply_grants(&mut self, page: &Page, cx: &mut Context) {
         self.seats.apply_grants(&self.grants, page.policy(), cx);
         cx.changes.access = true;
-    }
-
-    pub fn activate_stored(&mut self, cx: &mut Context) {
-        self.seats.activate_stored(cx);
-    }
-
-    pub fn record_activity(&mut self, caller: &Caller, cx: &mut Context) {
-        self.seats.record_activity(caller, cx);
     }
 
     /// Ends the seats and requests of those who match. If there were any, returns the revision that holds that.

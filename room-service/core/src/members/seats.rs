@@ -121,7 +121,7 @@ impl Seats {
     }
 
     /// Seats an approved request as an observer. [`Seats::apply_grants`] then gives it its role.
-    pub fn join(&mut self, request: JoinRequest, cx: &mut Context) {
+    pub(super) fn join(&mut self, request: JoinRequest, cx: &mut Context) {
         let revision = cx.revisions.bump();
         // An observer who was invited to control keeps their seat.
         if let Some(seat) = self.find_mut(request.caller.id()) {
@@ -134,8 +134,8 @@ impl Seats {
             role: Role::Observer,
             invitation: request.invitation.clone(),
             wants_another: false,
-            last_used: cx.now(),
-            stored_use: cx.now(),
+            last_used: cx.now,
+            stored_use: cx.now,
             position: self.seats.last().map_or(0, |last| last.position + 1),
             clients: request.caller.client.iter().cloned().collect(),
             joining: Some(Box::new((request, revision))),
@@ -156,7 +156,7 @@ impl Seats {
         }
     }
 
-    pub fn set_wants_another(&mut self, user: &UserId, wants: bool, cx: &mut Context) {
+    pub(super) fn set_wants_another(&mut self, user: &UserId, wants: bool, cx: &mut Context) {
         if let Some(seat) = self.find_mut(user)
             && seat.wants_another != wants
         {
@@ -166,7 +166,7 @@ impl Seats {
     }
 
     /// Keeps only the seats that the tab grants, in the roles that the grants and the policy allow.
-    pub fn apply_grants(&mut self, grants: &HashMap<UserId, Role>, policy: &Policy, cx: &mut Context) {
+    pub(super) fn apply_grants(&mut self, grants: &HashMap<UserId, Role>, policy: &Policy, cx: &mut Context) {
         let granted = |seat: &Seat| grants.get(&seat.user.id).copied().unwrap_or_default();
         let mut changed = self.remove(|seat| granted(seat) == Role::Unspecified);
 
@@ -188,17 +188,17 @@ impl Seats {
     }
 
     /// True if a seat ended. Then call [`Seats::audit_changes`].
-    pub fn remove(&mut self, which: impl Fn(&Seat) -> bool) -> bool {
+    pub(super) fn remove(&mut self, which: impl Fn(&Seat) -> bool) -> bool {
         self.seats.extract_if(.., |seat| which(seat)).count() > 0
     }
 
     /// Keeps the caller's seat, if they have one, from idling out.
     pub fn record_activity(&mut self, caller: &Caller, cx: &mut Context) {
         let Some(seat) = self.find_mut(caller.id()).filter(|seat| !seat.is_joining()) else { return };
-        seat.last_used = cx.now();
+        seat.last_used = cx.now;
         // Storing every use would put SQL on the path of a read. The cost is that a crash may end a seat 2% early.
-        if cx.now() >= seat.stored_use + cx.limits().attachment_idle_ms / 50 {
-            seat.stored_use = cx.now();
+        if cx.now >= seat.stored_use + cx.limits.attachment_idle_ms / 50 {
+            seat.stored_use = cx.now;
             cx.revisions.bump();
         }
         if let Some(client) = &caller.client
@@ -211,7 +211,7 @@ impl Seats {
     }
 
     /// Audits each role that has changed since the last call. `end_action` and `actor` are for the seats that ended.
-    pub fn audit_changes(&mut self, end_action: &str, actor: Option<&UserId>, cx: &mut Context) {
+    pub(super) fn audit_changes(&mut self, end_action: &str, actor: Option<&UserId>, cx: &mut Context) {
         let roles = self.roles();
         let mut before = BTreeMap::from_iter(std::mem::replace(&mut self.audited, roles));
         for seat in self.seats.iter().filter(|seat| !seat.is_joining()) {
@@ -226,12 +226,8 @@ impl Seats {
             cx.changes.roles.push(seat.user.id.clone());
         }
         for user in before.into_keys() {
-            cx.audit(
-                Kind::Revocation,
-                end_action,
-                Some(&user),
-                Record { actor: or_empty(actor), ..Record::default() },
-            );
+            let details = Record { actor: or_empty(actor), ..Record::default() };
+            cx.audit(Kind::Revocation, end_action, Some(&user), details);
             cx.changes.roles.push(user);
             cx.changes.readers = true;
         }

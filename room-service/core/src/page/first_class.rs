@@ -36,7 +36,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn keeps_off_what_a_client_would_reject() {
+    fn leaves_out_what_a_client_would_reject() {
         let fits =
             |schema: &&str| problem(&Tool { input_schema: (*schema).into(), ..Tool::default() }).is_none();
         assert!(["", r#"{"type":"object","properties":{"a.b":{"oneOf":[{}]}}}"#].iter().all(fits));

@@ -76,7 +76,7 @@ impl Page {
     pub fn new(user: Option<UserId>, cx: &mut Context) -> Self {
         let secret = cx.random_id("", 32);
         let stored = snapshot::Page { user, secret_digest: hex_digest(&secret), ..Default::default() };
-        let mut page = Self::restore(stored, cx.now());
+        let mut page = Self::restore(stored, cx.now);
         page.identity.unsent_secret = Some(secret);
         page
     }
@@ -96,7 +96,7 @@ impl Page {
 
     pub fn snapshot(&self, cx: &Context) -> snapshot::Page {
         snapshot::Page {
-            origin: cx.origin().to_owned(),
+            origin: cx.origin.clone(),
             user: self.identity.user.clone(),
             secret_digest: self.identity.secret_digest.clone(),
             visit: self.identity.visit.clone(),
@@ -190,7 +190,7 @@ impl Page {
     pub fn connect(&mut self, mut visit: Visit, policy: Policy, cx: &mut Context) {
         self.link.connect(cx.revisions.bump());
         if self.identity.unsent_secret.is_none() && visit.number > self.identity.visit.number {
-            self.tools.registered_by = cx.now() + TOOL_REGISTRATION_MS;
+            self.tools.registered_by = cx.now + TOOL_REGISTRATION_MS;
         }
         visit.id.retain(|character| character.is_ascii_alphanumeric());
         cut(&mut visit.id, 64);
@@ -204,11 +204,11 @@ impl Page {
         }
         self.link = Link::Awake;
         let welcome = Welcome {
-            page_id: cx.key().page_id.to_string(),
+            page_id: cx.key.page_id.to_string(),
             secret: self.identity.unsent_secret.take().unwrap_or_default(),
             base_url: String::new(),
-            max_watchers: cx.limits().watchers,
-            max_image_bytes: cx.limits().image_bytes,
+            max_watchers: cx.limits.watchers,
+            max_image_bytes: cx.limits.image_bytes,
         };
         self.send(relay_frame::Kind::Welcome(welcome), cx);
         self.send(relay_frame::Kind::Ceiling(self.policies.ceiling), cx);
@@ -265,21 +265,21 @@ impl Page {
         self.location.title = plain_text(&place.title, MAX_TITLE_CHARS);
         if place.number != self.location.number {
             self.location.number = place.number;
-            self.location.changed_at = cx.now();
+            self.location.changed_at = cx.now;
             cx.changes.access = true;
         }
-        cx.revisions.bump_lazily(cx.now());
+        cx.revisions.bump_lazily(cx.now);
     }
 
     pub fn set_tools(&mut self, tools: ToolList, cx: &mut Context) {
-        let (catalog, warnings) = Catalog::new(tools, cx.limits().first_class_tools);
+        let (catalog, warnings) = Catalog::new(tools, cx.limits.first_class_tools);
         if catalog.tools() != self.catalog().tools() {
-            self.tools.changed_at = cx.now();
+            self.tools.changed_at = cx.now;
             cx.changes.tools = true;
         }
         self.tools.catalog = catalog;
         self.tools.unsent_warnings = warnings;
-        cx.revisions.bump_lazily(cx.now());
+        cx.revisions.bump_lazily(cx.now);
         cx.changes.access = true;
     }
 

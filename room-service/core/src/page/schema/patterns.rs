@@ -10,7 +10,7 @@ use super::validator::{build, children};
 /// For a pattern in a dialect that only the validator reads.
 const UNKNOWN_WIDTH: usize = 1_000;
 
-/// For each pattern, how many places in it one byte can reach at once, at worst.
+/// For each pattern, how many positions in it one byte can reach at once, at worst.
 #[derive(Default)]
 pub struct Widths(BTreeMap<String, usize>);
 
@@ -60,7 +60,7 @@ pub fn drop_slow(schema: &mut Value) -> bool {
     dropped
 }
 
-/// Under these keywords, a schema that lets more through makes the whole let less through.
+/// Under these keywords, a schema that lets more through makes its parent let less through.
 pub fn can_invert(schema: &Value) -> bool {
     ["not", "oneOf", "if", "maxContains"].iter().any(|keyword| schema.get(keyword).is_some())
         || children(schema).any(can_invert)

@@ -1,12 +1,13 @@
-//! A tab's socket, as the room service reaches it through a page gateway.
+//! The ways from a room back to the gateways.
 
 use std::{sync::Arc, time::Duration};
 
-use tabwire_platform::grpc::Outbox;
+use tabwire_platform::{grpc::Outbox, trace::Span};
 use tabwire_proto::{
-    link::{CloseCode, RelayFrame, relay_frame},
-    room::{Redirect, ToPage, to_page},
+    link::{Answer, CloseCode, RelayFrame, relay_frame},
+    room::{CallReply, Redirect, ToPage, call_reply::Kind, to_page},
 };
+use tabwire_rules::outcome_name;
 
 use crate::{store::Epoch, valid_until::ValidUntil};
 
@@ -20,17 +21,14 @@ pub struct PageStream {
     pub liveness: ValidUntil,
 }
 
+/// A tab's socket, as the room service reaches it through a page gateway.
 #[derive(Clone)]
 pub struct Socket {
-    stream: Arc<PageStream>,
-    link_id: u64,
+    pub stream: Arc<PageStream>,
+    pub link_id: u64,
 }
 
 impl Socket {
-    pub fn new(stream: Arc<PageStream>, link_id: u64) -> Self {
-        Self { stream, link_id }
-    }
-
     pub fn is_live(&self) -> bool {
         self.stream.liveness.is_valid()
     }
@@ -57,5 +55,43 @@ impl Socket {
 impl PartialEq for Socket {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.stream, &other.stream) && self.link_id == other.link_id
+    }
+}
+
+/// The way back to an MCP gateway, for one call or one watch.
+#[derive(Clone)]
+pub struct Substream {
+    pub stream: Outbox<CallReply>,
+    pub id: u64,
+}
+
+impl Substream {
+    /// False if its stream has ended.
+    pub fn send(&self, kind: Kind) -> bool {
+        self.send_with_origin(kind, "")
+    }
+
+    pub fn send_with_origin(&self, kind: Kind, origin: &str) -> bool {
+        self.stream.send(CallReply { substream: self.id, kind: Some(kind), origin: origin.to_owned() })
+    }
+}
+
+impl PartialEq for Substream {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id && self.stream.is(&other.stream)
+    }
+}
+
+/// Where one call's reply goes.
+pub struct ReplyTo {
+    pub substream: Substream,
+    pub span: Span,
+}
+
+impl ReplyTo {
+    /// `origin` is the page's, if the caller may know it.
+    pub fn answer(mut self, answer: Answer, origin: Option<&str>) {
+        self.span.set("tabwire.outcome", outcome_name(&answer));
+        self.substream.send_with_origin(Kind::Answer(answer), origin.unwrap_or_default());
     }
 }
