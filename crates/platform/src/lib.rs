@@ -3,7 +3,6 @@
 pub mod app_uris;
 pub mod clock;
 pub mod grpc;
-mod hash;
 pub mod http;
 pub mod keyring;
 pub mod logs;
@@ -20,4 +19,4 @@ pub mod sql;
 pub mod text;
 pub mod trace;
 
-pub use hash::{digest, hex_digest};
+pub use tabwire_crypto::{digest, hex_digest};

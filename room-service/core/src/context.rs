@@ -1,12 +1,12 @@
 //! What every part of a room works with: the time, randomness, and the outbox.
 
 use rand::rngs::StdRng;
+use tabwire_crypto::random_id;
 use tabwire_ids::{UserId, or_empty};
 use tabwire_proto::audit::{Kind, Record};
 use tabwire_rules::Millis;
 
 use crate::{
-    crypto::random_id,
     effect::Effect,
     key::RoomKey,
     revisions::{Revision, Revisions},

@@ -1,9 +1,8 @@
 //! How a room is named.
 
 use rand::CryptoRng;
+use tabwire_crypto::{is_id, random_id};
 use tabwire_ids::{PageId, TenantId};
-
-use crate::crypto::{is_random_id, random_id};
 
 const PREFIX: &str = "pg_";
 const LENGTH: usize = 12;
@@ -17,7 +16,7 @@ pub struct RoomKey {
 impl RoomKey {
     /// `None` if no room can have this name.
     pub fn parse(tenant: &str, page_id: &str) -> Option<Self> {
-        if !is_random_id(page_id, PREFIX, LENGTH) {
+        if !is_id(page_id, PREFIX, LENGTH) {
             return None;
         }
         Some(Self { tenant: TenantId::parse(tenant)?, page_id: PageId::new(page_id) })

@@ -14,7 +14,6 @@
 
 mod calls;
 mod context;
-mod crypto;
 mod effect;
 mod key;
 mod members;
@@ -34,7 +33,6 @@ mod view;
 pub use self::{
     calls::{ToolCall, rejection_record},
     context::Limits,
-    crypto::hex_digest,
     effect::Effect,
     key::RoomKey,
     members::{CODE_TTL_MS, Credential, code_digest},

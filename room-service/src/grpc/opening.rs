@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use tabwire_ids::{TenantId, UserId};
+use tabwire_platform::hex_digest;
 use tabwire_proto::{
     link::CloseCode,
     room::{Redirect, from_page::Opened},
 };
-use tabwire_room_core::{Opener, RoomKey, hex_digest};
+use tabwire_room_core::{Opener, RoomKey};
 
 use crate::{
     actor::RoomActor,

@@ -1,5 +1,6 @@
 //! What the audit log is told about a call.
 
+use tabwire_crypto::hex_digest;
 use tabwire_ids::or_empty;
 use tabwire_proto::{
     audit::{Kind, Record},
@@ -8,7 +9,7 @@ use tabwire_proto::{
 use tabwire_rules::{Millis, confirmation_name, is_tool_name, outcome_name, role_name};
 
 use super::{call::Call, request::ToolCall};
-use crate::{crypto::hex_digest, members::code_digest};
+use crate::members::code_digest;
 
 const MIN_TOKEN_CHARS: usize = 52;
 

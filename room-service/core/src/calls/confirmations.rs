@@ -1,13 +1,13 @@
 //! Confirmations that are asked for in the caller's MCP client.
 
 use serde_json::Value;
+use tabwire_crypto::digest;
 use tabwire_proto::link::{Binding, Reason, Refusal};
 use tabwire_rules::Millis;
 
 use super::request::ToolCall;
 use crate::{
     context::Context,
-    crypto::digest_parts,
     snapshot::{QUESTION_TTL_MS, Question},
 };
 
@@ -83,6 +83,5 @@ fn subject(call: &ToolCall) -> Vec<u8> {
     let mut arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
     arguments.sort_all_objects();
     let client = call.caller.client.clone().unwrap_or_default();
-    digest_parts(&[&client.name, &client.version, &call.tool, &arguments.to_string()].map(String::as_bytes))
-        .to_vec()
+    digest([&client.name, &client.version, &call.tool, &arguments.to_string()]).to_vec()
 }

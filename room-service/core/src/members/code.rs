@@ -1,13 +1,10 @@
 //! The pairing code.
 
+use tabwire_crypto::{hex_digest, is_id};
 use tabwire_proto::link;
 use tabwire_rules::Millis;
 
-use crate::{
-    context::Context,
-    crypto::{hex_digest, is_random_id},
-    effect::Effect,
-};
+use crate::{context::Context, effect::Effect};
 
 pub const CODE_TTL_MS: Millis = 120_000;
 /// A code that could not be published in this time is replaced.
@@ -25,7 +22,7 @@ pub fn code_digest(typed: &str) -> Option<String> {
         other => other,
     };
     let code: String = typed.chars().filter(|character| !is_separator(character)).map(read).collect();
-    if is_random_id(&code, "", CODE_LENGTH) { Some(hex_digest(&code)) } else { None }
+    if is_id(&code, "", CODE_LENGTH) { Some(hex_digest(&code)) } else { None }
 }
 
 /// The tab is sent a code only once it is published, so every replica can find a code that a person can see.

@@ -6,6 +6,7 @@ mod link;
 mod schema;
 mod shared_tools;
 
+use tabwire_crypto::hex_digest;
 use tabwire_ids::UserId;
 use tabwire_proto::link::{
     Ages, Binding, Ceiling, Consent, Hello, Place, Policy, Reason, TimeBox, ToolList, Visit, Warning,
@@ -15,7 +16,7 @@ use tabwire_rules::{Millis, cut, narrow_policy};
 
 use self::catalog::Catalog;
 pub use self::link::Link;
-use crate::{context::Context, crypto::hex_digest, effect::Effect, snapshot, text::plain_text};
+use crate::{context::Context, effect::Effect, snapshot, text::plain_text};
 
 const MAX_TITLE_CHARS: usize = 200;
 /// How long a page that has reloaded may take to register its tools.

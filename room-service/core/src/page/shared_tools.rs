@@ -7,10 +7,10 @@ use std::{
 
 use parking_lot::Mutex;
 use prost::Message as _;
+use tabwire_crypto::digest;
 use tabwire_proto::link::ToolList;
 
 use super::schema::Schema;
-use crate::crypto::digest_parts;
 
 /// By the digest of the list.
 static IN_USE: Mutex<BTreeMap<[u8; 32], Weak<SharedTools>>> = Mutex::new(BTreeMap::new());
@@ -27,7 +27,7 @@ pub struct SharedTools {
 
 impl SharedTools {
     pub fn of(list: ToolList) -> Arc<Self> {
-        let digest = digest_parts(&[&list.encode_to_vec()]);
+        let digest = digest([list.encode_to_vec()]);
         let mut in_use = IN_USE.lock();
         in_use.get(&digest).and_then(Weak::upgrade).unwrap_or_else(|| {
             let schemas = list.tools.iter().map(|_| OnceLock::new()).collect();
