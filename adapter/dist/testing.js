@@ -15,6 +15,13 @@ function shownText(root) {
 function shownCode(root) {
   return root.querySelector(".pairing .code")?.textContent || null;
 }
+function requesterName(root, buttonText) {
+  const button = [...root.querySelectorAll(".card button")].find((it) => it.textContent === buttonText);
+  return button?.closest(".card")?.querySelector(".person bdi")?.textContent;
+}
+function isListed(root, name) {
+  return [...root.querySelectorAll("li.row .person bdi")].some((it) => it.textContent === name);
+}
 
 // adapter/src/testing/index.ts
 var TIMEOUT_MS = 2e4;
@@ -31,8 +38,13 @@ async function pairThroughWidget(page, redeem, role = "driver") {
     "Nobody asked to attach",
     async () => isAnswered ? false : await inWidget(page, locate, name) && true
   );
-  if (isAsking) await clickWidget(page, name);
-  return redeemed;
+  if (!isAsking) return redeemed;
+  const person = await inWidget(page, requesterName, name);
+  await clickWidget(page, name);
+  const result = await redeemed;
+  const listed = async () => await inWidget(page, isListed, person) ? true : null;
+  await until(page, "They never appeared", listed).catch(() => false);
+  return result;
 }
 function pairingCode(page) {
   return until(page, "No pairing code appeared", () => inWidget(page, shownCode));
