@@ -6,7 +6,7 @@ use std::{sync::Arc, time::Duration};
 use futures::{FutureExt as _, Stream, StreamExt as _, stream};
 use rmcp::model::Tool;
 use serde_json::json;
-use tabwire_platform::hex_digest;
+use tabwire_platform::digest;
 use tabwire_proto::{TOOL_LISTS_TOPIC, room::Caller};
 use tokio::time::sleep;
 
@@ -42,8 +42,9 @@ fn changed_key(tenant: &str, user_id: &str) -> SignalKey {
     SignalKey::new(["tools changed", tenant, user_id])
 }
 
+/// It is kept in presence, so a change to its form would tell each client that its list has changed.
 fn fingerprint(tools: &[Tool]) -> String {
-    hex_digest(&json!(tools).to_string())
+    hex::encode(digest([json!(tools).to_string()]))
 }
 
 /// The list that a client was last given. It may have lacked a page that was slow, or have
@@ -156,5 +157,15 @@ impl ListWatch {
     async fn current_fingerprint(&self) -> Option<String> {
         let list = self.first_class.list(&self.caller, PAGE_TIMEOUT).await;
         if list.is_complete { Some(fingerprint(&list.tools)) } else { None }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fingerprint_keeps_the_form_that_is_stored() {
+        assert_eq!(fingerprint(&[]), "04041a39e9767c77f7fc63538c94ad54c941e29bd62a274dfd5f8d26ddecbc95");
     }
 }
