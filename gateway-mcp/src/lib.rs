@@ -3,7 +3,8 @@
 //!
 //! A call goes down through `http`, `mcp`, `tools` and `room_client`, and no layer imports one above it.
 //! On the way, `auth` says who is calling, `limits` whether they may call so much, and `text` words the
-//! result. `pages` serves the two web pages at which a person joins a tab.
+//! result. `pages` serves the two web pages at which a person joins a tab. All of them reach the
+//! shared parts through `services`.
 
 mod auth;
 mod exchange;
@@ -12,6 +13,7 @@ mod limits;
 mod mcp;
 mod pages;
 mod room_client;
+mod services;
 mod signals;
 mod sse;
 mod text;
@@ -30,11 +32,10 @@ use tabwire_tenancy::Directory;
 
 use crate::{
     auth::Authenticator,
-    limits::{GuessLimit, Quotas},
-    mcp::{Handler, Notifier},
+    limits::{Capacity, GuessLimit, Quotas},
     room_client::{RoomClient, Watches},
+    services::Services,
     signals::Signals,
-    tools::{FirstClassTools, ToolRunner},
 };
 pub use crate::{
     mcp::resources,
@@ -52,29 +53,23 @@ pub async fn start(
 ) -> Router {
     let rates = SharedRate::start(presence.clone(), "rates");
     let token_guesses = GuessLimit::new(rates.clone(), "address", settings.max_sign_ins_per_address);
-    let invite_guesses = GuessLimit::new(rates.clone(), "invites", settings.max_sign_ins_per_address);
-    let quotas = Arc::new(Quotas::new(rates, settings.max_requests_per_user));
-
     let rooms = Arc::new(RoomClient::connect(room_services).await);
-    let watches = Watches::new(rooms.clone());
     let signals = Signals::start(presence);
-    let auth =
-        Authenticator::start(directory.clone(), auth_service.clone(), rooms.clone(), token_guesses).await;
-
-    let first_class = FirstClassTools::new(settings.first_class_tools, rooms.clone());
-    let tools = ToolRunner::new(
-        auth.clone(),
-        quotas.clone(),
-        rooms.clone(),
-        watches.clone(),
-        signals.clone(),
-        first_class.clone(),
-    );
-    let notifier = Notifier::start(auth.clone(), watches, signals.clone(), first_class.clone());
-    let handler =
-        Handler::new(auth.clone(), quotas.clone(), rooms.clone(), tools, first_class, notifier.clone());
-
-    let endpoints = http::routes(settings, auth, handler, notifier, signals);
-    let pages = pages::routes(auth_service, rooms, quotas, invite_guesses);
-    directory.serve(endpoints.merge(pages))
+    if settings.first_class_tools {
+        mcp::notifications::follow_rooms(signals.clone());
+    }
+    let services = Arc::new(Services {
+        allowed_origins: settings.mcp_allowed_origins.clone(),
+        first_class_tools: settings.first_class_tools,
+        auth: Authenticator::start(directory, &auth_service, &rooms, token_guesses).await,
+        auth_service,
+        capacity: Capacity::new(settings.max_requests_at_once.get() as usize),
+        quotas: Quotas::new(rates.clone(), settings.max_requests_per_user),
+        streams: Arc::default(),
+        invite_guesses: GuessLimit::new(rates, "invites", settings.max_sign_ins_per_address),
+        watches: Watches::new(rooms.clone()),
+        rooms,
+        signals,
+    });
+    directory.serve(http::routes(&services).merge(pages::routes(services)))
 }

@@ -69,9 +69,8 @@ impl Admission {
         headers: &HeaderMap,
     ) -> Result<String, HandshakeError> {
         if !self.directory.is_current() {
-            return Err(HandshakeError::Unavailable(
-                "The relay cannot check origins just now. Try again.".into(),
-            ));
+            let why = "The relay cannot check origins just now. Try again.";
+            return Err(HandshakeError::Unavailable(why.into()));
         }
         let origin = headers.get(ORIGIN).and_then(|origin| origin.to_str().ok()).unwrap_or_default();
         if !context.tenant.origins.allows(origin) {
@@ -79,9 +78,8 @@ impl Admission {
             let list =
                 if tenant == DEFAULT_TENANT { "TABWIRE_ALLOWED_ORIGINS" } else { "the tenant's origins" };
             tracing::warn!(tenant, "refused a page from the origin {origin:.100}, which is not in {list}");
-            return Err(HandshakeError::Forbidden(format!(
-                "This page's origin is not allowed. Add it to {list}."
-            )));
+            let why = format!("This page's origin is not allowed. Add it to {list}.");
+            return Err(HandshakeError::Forbidden(why));
         }
         if self.permits.available_permits() == 0 {
             return Err(HandshakeError::Unavailable(format!("The relay is {}.", self.at_its_limit())));

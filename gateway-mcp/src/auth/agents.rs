@@ -18,7 +18,7 @@ use tabwire_proto::{
 use tabwire_tenancy::TenantContext;
 use tokio::time::Instant;
 
-use super::{secrets::is_agent_token, tokens::TokenError};
+use super::{identity::Identity, secrets::is_agent_token, tokens::TokenError};
 use crate::{
     limits::GuessLimit,
     room_client::{Invite, RoomClient},
@@ -71,13 +71,14 @@ impl AgentTokens {
         Ok(user)
     }
 
-    pub async fn seat(&self, caller: &Caller, token: &str, wait: Duration) -> Result<(), Refusal> {
-        let key = digest([&caller.tenant, token]);
+    /// Asks the operator, unless the agent has a seat or has asked already, and gives them `wait` to answer.
+    pub async fn seat(&self, identity: &Identity, caller: &Caller, wait: Duration) -> Result<(), Refusal> {
+        let key = digest([&caller.tenant, &identity.token]);
         let agent = self.cache.get(&key).ok_or(Reason::InviteInvalid)?;
         if agent.is_seated.load(Ordering::Relaxed) {
             return Ok(());
         }
-        self.rooms.redeem_invite(caller, &agent.page_id, token, wait).await?;
+        self.rooms.page(caller, &agent.page_id).redeem_invite(&identity.token, wait).await?;
         // The entry may have been replaced during the wait.
         if let Some(agent) = self.cache.get(&key) {
             agent.is_seated.store(true, Ordering::Relaxed);

@@ -4,17 +4,14 @@ use std::{convert::Infallible, future::pending, sync::Arc, time::Duration};
 
 use axum::http::{HeaderMap, HeaderName, header};
 use tabwire_platform::grpc::Channel;
-use tabwire_proto::{
-    link::{Refusal, User},
-    room::Caller,
-};
+use tabwire_proto::link::User;
 use tabwire_tenancy::{Directory, TenantContext};
 use tokio::time::sleep;
 
 use super::{
     agents::AgentTokens,
     identity::{EndpointKind, Identity},
-    sessions::{SESSION_ID, Session, SessionKeys},
+    sessions::{SESSION_ID, SessionKeys},
     tokens::{TokenError, UserTokens},
 };
 use crate::{limits::GuessLimit, room_client::RoomClient};
@@ -31,24 +28,24 @@ pub enum AuthError {
 pub struct Authenticator {
     directory: Arc<Directory>,
     users: UserTokens,
-    agents: AgentTokens,
-    session_keys: Arc<SessionKeys>,
+    pub agents: AgentTokens,
+    pub session_keys: Arc<SessionKeys>,
 }
 
 impl Authenticator {
     /// Returns once the auth service has answered.
     pub async fn start(
-        directory: Arc<Directory>,
-        auth_service: Channel,
-        rooms: Arc<RoomClient>,
+        directory: &Arc<Directory>,
+        auth_service: &Channel,
+        rooms: &Arc<RoomClient>,
         guesses: GuessLimit,
-    ) -> Arc<Self> {
-        Arc::new(Self {
+    ) -> Self {
+        Self {
+            directory: directory.clone(),
+            users: UserTokens::new(auth_service.clone(), directory.clone(), guesses.clone()),
+            agents: AgentTokens::new(rooms.clone(), guesses),
             session_keys: SessionKeys::follow(auth_service.clone(), directory.keys_revision()).await,
-            users: UserTokens::new(auth_service, directory.clone(), guesses.clone()),
-            agents: AgentTokens::new(rooms, guesses),
-            directory,
-        })
+        }
     }
 
     pub async fn authenticate(
@@ -88,7 +85,7 @@ impl Authenticator {
     pub async fn reverify_on_change(&self, identity: &Identity, report: impl Fn(Option<u64>)) -> Infallible {
         let mut changes = self.directory.changes();
         let current = || self.directory.get(identity.context.name()).map(|tenant| tenant.view.revision);
-        while current() == Some(identity.tenant().view.revision) {
+        while current() == Some(identity.context.tenant.view.revision) {
             changes.changed().await.ok();
         }
         loop {
@@ -102,21 +99,6 @@ impl Authenticator {
             }
             sleep(REPORT_INTERVAL).await;
         }
-    }
-
-    /// Returns the `Mcp-Session-Id` of a new session.
-    pub fn seal_session(&self, identity: &Identity, session: &Session) -> Option<String> {
-        self.session_keys.seal(session, identity.context.name(), &identity.user.id)
-    }
-
-    /// Asks the operator, unless the agent has a seat or has asked already, and gives them `wait` to answer.
-    pub async fn seat_agent(
-        &self,
-        identity: &Identity,
-        caller: &Caller,
-        wait: Duration,
-    ) -> Result<(), Refusal> {
-        self.agents.seat(caller, &identity.token, wait).await
     }
 
     async fn verify(

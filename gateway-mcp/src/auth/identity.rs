@@ -3,7 +3,7 @@
 use axum::http::HeaderValue;
 use rmcp::model::Implementation;
 use tabwire_proto::{link::User, room::Caller};
-use tabwire_tenancy::{Tenant, TenantContext};
+use tabwire_tenancy::TenantContext;
 
 use super::sessions::{Session, sanitize_client};
 
@@ -16,28 +16,16 @@ pub enum EndpointKind {
 
 /// Only the authenticator makes one, so its token was valid at its tenant's revision.
 pub struct Identity {
-    pub(super) context: TenantContext,
-    pub(super) endpoint: EndpointKind,
+    /// The tenant is as it was when the request arrived.
+    pub context: TenantContext,
+    pub endpoint: EndpointKind,
     pub(super) token: String,
-    pub(super) user: User,
+    pub user: User,
     pub(super) session: Option<(HeaderValue, Session)>,
-    pub(super) traceparent: String,
+    pub traceparent: String,
 }
 
 impl Identity {
-    /// As it was when the request arrived.
-    pub fn tenant(&self) -> &Tenant {
-        &self.context.tenant
-    }
-
-    pub fn endpoint(&self) -> EndpointKind {
-        self.endpoint
-    }
-
-    pub fn user(&self) -> &User {
-        &self.user
-    }
-
     pub fn is_member(&self) -> bool {
         self.endpoint == EndpointKind::People && !self.user.guest
     }
@@ -48,10 +36,6 @@ impl Identity {
 
     pub fn session_id(&self) -> Option<&[u8]> {
         self.session.as_ref().map(|(id, _)| id.as_bytes())
-    }
-
-    pub fn traceparent(&self) -> &str {
-        &self.traceparent
     }
 
     /// `client` is the one that a message names. Without it, the session's is used.

@@ -11,7 +11,7 @@ use serde_json::json;
 use crate::auth::{AuthError, EndpointKind, TokenError};
 
 pub struct HttpError {
-    status: StatusCode,
+    pub status: StatusCode,
     code: ErrorCode,
     message: String,
 }
@@ -55,10 +55,6 @@ impl HttpError {
             }
         };
         Self::new(status, message)
-    }
-
-    pub fn status(&self) -> StatusCode {
-        self.status
     }
 }
 

@@ -27,6 +27,7 @@ use crate::{
     exchange::{Exchange, cancellation_key},
     limits::Permit,
     mcp::Handler,
+    services::Services,
     signals::Signals,
     sse::SseSender,
     tools::confirm,
@@ -46,21 +47,20 @@ pub struct Post {
 }
 
 pub struct Dispatcher {
-    rmcp: StreamableHttpService<Arc<Handler>, NeverSessionManager>,
+    rmcp: StreamableHttpService<Handler, NeverSessionManager>,
     signals: Arc<Signals>,
 }
 
 impl Dispatcher {
-    pub fn new(handler: Arc<Handler>, signals: Arc<Signals>) -> Self {
+    pub fn new(services: &Arc<Services>) -> Self {
         // Stateless, because rmcp's own sessions live in one process. Host is checked before this route.
         let config = StreamableHttpServerConfig::default()
             .with_legacy_session_mode(false)
             .with_json_response(true)
             .disable_allowed_hosts();
-        Self {
-            rmcp: StreamableHttpService::new(move || Ok(handler.clone()), Arc::default(), config),
-            signals,
-        }
+        let handler = Handler { services: services.clone() };
+        let rmcp = StreamableHttpService::new(move || Ok(handler.clone()), Arc::default(), config);
+        Self { rmcp, signals: services.signals.clone() }
     }
 
     pub async fn dispatch(&self, post: Post, body: Bytes) -> Result<Response, HttpError> {

@@ -1,11 +1,13 @@
-//! How much the gateway takes on: requests at once, calls a minute, and guesses at secrets.
+//! How much the gateway takes on: requests at once, calls a minute, open streams, and guesses at secrets.
 
 mod capacity;
 mod guesses;
 mod quota;
+mod streams;
 
 pub use self::{
     capacity::{Capacity, Permit},
     guesses::GuessLimit,
     quota::{Charge, QuotaKind, Quotas},
+    streams::{StreamLimit, StreamPermit},
 };

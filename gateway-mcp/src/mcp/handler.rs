@@ -15,52 +15,37 @@ use rmcp::{
 };
 
 use super::{
-    notifications::{Notification, Notifier},
+    notifications::{self, LastList, Notification, Subscriptions},
     resources,
 };
 use crate::{
-    auth::{Authenticator, Session},
+    auth::Session,
     exchange::{Context, Exchange},
-    limits::{Charge, QuotaKind, Quotas},
-    room_client::RoomClient,
-    tools::{self, FirstClassTools, ToolRunner, confirm},
+    limits::{Charge, QuotaKind},
+    services::Services,
+    tools::{self, confirm, first_class},
 };
 
 /// How long `tools/list` waits for each page's first-class tools.
 const LIST_TIMEOUT: Duration = Duration::from_secs(2);
 
+#[derive(Clone)]
 pub struct Handler {
-    auth: Arc<Authenticator>,
-    quotas: Arc<Quotas>,
-    rooms: Arc<RoomClient>,
-    tools: ToolRunner,
-    first_class: FirstClassTools,
-    notifier: Arc<Notifier>,
+    pub services: Arc<Services>,
 }
 
 impl Handler {
-    pub fn new(
-        auth: Arc<Authenticator>,
-        quotas: Arc<Quotas>,
-        rooms: Arc<RoomClient>,
-        tools: ToolRunner,
-        first_class: FirstClassTools,
-        notifier: Arc<Notifier>,
-    ) -> Arc<Self> {
-        Arc::new(Self { auth, quotas, rooms, tools, first_class, notifier })
-    }
-
     /// Counts a request that will reach a room.
     fn charge<'a>(&'a self, exchange: &'a Exchange, kind: QuotaKind) -> Result<Charge<'a>, ErrorData> {
         let identity = &exchange.identity;
-        self.quotas.charge(identity.tenant(), identity.user(), kind).map_err(resources::error)
+        self.services.quotas.charge(&identity.context.tenant, &identity.user, kind).map_err(resources::error)
     }
 }
 
 // rmcp moves one future for each request, as large as the largest here. So whatever is large is boxed.
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        tools::server_info(self.first_class.is_enabled())
+        tools::server_info(self.services.first_class_tools)
     }
 
     fn supported_protocol_versions(&self) -> Cow<'static, [ProtocolVersion]> {
@@ -77,7 +62,8 @@ impl ServerHandler for Handler {
         let elicits_forms = confirm::has_forms(&request.capabilities)
             && result.protocol_version != ProtocolVersion::V_2025_03_26;
         let session = Session::new(request.client_info, result.protocol_version.to_string(), elicits_forms);
-        let id = self.auth.seal_session(&exchange.identity, &session);
+        let identity = &exchange.identity;
+        let id = self.services.auth.session_keys.seal(&session, identity.context.name(), &identity.user.id);
         exchange.new_session_id.set(id.ok_or(ErrorData::internal_error("cannot seal a session", None))?).ok();
         Ok(result)
     }
@@ -88,15 +74,15 @@ impl ServerHandler for Handler {
         context: Context,
     ) -> Result<ListToolsResult, ErrorData> {
         let exchange = Exchange::of(&context)?;
-        let mut tools: Vec<_> = tools::fixed_for(exchange.identity.endpoint()).cloned().collect();
-        if self.first_class.is_enabled_for(&exchange.identity) {
+        let mut tools: Vec<_> = tools::fixed_for(exchange.identity.endpoint).cloned().collect();
+        if self.services.has_first_class_tools(&exchange.identity) {
             let caller = exchange.caller(&context);
             // Some clients list only once, so over a limit the fixed tools still come.
             let first_class = match self.charge(exchange, QuotaKind::Calls) {
-                Ok(_) => Box::pin(self.first_class.list(&caller, LIST_TIMEOUT)).await.tools,
+                Ok(_) => Box::pin(first_class::list(&self.services.rooms, &caller, LIST_TIMEOUT)).await.tools,
                 Err(_) => Vec::new(),
             };
-            self.notifier.record_list(&exchange.identity, &caller, &first_class);
+            LastList::of(&self.services.signals, &exchange.identity, &caller).record(&first_class);
             tools.extend(first_class);
         }
         Ok(ListToolsResult::with_all_items(tools).with_ttl_ms(0).with_cache_scope(CacheScope::Private))
@@ -107,7 +93,7 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
-        Box::pin(self.tools.call(Exchange::of(&context)?, &context, request)).await
+        Box::pin(tools::call(&self.services, &context, request)).await
     }
 
     async fn list_resources(
@@ -117,7 +103,7 @@ impl ServerHandler for Handler {
     ) -> Result<ListResourcesResult, ErrorData> {
         let exchange = Exchange::of(&context)?;
         self.charge(exchange, QuotaKind::Calls)?;
-        let pages = Box::pin(self.rooms.list_pages(&exchange.caller(&context))).await;
+        let pages = Box::pin(self.services.rooms.list_pages(&exchange.caller(&context))).await;
         Ok(resources::list(&pages.map_err(resources::error)?))
     }
 
@@ -138,7 +124,7 @@ impl ServerHandler for Handler {
             let page_id = resources::page_of(&request.uri)?;
             let exchange = Exchange::of(&context)?;
             let charge = self.charge(exchange, QuotaKind::StateReads)?;
-            let view = self.rooms.read_state(&exchange.caller(&context), &page_id).await;
+            let view = self.services.rooms.page(&exchange.caller(&context), &page_id).read_state().await;
             let view = charge.refund_if_refused(view).map_err(resources::error)?;
             Ok(resources::state(&page_id, &view).into())
         };
@@ -149,9 +135,10 @@ impl ServerHandler for Handler {
         let page_id = resources::page_of(&request.uri)?;
         let exchange = Exchange::of(&context)?;
         let charge = self.charge(exchange, QuotaKind::Calls)?;
+        let caller = exchange.caller(&context);
         let subscribe = async {
-            let subscriptions = self.notifier.subscriptions(&exchange.identity)?;
-            self.rooms.check_seat(&exchange.caller(&context), &page_id).await.map_err(resources::error)?;
+            let subscriptions = Subscriptions::of(&self.services.signals, &exchange.identity)?;
+            self.services.rooms.page(&caller, &page_id).check_seat().await.map_err(resources::error)?;
             subscriptions.add(&page_id).await
         };
         charge.refund_if_refused(Box::pin(subscribe).await)
@@ -164,7 +151,8 @@ impl ServerHandler for Handler {
     ) -> Result<(), ErrorData> {
         let exchange = Exchange::of(&context)?;
         self.charge(exchange, QuotaKind::Calls)?;
-        self.notifier.subscriptions(&exchange.identity)?.remove(&resources::page_of(&request.uri)?).await
+        let subscriptions = Subscriptions::of(&self.services.signals, &exchange.identity)?;
+        subscriptions.remove(&resources::page_of(&request.uri)?).await
     }
 
     fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {
@@ -175,11 +163,11 @@ impl ServerHandler for Handler {
         let context = subscription.request_context();
         let exchange = Exchange::of(context)?;
         let charge = self.charge(exchange, QuotaKind::Calls)?;
+        let caller = exchange.caller(context);
         let opened =
-            Box::pin(self.notifier.listen(exchange, exchange.caller(context), subscription.accepted())).await;
-        let stream = charge
-            .refund_if_refused(opened)
-            .map_err(|full| ErrorData::invalid_request(full.to_string(), None))?;
+            Box::pin(notifications::listen(&self.services, exchange, caller, subscription.accepted())).await;
+        let stream =
+            charge.refund_if_refused(opened).map_err(|full| ErrorData::invalid_request(full, None))?;
         let mut stream = Box::pin(stream.take_until(subscription.cancelled()));
         let sink = subscription.sink();
         while let Some(notification) = stream.next().await {

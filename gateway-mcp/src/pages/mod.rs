@@ -6,21 +6,13 @@ mod seat;
 
 use std::sync::Arc;
 
-use axum::Router;
-use tabwire_platform::grpc::Channel;
+use axum::{Router, routing::get};
 
-use crate::{
-    limits::{GuessLimit, Quotas},
-    room_client::RoomClient,
-};
+use crate::services::Services;
 
-pub fn routes(
-    auth_service: Channel,
-    rooms: Arc<RoomClient>,
-    quotas: Arc<Quotas>,
-    invite_guesses: GuessLimit,
-) -> Router {
-    let pair = pair::routes(auth_service.clone(), rooms.clone(), quotas.clone());
-    let invite = invite::routes(auth_service, rooms, quotas, invite_guesses);
-    tabwire_web::protect(pair.merge(invite))
+pub fn routes(services: Arc<Services>) -> Router {
+    let routes = Router::new()
+        .route("/pair", get(pair::show).post(pair::submit))
+        .route(invite::ROUTE, get(invite::show).post(invite::submit));
+    tabwire_web::protect(routes.with_state(services))
 }

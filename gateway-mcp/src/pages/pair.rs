@@ -3,16 +3,14 @@
 use std::{sync::Arc, time::Duration};
 
 use axum::{
-    Form, Router,
+    Form,
     extract::{Query, State},
     http::{HeaderMap, StatusCode},
     response::{IntoResponse as _, Response},
-    routing::get,
 };
 use maud::html;
 use serde::Deserialize;
 use tabwire_ids::PageId;
-use tabwire_platform::grpc::Channel;
 use tabwire_proto::{
     auth::Member,
     link::{Reason, Refusal},
@@ -22,21 +20,11 @@ use tabwire_tenancy::TenantContext;
 use tabwire_web::{card, sign_out_form, signed_in};
 
 use super::seat::{self, LONG_POLL};
-use crate::{
-    limits::{QuotaKind, Quotas},
-    room_client::RoomClient,
-    text::wording,
-};
-
-struct PairPage {
-    auth_service: Channel,
-    rooms: Arc<RoomClient>,
-    quotas: Arc<Quotas>,
-}
+use crate::{limits::QuotaKind, services::Services, text::wording};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Fields {
+pub struct Fields {
     code: String,
     /// Set once the request is made.
     page: String,
@@ -48,56 +36,49 @@ struct Visit {
     code: String,
 }
 
-pub fn routes(auth_service: Channel, rooms: Arc<RoomClient>, quotas: Arc<Quotas>) -> Router {
-    let state = Arc::new(PairPage { auth_service, rooms, quotas });
-    Router::new().route("/pair", get(show).post(submit)).with_state(state)
-}
-
 /// A link alone asks for nothing, or any site could attach its visitors to a page of its own.
-async fn show(
-    State(state): State<Arc<PairPage>>,
+pub async fn show(
+    State(services): State<Arc<Services>>,
     context: TenantContext,
     headers: HeaderMap,
     Query(fields): Query<Fields>,
 ) -> Result<Response, Response> {
-    let visit = Visit::new(&state.auth_service, context, &headers, &fields.code).await?;
+    let visit = Visit::new(&services, context, &headers, &fields.code).await?;
     if fields.page.is_empty() {
         return Ok(visit.form(None));
     }
     let page_id = seat::page_id(&fields.page).map_err(|refusal| visit.form(Some(refusal)))?;
-    let outcome = state.rooms.poll_seat(&visit.caller(), &page_id, LONG_POLL).await;
+    let outcome = services.rooms.page(&visit.caller(), &page_id).poll_seat(LONG_POLL).await;
     Ok(visit.outcome(&page_id, outcome))
 }
 
-async fn submit(
-    State(state): State<Arc<PairPage>>,
+pub async fn submit(
+    State(services): State<Arc<Services>>,
     context: TenantContext,
     headers: HeaderMap,
     Form(fields): Form<Fields>,
 ) -> Result<Response, Response> {
-    let visit = Visit::new(&state.auth_service, context, &headers, &fields.code).await?;
+    let visit = Visit::new(&services, context, &headers, &fields.code).await?;
     let caller = visit.caller();
     let refused = |refusal| visit.form(Some(refusal));
-    let charge = state
-        .quotas
-        .charge(&visit.context.tenant, &visit.member.user(), QuotaKind::Calls)
-        .map_err(refused)?;
-    let found = state.rooms.find_code(&caller, &visit.code).await;
+    let charge = services.quotas.charge(&visit.context.tenant, &visit.member.user(), QuotaKind::Calls);
+    let charge = charge.map_err(refused)?;
+    let found = services.rooms.find_code(&caller, &visit.code).await;
     let page_id = charge.refund_if_refused(found).map_err(refused)?;
-    let outcome = state.rooms.redeem_code(&caller, &page_id, &visit.code, Duration::ZERO).await;
+    let outcome = services.rooms.page(&caller, &page_id).redeem_code(&visit.code, Duration::ZERO).await;
     Ok(visit.outcome(&page_id, outcome))
 }
 
 impl Visit {
     async fn new(
-        auth_service: &Channel,
+        services: &Services,
         context: TenantContext,
         headers: &HeaderMap,
         code: &str,
     ) -> Result<Self, Response> {
         let code = seat::sanitize(code);
         let route = format!("/pair?code={code}");
-        let member = signed_in(auth_service, &context, headers, &route).await?;
+        let member = signed_in(&services.auth_service, &context, headers, &route).await?;
         if member.is_guest() {
             let body = html! {
                 p role="alert" { (wording::for_a_person(&Reason::InviteRequired.into())) }

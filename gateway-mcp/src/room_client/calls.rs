@@ -4,7 +4,7 @@
 use std::{convert::Infallible, time::Duration};
 
 use tabwire_ids::{PageId, ReplicaId};
-use tabwire_platform::grpc::{PeerStream, Substream};
+use tabwire_platform::grpc::Substream;
 use tabwire_proto::{
     link::{Reason, answer::Outcome},
     room::{
@@ -16,7 +16,10 @@ use tabwire_rules::DEFAULT_TIMEOUT_MS;
 use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::routing::{Calls, PageKey, Replicas, SEARCH_TIMEOUT};
+use super::{
+    client::RoomClient,
+    routing::{Calls, PageKey, SEARCH_TIMEOUT},
+};
 
 /// A call that may have run is worth its whole deadline, since only the tab can say how it ended.
 const REPEAT_SEARCH_TIMEOUT: Duration = Duration::from_millis(DEFAULT_TIMEOUT_MS);
@@ -40,14 +43,14 @@ pub enum Reply {
 
 /// Returns the reply, and the page's origin if the caller may know it.
 pub async fn call(
-    replicas: &Replicas,
+    rooms: &RoomClient,
     request: &mut CallRequest,
     cancelled: &CancellationToken,
     hooks: &impl CallHooks,
 ) -> (Reply, String) {
     let started = Instant::now();
     let page = PageId::parse(&request.page_id).map(|page_id| PageKey::new(tenant_of(request), page_id));
-    let mut search = replicas.search(page);
+    let mut search = rooms.replicas.search(page);
     loop {
         let timeout = if request.repeat { REPEAT_SEARCH_TIMEOUT } else { SEARCH_TIMEOUT };
         let Some(Some(peer_stream)) = cancelled.run_until_cancelled(search.next(timeout)).await else {
@@ -60,7 +63,7 @@ pub async fn call(
             continue;
         }
         let CallReply { kind, origin, .. } =
-            await_reply(&peer_stream, &mut substream, request, cancelled, hooks).await.unwrap_or_default();
+            await_reply(&mut substream, request, cancelled, hooks).await.unwrap_or_default();
         let reply = match kind {
             Some(call_reply::Kind::Answer(answer)) => {
                 Reply::Outcome(answer.outcome.unwrap_or(Outcome::Refusal(Reason::Unspecified.into())))
@@ -88,26 +91,26 @@ pub async fn call(
     } else {
         Reason::RelayUnavailable
     };
-    audit_refusal(replicas, request, reason);
+    audit_refusal(rooms, request, reason);
     (Reply::Outcome(Outcome::Refusal(reason.into())), String::new())
 }
 
 /// Any replica takes a refused call, and puts it in the audit log.
-pub fn audit_refusal(replicas: &Replicas, request: &CallRequest, reason: Reason) {
+pub fn audit_refusal(rooms: &RoomClient, request: &CallRequest, reason: Reason) {
     let request = CallRequest { refused: Some(reason.into()), arguments: String::new(), ..request.clone() };
-    if let Some(peer_stream) = replicas.any() {
+    if let Some(peer_stream) = rooms.replicas.any() {
         peer_stream.send(CallCommand { substream: 0, kind: Some(call_command::Kind::Call(request)) });
     }
 }
 
 /// A cancelled call is waited for too, since only its room knows whether it ran.
 async fn await_reply(
-    peer_stream: &PeerStream<Calls>,
     substream: &mut Substream<Calls>,
     call: &CallRequest,
     cancelled: &CancellationToken,
     hooks: &impl CallHooks,
 ) -> Option<CallReply> {
+    let peer_stream = substream.peer_stream.clone();
     let report = |verified_at| {
         let reverified = Reverified {
             tenant: tenant_of(call).into(),

@@ -2,12 +2,13 @@
 
 mod calls;
 mod client;
+mod page;
 mod routing;
 mod wait;
 mod watches;
 
 pub use self::{
-    calls::{CallHooks, Reply},
+    calls::{CallHooks, Reply, audit_refusal, call},
     client::{Invite, RoomClient},
     wait::{WaitEnd, wait_for_state},
     watches::{Watch, Watches},

@@ -8,7 +8,10 @@ use tabwire_platform::{
     grpc::{Channel, Mux, Outgoing, PeerStream, Peers, StreamMethod},
     retry,
 };
-use tabwire_proto::room::{CallCommand, CallReply, rooms_client::RoomsClient};
+use tabwire_proto::{
+    link::{Reason, Refusal},
+    room::{CallCommand, CallReply, Redirect, rooms_client::RoomsClient},
+};
 use tokio::time::Instant;
 use tonic::{Response, Result, Streaming};
 
@@ -76,6 +79,31 @@ impl Replicas {
             missing_since: None,
             asked_at: Instant::now(),
         }
+    }
+
+    /// Calls a unary method on the page's owner, or on any replica if there is no page.
+    /// `method` is told whether an earlier try may have had an effect.
+    pub async fn unary<T, F: Future<Output = Result<Response<T>>>>(
+        &self,
+        page: Option<PageKey>,
+        method: impl Fn(RoomsClient<Channel>, bool) -> F,
+    ) -> Result<T, Refusal> {
+        let mut search = self.search(page);
+        let mut is_repeat = false;
+        while let Some(peer_stream) = search.next(SEARCH_TIMEOUT).await {
+            match method(RoomsClient::new(peer_stream.channel.clone()), is_repeat).await {
+                Ok(reply) => {
+                    search.found(&peer_stream);
+                    return Ok(reply.into_inner());
+                }
+                Err(status) => {
+                    let owner = ReplicaId::parse(&Redirect::from(status).replica);
+                    is_repeat |= owner.is_none();
+                    search.missed(owner);
+                }
+            }
+        }
+        Err(Reason::RelayUnavailable.into())
     }
 }
 

@@ -11,8 +11,8 @@ use tabwire_proto::{
 use tokio::time::{Instant, sleep_until};
 
 use super::{
-    client::{RoomClient, millis_until},
-    routing::PageKey,
+    client::RoomClient,
+    page::millis_until,
     watches::{Change, Watches},
 };
 
@@ -32,21 +32,14 @@ pub async fn wait_for_state(
     timeout: Duration,
     stopping: &Stopping,
 ) -> Result<WaitEnd, Refusal> {
-    let rooms = watches.rooms();
-    let page = PageKey::new(&caller.tenant, page_id.clone());
-    let request = ReadStateRequest {
-        caller: Some(caller.clone()),
-        page_id: page_id.into(),
-        after: Some(after),
-        wait_ms: 0,
-        wait_id: rand::random(),
-    };
-    let mut slot = WaitSlot { rooms, page, request, may_be_held: true };
+    let rooms = &watches.rooms;
+    let request = ReadStateRequest { after: Some(after), wait_id: rand::random(), ..Default::default() };
+    let mut slot = WaitSlot { rooms, caller, page_id, request, may_be_held: true };
     let mut deadline = Instant::now() + timeout;
     let mut watch = None;
     let end = loop {
         slot.request.wait_ms = millis_until(deadline);
-        let read = rooms.request_state(slot.page.clone(), &slot.request).await;
+        let read = rooms.page(caller, page_id).request_state(slot.request.clone()).await;
         // A refusal takes no slot, but an earlier round may have.
         let view = read.inspect_err(|_| slot.may_be_held = watch.is_some())?;
         if view.version != after || slot.request.wait_ms == 0 {
@@ -72,7 +65,8 @@ pub async fn wait_for_state(
 /// dropping this frees it earlier.
 struct WaitSlot<'a> {
     rooms: &'a Arc<RoomClient>,
-    page: PageKey,
+    caller: &'a Caller,
+    page_id: &'a PageId,
     request: ReadStateRequest,
     may_be_held: bool,
 }
@@ -81,9 +75,10 @@ impl Drop for WaitSlot<'_> {
     fn drop(&mut self) {
         if self.may_be_held {
             let rooms = self.rooms.clone();
-            let page = self.page.clone();
+            let caller = self.caller.clone();
+            let page_id = self.page_id.clone();
             let request = ReadStateRequest { wait_ms: 0, ..self.request.clone() };
-            tokio::spawn(async move { rooms.request_state(page, &request).await.ok() });
+            tokio::spawn(async move { rooms.page(&caller, &page_id).request_state(request).await.ok() });
         }
     }
 }

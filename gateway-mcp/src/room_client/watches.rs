@@ -60,7 +60,7 @@ impl Watch {
 }
 
 pub struct Watches {
-    rooms: Arc<RoomClient>,
+    pub(super) rooms: Arc<RoomClient>,
     /// Each has a task, which removes it once it has no reader.
     pages: Mutex<HashMap<PageKey, Changes>>,
 }
@@ -68,10 +68,6 @@ pub struct Watches {
 impl Watches {
     pub fn new(rooms: Arc<RoomClient>) -> Arc<Self> {
         Arc::new(Self { rooms, pages: Mutex::default() })
-    }
-
-    pub fn rooms(&self) -> &Arc<RoomClient> {
-        &self.rooms
     }
 
     /// Only for a page that the room has just shown to the caller. It begins with the view that is here already.
@@ -114,7 +110,7 @@ impl Watches {
 
     /// Passes on one owner's views for as long as it has the page. Returns how soon to look for the next.
     async fn follow_owner(&self, page: &PageKey, changes: &Changes) -> Duration {
-        let mut search = self.rooms.search(page.clone());
+        let mut search = self.rooms.replicas.search(Some(page.clone()));
         let (mut views, mut view) = loop {
             let Some(peer_stream) = search.next(SEARCH_TIMEOUT).await else { return REWATCH_DELAY };
             let mut views = ViewStream::open(peer_stream.open_substream(), page);

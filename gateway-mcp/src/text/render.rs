@@ -120,13 +120,9 @@ pub fn pages(pages: &[Page]) -> CallToolResult {
 }
 
 /// The characters that are left for the items of a JSON list.
-pub struct ListBudget(usize);
+pub struct ListBudget(pub usize);
 
 impl ListBudget {
-    pub fn new(chars: usize) -> Self {
-        Self(chars)
-    }
-
     /// Counts `item` and its comma, if they fit.
     pub fn take(&mut self, item: &Value) -> bool {
         let Some(left) = self.0.checked_sub(item.to_string().chars().count() + 1) else { return false };
@@ -146,7 +142,7 @@ pub fn tools(listing: ToolListing, query: &str) -> CallToolResult {
             .map(|tool| [&*tool.name, &tool.title, &tool.description].join(" ").to_lowercase());
         text.is_some_and(|text| query.split_whitespace().all(|word| text.contains(word)))
     };
-    let mut budget = ListBudget::new(MAX_RESULT_CHARS - 1_000);
+    let mut budget = ListBudget(MAX_RESULT_CHARS - 1_000);
     let (tools, left_out): (Vec<_>, Vec<_>) =
         listing.entries.into_iter().filter(matches).map(tool).partition(|tool| budget.take(tool));
     let mut result =

@@ -1,9 +1,6 @@
 //! Puts a room's question to the caller's own client. The room alone judges whether an answer counts.
 
-use std::{
-    sync::{Arc, LazyLock},
-    time::Duration,
-};
+use std::{sync::LazyLock, time::Duration};
 
 use regex::{Captures, Regex};
 use rmcp::model::{CallToolRequestParams, ClientCapabilities, InputRequiredResult};
@@ -70,15 +67,15 @@ pub fn input_required(
 
 /// Asks on the call's own stream, as the 2025 revisions do. Anything but a yes in time is a no.
 pub async fn elicit(
-    signals: &Arc<Signals>,
     invocation: &Invocation<'_>,
     question: Question,
     origin: &str,
     call: &CallRequest,
 ) -> Confirmation {
-    let exchange = invocation.exchange;
+    let Invocation { services, exchange, .. } = invocation;
     let id = random::id("ask_", 26);
-    let mut answers = signals.listen(answer_key(exchange.identity.session_id().unwrap_or_default(), &id));
+    let key = answer_key(exchange.identity.session_id().unwrap_or_default(), &id);
+    let mut answers = services.signals.listen(key);
     exchange.sse.request(&id, METHOD, form(origin, call));
     let answer = tokio::select! {
         answer = answers.next() => Some(answer),

@@ -1,15 +1,23 @@
 //! One `tools/call`, as the tool that runs sees it.
 
+use std::convert::Infallible;
+
 use tabwire_proto::{
     link::{Reason, Refusal},
-    room::Caller,
+    room::{Caller, Progress},
 };
 use tokio_util::sync::CancellationToken;
 
 use super::progress::ProgressReporter;
-use crate::exchange::{Context, Exchange};
+use crate::{
+    exchange::{Context, Exchange},
+    room_client::CallHooks,
+    services::Services,
+    text::wording,
+};
 
 pub struct Invocation<'a> {
+    pub services: &'a Services,
     pub exchange: &'a Exchange,
     pub context: &'a Context,
     pub caller: Caller,
@@ -19,8 +27,9 @@ pub struct Invocation<'a> {
 }
 
 impl<'a> Invocation<'a> {
-    pub fn new(exchange: &'a Exchange, context: &'a Context) -> Self {
+    pub fn new(services: &'a Services, exchange: &'a Exchange, context: &'a Context) -> Self {
         Self {
+            services,
             exchange,
             context,
             caller: exchange.caller(context),
@@ -36,6 +45,19 @@ impl<'a> Invocation<'a> {
     /// From 2026-07-28 a client cancels by hanging up. Before, that meant nothing, and it sends a notification.
     pub fn cancelled(&self) -> &CancellationToken {
         if self.is_sessionless { self.hung_up() } else { &self.exchange.cancelled }
+    }
+}
+
+impl CallHooks for Invocation<'_> {
+    fn on_progress(&self, progress: Progress) {
+        self.progress.set(wording::phase(progress));
+    }
+
+    fn reverify(
+        &self,
+        report: impl Fn(Option<u64>) + Send + Sync,
+    ) -> impl Future<Output = Infallible> + Send {
+        self.services.auth.reverify_on_change(&self.exchange.identity, report)
     }
 }
 

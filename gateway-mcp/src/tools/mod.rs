@@ -3,7 +3,7 @@
 pub(crate) mod arguments;
 mod catalog;
 pub(crate) mod confirm;
-mod first_class;
+pub(crate) mod first_class;
 pub mod integers;
 mod invocation;
 mod page_call;
@@ -12,4 +12,4 @@ mod relay_tools;
 mod runner;
 
 pub use self::catalog::{FIXED, REVISIONS, server_info};
-pub(crate) use self::{catalog::fixed_for, first_class::FirstClassTools, runner::ToolRunner};
+pub(crate) use self::{catalog::fixed_for, runner::call};

@@ -1,6 +1,6 @@
 //! The tools that the relay answers itself: all but `call_page_tool`.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use rmcp::model::{CallToolResult, JsonObject};
 use tabwire_proto::{
@@ -14,7 +14,7 @@ use super::{
     invocation::{Invocation, until_cancelled},
 };
 use crate::{
-    room_client::{RoomClient, WaitEnd, Watches, wait_for_state},
+    room_client::{RoomClient, WaitEnd, wait_for_state},
     text::{render, wording},
 };
 
@@ -23,12 +23,11 @@ pub const PAIR_TIMEOUT: Duration = Duration::from_secs(50);
 
 /// A wait ends when its client hangs up, in any revision, so that it frees its slot in the room.
 pub async fn run(
-    watches: &Arc<Watches>,
     invocation: &Invocation<'_>,
     name: &str,
     given: JsonObject,
 ) -> Result<CallToolResult, Refusal> {
-    let rooms = watches.rooms();
+    let rooms = &invocation.services.rooms;
     let caller = &invocation.caller;
     invocation.progress.set(wording::WAITING);
     match name {
@@ -39,35 +38,35 @@ pub async fn run(
         }
         "list_page_tools" => {
             let arguments::ListTools { page, query } = arguments::read(given)?;
-            let listing = rooms.list_tools(caller, &page.page_id()?).await?;
+            let listing = rooms.page(caller, &page.page_id()?).list_tools().await?;
             Ok(render::tools(listing, &query.unwrap_or_default()))
         }
         "detach_page" => {
             let page_id = arguments::read::<arguments::Page>(given)?.page.page_id()?;
-            rooms.detach(caller, &page_id).await?;
+            rooms.page(caller, &page_id).detach().await?;
             Ok(render::detached(&page_id))
         }
         "get_page_state" => {
             let page_id = arguments::read::<arguments::Page>(given)?.page.page_id()?;
-            let view = rooms.read_state(caller, &page_id).await?;
+            let view = rooms.page(caller, &page_id).read_state().await?;
             Ok(render::success(render::state(&page_id, &view, None)))
         }
         "wait_for_page_state" => {
             invocation.exchange.permit.release();
-            let waiting = wait(watches, invocation, arguments::read(given)?);
+            let waiting = wait(invocation, arguments::read(given)?);
             until_cancelled(invocation.hung_up(), waiting).await.map(render::success)
         }
         "get_proposal" => {
             let arguments::GetProposal { page, proposal, wait_ms } = arguments::read(given)?;
             let page_id = page.page_id()?;
             let id = proposal.proposal_id();
-            let waiting = rooms.get_proposal(caller, &page_id, id.as_ref(), wait_ms.duration());
+            let waiting = rooms.page(caller, &page_id).get_proposal(id.as_ref(), wait_ms.duration());
             until_cancelled(invocation.hung_up(), waiting).await.map(render::proposal)
         }
         "withdraw_proposal" => {
             let arguments::Proposal { page, proposal } = arguments::read(given)?;
             let id = proposal.proposal_id();
-            rooms.withdraw_proposal(caller, &page.page_id()?, id.as_ref()).await.map(render::proposal)
+            rooms.page(caller, &page.page_id()?).withdraw_proposal(id.as_ref()).await.map(render::proposal)
         }
         // Only `list_pages` is left.
         _ => {
@@ -83,7 +82,7 @@ async fn pair(rooms: &RoomClient, caller: &Caller, pairing: Pairing) -> Result<P
     match pairing {
         Pairing::Code(code) => {
             let page_id = rooms.find_code(caller, &code).await?;
-            rooms.redeem_code(caller, &page_id, &code, time_left()).await
+            rooms.page(caller, &page_id).redeem_code(&code, time_left()).await
         }
         Pairing::Invite(secret) => {
             let invite = rooms.find_invite(&caller.tenant, &secret).await?.ok_or(Reason::InviteInvalid)?;
@@ -94,19 +93,18 @@ async fn pair(rooms: &RoomClient, caller: &Caller, pairing: Pairing) -> Result<P
             if !invite.is_one_use {
                 return Err(Reason::InviteNeedsABrowser.into());
             }
-            rooms.redeem_invite(caller, &invite.page_id, &secret, time_left()).await
+            rooms.page(caller, &invite.page_id).redeem_invite(&secret, time_left()).await
         }
     }
 }
 
 async fn wait(
-    watches: &Arc<Watches>,
-    Invocation { caller, exchange, .. }: &Invocation<'_>,
+    Invocation { services, caller, exchange, .. }: &Invocation<'_>,
     arguments::Wait { page, after, timeout_ms }: arguments::Wait,
 ) -> Result<String, Refusal> {
     let page_id = page.page_id()?;
-    let end =
-        wait_for_state(watches, caller, &page_id, after, timeout_ms.duration(), &exchange.stopping).await?;
+    let timeout = timeout_ms.duration();
+    let end = wait_for_state(&services.watches, caller, &page_id, after, timeout, &exchange.stopping).await?;
     Ok(match end {
         WaitEnd::Read(view) => render::state(&page_id, &view, Some(view.version != after)),
         WaitEnd::Changed(change) => {

@@ -134,7 +134,8 @@ impl<S: AsyncRead + AsyncWrite + Unpin> WebSocket<S> {
     }
 
     fn queue(&mut self, opcode: OpCode, payload: &[u8]) {
-        let (header, length) = (FrameHeader { opcode, ..FrameHeader::default() }, payload.len() as u64);
+        let header = FrameHeader { opcode, ..FrameHeader::default() };
+        let length = payload.len() as u64;
         self.unsent.reserve(header.len(length) + payload.len());
         header.format(length, &mut (&mut self.unsent).writer()).expect("memory takes any write");
         self.unsent.extend_from_slice(payload);

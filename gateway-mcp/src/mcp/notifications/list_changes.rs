@@ -12,8 +12,9 @@ use tokio::time::sleep;
 
 use crate::{
     auth::Identity,
+    room_client::RoomClient,
     signals::{Listener, SignalKey, Signals},
-    tools::FirstClassTools,
+    tools::first_class,
 };
 
 /// Changes that come together make one notification.
@@ -56,15 +57,15 @@ pub struct LastList {
 
 impl LastList {
     /// Without a session, all of a user's clients of one name count as one.
-    pub fn of(signals: Arc<Signals>, identity: &Identity, caller: &Caller) -> Self {
+    pub fn of(signals: &Arc<Signals>, identity: &Identity, caller: &Caller) -> Self {
         let name = caller.client.as_ref().map_or("", |client| &client.name);
         let client = identity.session_id().unwrap_or(name.as_bytes());
         let key =
             SignalKey::new([b"tools given", caller.tenant.as_bytes(), caller.user_id().as_bytes(), client]);
-        Self { signals, key }
+        Self { signals: signals.clone(), key }
     }
 
-    /// Does not wait for presence.
+    /// Notes the list, so that the client is told when its tools differ. Does not wait for presence.
     pub fn record(self, tools: &[Tool]) {
         let fingerprint = fingerprint(tools);
         tokio::spawn(async move {
@@ -87,15 +88,11 @@ impl LastList {
 }
 
 /// One item whenever the client's list is out of date.
-pub async fn changes(
-    first_class: FirstClassTools,
-    last_list: LastList,
-    caller: Caller,
-) -> impl Stream<Item = ()> {
+pub async fn changes(rooms: Arc<RoomClient>, last_list: LastList, caller: Caller) -> impl Stream<Item = ()> {
     let changed = last_list.signals.listen(changed_key(&caller.tenant, caller.user_id()));
     let listed = last_list.signals.listen(last_list.key.clone());
     let known = last_list.load().await;
-    let mut watch = ListWatch { first_class, caller, last_list, changed, listed, known, has_notified: false };
+    let mut watch = ListWatch { rooms, caller, last_list, changed, listed, known, has_notified: false };
     if watch.known.is_none() {
         watch.known = watch.current_fingerprint().await;
     }
@@ -106,7 +103,7 @@ pub async fn changes(
 }
 
 struct ListWatch {
-    first_class: FirstClassTools,
+    rooms: Arc<RoomClient>,
     caller: Caller,
     last_list: LastList,
     changed: Listener,
@@ -155,7 +152,7 @@ impl ListWatch {
 
     /// `None` if some page cannot be asked.
     async fn current_fingerprint(&self) -> Option<String> {
-        let list = self.first_class.list(&self.caller, PAGE_TIMEOUT).await;
+        let list = first_class::list(&self.rooms, &self.caller, PAGE_TIMEOUT).await;
         if list.is_complete { Some(fingerprint(&list.tools)) } else { None }
     }
 }

@@ -10,15 +10,15 @@ use tabwire_proto::{
     room::{Caller, StateView},
 };
 
-use crate::room_client::{Watch, Watches};
+use crate::{room_client::Watch, services::Services};
 
 const UNREADABLE_DELAY: Duration = Duration::from_millis(750);
 const UNATTACHED_DELAY: Duration = Duration::from_secs(22);
 
 /// A state that is there at the start counts as a change, so that none is missed between subscribing and
 /// listening, or between two streams.
-pub fn changes(watches: Arc<Watches>, caller: Caller, page_id: PageId) -> impl Stream<Item = ()> {
-    let state = StateWatch { watches, caller, page_id, notified_version: 0, watch: None, readable: None };
+pub fn changes(services: Arc<Services>, caller: Caller, page_id: PageId) -> impl Stream<Item = ()> {
+    let state = StateWatch { services, caller, page_id, notified_version: 0, watch: None, readable: None };
     stream::unfold(state, async |mut state| {
         state.next_change().await;
         Some(((), state))
@@ -26,7 +26,7 @@ pub fn changes(watches: Arc<Watches>, caller: Caller, page_id: PageId) -> impl S
 }
 
 struct StateWatch {
-    watches: Arc<Watches>,
+    services: Arc<Services>,
     caller: Caller,
     page_id: PageId,
     notified_version: u64,
@@ -47,7 +47,7 @@ impl StateWatch {
                 return;
             }
             self.readable = None;
-            let read = self.watches.rooms().read_state(&self.caller, &self.page_id).await;
+            let read = self.services.rooms.page(&self.caller, &self.page_id).read_state().await;
             match read.map_err(|refusal| refusal.reason()) {
                 Ok(StateView { version, access, .. }) => {
                     self.watch();
@@ -67,6 +67,6 @@ impl StateWatch {
     }
 
     fn watch(&mut self) -> &mut Watch {
-        self.watch.get_or_insert_with(|| self.watches.watch(&self.caller.tenant, &self.page_id))
+        self.watch.get_or_insert_with(|| self.services.watches.watch(&self.caller.tenant, &self.page_id))
     }
 }

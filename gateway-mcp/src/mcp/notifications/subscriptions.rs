@@ -11,6 +11,7 @@ use tabwire_proto::link::Reason;
 use tokio::time::{Instant, timeout};
 
 use crate::{
+    auth::Identity,
     mcp::resources::{self, MAX_SUBSCRIPTIONS},
     signals::{Listener, SignalKey, Signals},
 };
@@ -40,8 +41,10 @@ fn unavailable<E>(_: E) -> ErrorData {
 }
 
 impl Subscriptions {
-    pub fn new(signals: Arc<Signals>, session_id: &[u8]) -> Self {
-        Self { signals, key: SignalKey::new([b"session", session_id]) }
+    pub fn of(signals: &Arc<Signals>, identity: &Identity) -> Result<Self, ErrorData> {
+        let advice = "A subscription belongs to a session. Send the Mcp-Session-Id that initialize returned.";
+        let session_id = identity.session_id().ok_or(ErrorData::invalid_request(advice, None))?;
+        Ok(Self { signals: signals.clone(), key: SignalKey::new([b"session", session_id]) })
     }
 
     pub async fn add(&self, page_id: &PageId) -> Result<(), ErrorData> {

@@ -1,0 +1,146 @@
+//! What one caller asks of one page's room, other than a call.
+
+use std::time::Duration;
+
+use tabwire_ids::{PageId, ProposalId, or_empty};
+use tabwire_platform::hex_digest;
+use tabwire_proto::{
+    link::{Reason, Refusal},
+    room::{
+        Caller, Page, PageRequest, PairRequest, ProposalReply, ProposalRequest, ProposalView,
+        ReadStateRequest, StateView, ToolListing, list_tools_reply, pair_reply, proposal_reply,
+        read_state_reply,
+    },
+};
+use tokio::time::Instant;
+
+use super::routing::{PageKey, Replicas};
+
+#[derive(Clone, Copy)]
+pub struct PageClient<'a> {
+    pub(super) replicas: &'a Replicas,
+    pub(super) caller: &'a Caller,
+    pub(super) page_id: &'a PageId,
+}
+
+impl PageClient<'_> {
+    /// Asks for a seat, and gives the operator `wait` to answer.
+    pub async fn redeem_code(self, code: &str, wait: Duration) -> Result<Page, Refusal> {
+        self.pair(PairRequest { code: code.into(), ..PairRequest::default() }, wait).await
+    }
+
+    /// The same by an invite. Someone who has a seat, or waits for one, uses nothing up.
+    pub async fn redeem_invite(self, secret: &str, wait: Duration) -> Result<Page, Refusal> {
+        self.pair(PairRequest { invite_digest: hex_digest(secret), ..PairRequest::default() }, wait).await
+    }
+
+    /// What has become of an earlier request for a seat.
+    pub async fn poll_seat(self, wait: Duration) -> Result<Page, Refusal> {
+        self.pair(PairRequest { inquire: true, ..PairRequest::default() }, wait).await
+    }
+
+    async fn pair(self, request: PairRequest, wait: Duration) -> Result<Page, Refusal> {
+        let request = &PairRequest { caller: self.caller(), page_id: self.page_id.into(), ..request };
+        let deadline = Instant::now() + wait;
+        let reply = self.replicas.unary(self.key(), |mut rooms, repeat| async move {
+            rooms.pair(PairRequest { repeat, wait_ms: millis_until(deadline), ..request.clone() }).await
+        });
+        match reply.await?.outcome.ok_or(Reason::RelayUnavailable)? {
+            pair_reply::Outcome::Page(page) => Ok(page),
+            pair_reply::Outcome::Refusal(refusal) => Err(refusal),
+        }
+    }
+
+    pub async fn list_tools(self) -> Result<ToolListing, Refusal> {
+        self.request_tools(false).await
+    }
+
+    /// The same, but it does not keep the attachment from idling out.
+    pub async fn peek_at_tools(self) -> Result<ToolListing, Refusal> {
+        self.request_tools(true).await
+    }
+
+    async fn request_tools(self, idle: bool) -> Result<ToolListing, Refusal> {
+        let reply = self.replicas.unary(self.key(), |mut rooms, _| async move {
+            rooms.list_tools(PageRequest { caller: self.caller(), page_id: self.page_id.into(), idle }).await
+        });
+        match reply.await?.outcome.ok_or(Reason::RelayUnavailable)? {
+            list_tools_reply::Outcome::Listing(listing) => Ok(listing),
+            list_tools_reply::Outcome::Refusal(refusal) => Err(refusal),
+        }
+    }
+
+    pub async fn detach(self) -> Result<(), Refusal> {
+        let request = &PageRequest { caller: self.caller(), page_id: self.page_id.into(), idle: false };
+        let reply = self
+            .replicas
+            .unary(self.key(), |mut rooms, _| async move { rooms.detach(request.clone()).await });
+        reply.await?.refusal.map_or(Ok(()), Err)
+    }
+
+    pub async fn read_state(self) -> Result<StateView, Refusal> {
+        self.request_state(ReadStateRequest::default()).await
+    }
+
+    /// Whether the caller is attached to a page that has not gone. It may be asleep.
+    pub async fn check_seat(self) -> Result<(), Refusal> {
+        match self.read_state().await {
+            Err(refusal) if refusal.reason() != Reason::PageAsleep => Err(refusal),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) async fn request_state(self, request: ReadStateRequest) -> Result<StateView, Refusal> {
+        let request = &ReadStateRequest { caller: self.caller(), page_id: self.page_id.into(), ..request };
+        let reply = self
+            .replicas
+            .unary(self.key(), |mut rooms, _| async move { rooms.read_state(request.clone()).await });
+        match reply.await?.outcome.ok_or(Reason::RelayUnavailable)? {
+            read_state_reply::Outcome::View(view) => Ok(view),
+            read_state_reply::Outcome::Refusal(refusal) => Err(refusal),
+        }
+    }
+
+    pub async fn get_proposal(
+        self,
+        id: Option<&ProposalId>,
+        wait: Duration,
+    ) -> Result<ProposalView, Refusal> {
+        let deadline = Instant::now() + wait;
+        let reply = self.replicas.unary(self.key(), |mut rooms, _| async move {
+            rooms.get_proposal(self.proposal_request(id, millis_until(deadline))).await
+        });
+        proposal_of(reply.await?)
+    }
+
+    pub async fn withdraw_proposal(self, id: Option<&ProposalId>) -> Result<ProposalView, Refusal> {
+        let reply = self.replicas.unary(self.key(), |mut rooms, _| async move {
+            rooms.withdraw_proposal(self.proposal_request(id, 0)).await
+        });
+        proposal_of(reply.await?)
+    }
+
+    fn proposal_request(self, id: Option<&ProposalId>, wait_ms: u32) -> ProposalRequest {
+        let page_id = self.page_id.into();
+        ProposalRequest { caller: self.caller(), page_id, proposal_id: or_empty(id), wait_ms }
+    }
+
+    fn caller(self) -> Option<Caller> {
+        Some(self.caller.clone())
+    }
+
+    fn key(self) -> Option<PageKey> {
+        Some(PageKey::new(&self.caller.tenant, self.page_id.clone()))
+    }
+}
+
+pub fn millis_until(deadline: Instant) -> u32 {
+    deadline.saturating_duration_since(Instant::now()).as_millis() as u32
+}
+
+fn proposal_of(reply: ProposalReply) -> Result<ProposalView, Refusal> {
+    match reply.outcome.ok_or(Reason::RelayUnavailable)? {
+        proposal_reply::Outcome::Proposal(view) => Ok(view),
+        proposal_reply::Outcome::Refusal(refusal) => Err(refusal),
+    }
+}
