@@ -16,10 +16,10 @@ use crate::{
 #[derive(Subcommand)]
 pub enum Command {
     /// Add a member, or change the one with this id, subject or email
-    ///
-    /// A name matches an existing member only when no id, email or subject is given, and a name with an @
-    /// counts as an email. So a known name with a new email or subject adds a second member. To give a member
-    /// an email or a subject, use `tabwire member edit`, or pass their --id.
+    #[command(after_help = "\
+        A name matches an existing member only when no id, email or subject is given, and a name with an @\n\
+        counts as an email. So a known name with a new email or subject adds a second member.\n\
+        To give a member an email or a subject, use `tabwire member edit`, or pass their --id.")]
     Add {
         /// What the person at a tab sees. An email address alone will do
         #[arg(required_unless_present_any = ["id", "email"])]
