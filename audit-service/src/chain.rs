@@ -73,8 +73,10 @@ impl Walk {
     pub fn step(&mut self, entry: &Entry) -> Result<(), Fault> {
         self.pass_checkpoints()?;
         let seq = self.reached.seq + 1;
-        let record =
-            entry.record.as_ref().filter(|_| entry.seq == seq).ok_or(fault(fault::Kind::Missing, seq))?;
+        let record = match &entry.record {
+            Some(record) if entry.seq == seq => record,
+            _ => return Err(fault(fault::Kind::Missing, seq)),
+        };
         let next = self.reached.after(record);
         if next.hash != entry.hash {
             return Err(fault(fault::Kind::Changed, seq));

@@ -46,9 +46,9 @@ pub async fn apply(store: &Store, tenants: &Tenants, request: ApplyRequest) -> R
         let applied = apply_one(tenants, &mut tx, tenant, entries, request.create_only).await;
         let (outcome, members) = applied.map_err(|error| in_tenant(error, &name))?;
         reply.outcomes.push(outcome.into());
-        reply
-            .kept_out
-            .extend(members.kept_out().iter().map(|id| KeptOut { tenant: name.clone(), user_id: id.into() }));
+        for id in members.kept_out() {
+            reply.kept_out.push(KeptOut { tenant: name.clone(), user_id: id.into() });
+        }
         declarations.push(members);
     }
     declared::finish(tenants, tx, &request.actor, declarations).await?;

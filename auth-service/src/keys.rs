@@ -66,7 +66,7 @@ impl SigningKeys {
         for (id, sealed, _) in self.stored().await? {
             if let Some(resealed) = self.keyring.reseal(SEALING_CONTEXT, &sealed)? {
                 let update = sqlx::query("UPDATE auth_keys SET sealed = $1 WHERE key_id = $2");
-                update.bind(resealed).bind(id).execute(self.store.pool()).await?;
+                update.bind(resealed).bind(id).execute(&self.store.pool).await?;
             }
         }
         Ok(())
@@ -79,12 +79,8 @@ impl SigningKeys {
         } else {
             self.add(&mut tx, ACTIVATION_DELAY_MS).await?;
         }
-        tx.record(
-            Kind::Admin,
-            "keys_rotated",
-            None,
-            if retire_old { "the old keys are retired" } else { "" },
-        );
+        let detail = if retire_old { "the old keys are retired" } else { "" };
+        tx.record(Kind::Admin, "keys_rotated", None, detail);
         tx.commit().await
     }
 
@@ -127,7 +123,7 @@ impl SigningKeys {
 
     async fn stored(&self) -> sqlx::Result<Vec<(i64, String, i64)>> {
         let select = sqlx::query_as("SELECT key_id, sealed, active_at_ms FROM auth_keys ORDER BY key_id");
-        select.fetch_all(self.store.pool()).await
+        select.fetch_all(&self.store.pool).await
     }
 }
 

@@ -6,10 +6,11 @@
 //! 1. `model`: members and identities, without I/O.
 //! 2. `store`: transactions and the audit outbox. `fetch` and `provider`: outbound HTTP, and the OpenID client.
 //! 3. `keys`, `tokens`, `tenants`, `members`: each with its tables.
-//! 4. `apply`, `secret_key`, `maintenance`: work that spans those.
+//! 4. `components` holds one of each. `apply`, `secret_key`, `maintenance`: work that spans them.
 //! 5. `oauth` and `grpc`: the HTTP and gRPC endpoints.
 
 mod apply;
+mod components;
 mod error;
 mod fetch;
 mod grpc;
@@ -46,26 +47,16 @@ use tabwire_tenancy::Directory;
 use tonic::service::Routes;
 
 use crate::{
+    components::Components,
     fetch::Fetcher,
-    grpc::{AuthApi, KeysApi, MembersApi, TenantsApi, TokensApi},
-    keys::SigningKeys,
-    maintenance::Maintenance,
+    grpc::AuthApi,
     members::{members_file, owner},
     oauth::OAuthServer,
-    store::Store,
-    tenants::{Feed, Tenants},
+    tenants::Feed,
 };
 pub use crate::{members::owner::read_token_file, secret_key::sealed_secrets};
 
-/// Wires the parts together.
-pub struct AuthService {
-    settings: Settings,
-    keyring: Keyring,
-    audit: Channel,
-    store: Store,
-    keys: SigningKeys,
-    tenants: Tenants,
-}
+pub struct AuthService(Arc<Components>);
 
 /// A running replica.
 pub struct Serving {
@@ -83,9 +74,9 @@ pub async fn check_provider(settings: &Settings, issuer: &str) -> Result<()> {
 
 impl AuthService {
     pub async fn open(settings: &Settings, pool: Pool, keyring: Keyring, audit: Channel) -> Result<Self> {
-        let service = Self::open_without_keys(settings, pool, keyring, audit).await?;
-        service.keys.prepare().await?;
-        Ok(service)
+        let components = Components::open(settings, pool, keyring, audit).await?;
+        components.keys.prepare().await?;
+        Ok(Self(Arc::new(components)))
     }
 
     /// For a database whose secret key is lost. Returns the tenants that lose their settings, and are suspended.
@@ -96,65 +87,43 @@ impl AuthService {
         audit: Channel,
         actor: &str,
     ) -> Result<Vec<String>> {
-        let Self { store, keyring, keys, tenants, .. } =
-            Self::open_without_keys(settings, pool, keyring, audit).await?;
-        secret_key::reset(&store, &keyring, &keys, &tenants, actor).await
+        secret_key::reset(&Components::open(settings, pool, keyring, audit).await?, actor).await
     }
 
     /// The administrators' methods alone, which need nothing running.
     pub fn administration(&self) -> Routes {
-        let Self { settings, store, keys, tenants, .. } = self;
-        let has_members_file = settings.members_file.is_some();
-        Routes::new(TenantsServer::new(TenantsApi { store: store.clone(), tenants: tenants.clone() }))
-            .add_service(MembersServer::new(MembersApi {
-                store: store.clone(),
-                tenants: tenants.clone(),
-                has_members_file,
-            }))
-            .add_service(TokensServer::new(TokensApi { store: store.clone(), tenants: tenants.clone() }))
-            .add_service(KeysServer::new(KeysApi(keys.clone())))
+        Routes::new(TenantsServer::from_arc(self.0.clone()))
+            .add_service(MembersServer::from_arc(self.0.clone()))
+            .add_service(TokensServer::from_arc(self.0.clone()))
+            .add_service(KeysServer::from_arc(self.0.clone()))
     }
 
     /// For local mode. Makes the file if it is missing, and accepts its token.
     pub async fn admit_owner(&self, token_file: &Path) -> Result<()> {
-        owner::admit(&self.store, token_file).await
+        owner::admit(&self.0.store, token_file).await
     }
 
     pub async fn serve(self) -> Result<Serving> {
-        let administration = self.administration();
-        let Self { settings, keyring, audit, store, keys, tenants } = self;
-        let oauth = OAuthServer::new(&settings, &store, &keyring, &keys, &tenants)?;
+        let Components { settings, keyring, store, keys, tenants } = &*self.0;
+        let oauth = OAuthServer::new(&self.0)?;
         keys.reseal().await?;
         tenants.reseal().await?;
         oauth.rechecker.reseal().await?;
         if let Some(file) = &settings.members_file {
             members_file::watch(tenants.clone(), file.clone()).await?;
         }
-        let grpc = administration.add_service(AuthServer::new(AuthApi {
+        let grpc = self.administration().add_service(AuthServer::new(AuthApi {
             store: store.clone(),
-            keyring,
+            keyring: keyring.clone(),
             keys: keys.clone(),
             tenants: tenants.clone(),
-            feed: Feed::start(&store, tenants.clone()).await?,
+            feed: Feed::start(store, tenants.clone()).await?,
             new_guests: PerMinute::new(settings.max_sign_ins_per_address),
         }));
         let directory = Directory::follow(in_process(grpc.clone())).await;
-        let default_retention_days = settings.audit_retention_days;
-        tokio::spawn(Maintenance { store, keys, tenants, audit, default_retention_days }.run());
+        tokio::spawn(maintenance::catch_up(self.0.clone()));
+        tokio::spawn(maintenance::sweep_regularly(self.0.clone()));
         tokio::spawn(oauth.rechecker.clone().run());
-        Ok(Serving { grpc, http: oauth::routes(oauth, &settings, &directory), directory })
-    }
-
-    async fn open_without_keys(
-        settings: &Settings,
-        pool: Pool,
-        keyring: Keyring,
-        audit: Channel,
-    ) -> Result<Self> {
-        let store = Store::open(pool, audit.clone()).await?;
-        let keys = SigningKeys::new(store.clone(), keyring.clone());
-        let tenants =
-            Tenants::new(store.clone(), keyring.clone(), audit.clone(), settings.allowed_origins.names());
-        Ok(Self { settings: settings.clone(), keyring, audit, store, keys, tenants })
+        Ok(Serving { grpc, http: oauth::routes(oauth, settings, &directory), directory })
     }
 }

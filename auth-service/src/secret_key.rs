@@ -3,21 +3,14 @@
 use anyhow::Result;
 use sqlx::AnyConnection;
 use tabwire_ids::TenantId;
-use tabwire_platform::{
-    keyring::{Keyring, Sealed},
-    sql,
-};
+use tabwire_platform::{keyring::Sealed, sql};
 use tabwire_proto::{
     RELAY_LOG,
     audit::Kind,
     auth::{Tenant, TenantState},
 };
 
-use crate::{
-    keys::{self, SigningKeys},
-    store::Store,
-    tenants::{self, Tenants},
-};
+use crate::{components::Components, keys, tenants};
 
 /// The signing keys, newest first, and then the tenants' settings.
 pub async fn sealed_secrets(database: &mut AnyConnection) -> Result<Vec<Sealed>> {
@@ -35,14 +28,9 @@ pub async fn sealed_secrets(database: &mut AnyConnection) -> Result<Vec<Sealed>>
     Ok(secrets)
 }
 
-/// Makes new signing keys, and clears the settings that `keyring` does not open. Returns whose those were.
-pub async fn reset(
-    store: &Store,
-    keyring: &Keyring,
-    keys: &SigningKeys,
-    tenants: &Tenants,
-    actor: &str,
-) -> Result<Vec<String>> {
+/// Makes new signing keys, and clears the settings that the secret key does not open. Returns whose those were.
+pub async fn reset(components: &Components, actor: &str) -> Result<Vec<String>> {
+    let Components { keyring, store, keys, tenants, .. } = components;
     let mut tx = store.begin_revision(&TenantId::new(RELAY_LOG), actor).await?;
     keys.replace_all(&mut tx).await?;
     // Without the provider's refresh token, nobody could ask it about these clients again.

@@ -50,7 +50,7 @@ impl Auth for AuthApi {
     ) -> Result<Response<VerifyTokenReply>> {
         let VerifyTokenRequest { tenant, token, resource } = request.into_inner();
         let tenant = TenantId::parse(&tenant).ok_or_else(unknown_token)?;
-        let pool = self.store.pool();
+        let pool = &self.store.pool;
         let (found, access_expiry_ms) = if tokens::is_secret(&token) {
             (tokens::find(pool, &tenant, Kind::Bearer, By::Secret(&token)).await?, None)
         } else {
@@ -72,7 +72,7 @@ impl Auth for AuthApi {
     ) -> Result<Response<Member>> {
         let VerifySignInRequest { tenant, secret } = request.into_inner();
         let tenant = TenantId::parse(&tenant).ok_or_else(unknown_token)?;
-        let found = tokens::find(self.store.pool(), &tenant, Kind::Browser, By::Secret(&secret)).await?;
+        let found = tokens::find(&self.store.pool, &tenant, Kind::Browser, By::Secret(&secret)).await?;
         Ok(Response::new(found.ok_or_else(unknown_token)?.principal.member.into()))
     }
 
@@ -126,7 +126,7 @@ impl Auth for AuthApi {
         let VerifyPageTokenRequest { tenant, token, audience, origin } = request.into_inner();
         let tenant = TenantId::parse(&tenant).ok_or_else(unknown_token)?;
         let refused = |reason| Status::unauthenticated(format!("the page token {reason}"));
-        let stored = self.tenants.find(self.store.pool(), &tenant).await?;
+        let stored = self.tenants.find(&self.store.pool, &tenant).await?;
         let keys = stored.and_then(|stored| stored.settings.page_tokens).unwrap_or_default().keys;
         let page_token::Verified { subject, valid_ms } =
             page_token::verify(&token, &keys, &audience, &origin).map_err(refused)?;

@@ -5,14 +5,12 @@ use std::sync::Arc;
 use tabwire_proto::auth::{Done, RotateKeysRequest, keys_server::Keys};
 use tonic::{Request, Response, Result};
 
-use crate::keys::SigningKeys;
-
-pub struct KeysApi(pub SigningKeys);
+use crate::components::Components;
 
 #[tonic::async_trait]
-impl Keys for KeysApi {
+impl Keys for Components {
     async fn rotate(self: Arc<Self>, request: Request<RotateKeysRequest>) -> Result<Response<Done>> {
-        self.0.rotate(request.into_inner().retire_old).await?;
+        self.keys.rotate(request.into_inner().retire_old).await?;
         Ok(Response::new(Done {}))
     }
 }

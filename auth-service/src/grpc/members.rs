@@ -9,42 +9,34 @@ use tabwire_proto::auth::{
 use tonic::{Request, Response, Result, Status};
 
 use crate::{
+    components::Components,
     members::{self, Entry, admin, owner},
     model::{Member, Source},
-    store::Store,
-    tenants::{Tenants, parse_id},
+    tenants::parse_id,
 };
 
-pub struct MembersApi {
-    pub store: Store,
-    pub tenants: Tenants,
-    pub has_members_file: bool,
-}
-
-impl MembersApi {
-    /// Refuses what the next sign-in or the next reading of a file would undo.
-    fn check_edit(&self, old: &Member, new: &Member) -> Result<()> {
-        if old.name == new.name && old.email == new.email && old.subject == new.subject {
-            return Ok(());
-        }
-        let rule = match old.source {
-            Source::TenantsFile => {
-                "this member is in the tenants file; change their name, email or subject there"
-            }
-            Source::MembersFile if self.has_members_file => {
-                "this member is in the members file; change their name or subject there"
-            }
-            Source::Provider if old.email != new.email || old.subject.is_some() && new.subject.is_none() => {
-                "the identity provider let this member in, so it sets their email, and they need a subject"
-            }
-            _ => return Ok(()),
-        };
-        Err(Status::failed_precondition(rule))
+/// Refuses what the next sign-in or the next reading of a file would undo.
+fn check_edit(old: &Member, new: &Member, has_members_file: bool) -> Result<()> {
+    if old.name == new.name && old.email == new.email && old.subject == new.subject {
+        return Ok(());
     }
+    let rule = match old.source {
+        Source::TenantsFile => {
+            "this member is in the tenants file; change their name, email or subject there"
+        }
+        Source::MembersFile if has_members_file => {
+            "this member is in the members file; change their name or subject there"
+        }
+        Source::Provider if old.email != new.email || old.subject.is_some() && new.subject.is_none() => {
+            "the identity provider let this member in, so it sets their email, and they need a subject"
+        }
+        _ => return Ok(()),
+    };
+    Err(Status::failed_precondition(rule))
 }
 
 #[tonic::async_trait]
-impl Members for MembersApi {
+impl Members for Components {
     async fn put(self: Arc<Self>, request: Request<PutMemberRequest>) -> Result<Response<auth::Member>> {
         let PutMemberRequest { tenant, actor, member, create_only } = request.into_inner();
         let entry = Entry::parse(&member.unwrap_or_default(), Source::Added)?;
@@ -67,7 +59,7 @@ impl Members for MembersApi {
             ..current
         };
         let new = Member::parse(&edited, old.source)?;
-        self.check_edit(&old, &new)?;
+        check_edit(&old, &new, self.settings.members_file.is_some())?;
         if edit.unbind {
             if new.subject.is_some() {
                 return Err(Status::failed_precondition(
@@ -108,7 +100,7 @@ impl Members for MembersApi {
         let RemoveMemberRequest { tenant, actor, user } = request.into_inner();
         let (mut tx, _) = self.tenants.begin_revision(&parse_id(&tenant)?, &actor).await?;
         let member = admin::get_member_or_guest(&mut tx, &user).await?;
-        if member.source == Source::MembersFile && self.has_members_file {
+        if member.source == Source::MembersFile && self.settings.members_file.is_some() {
             return Err(Status::failed_precondition(
                 "this member is in the members file; remove their line there",
             ));

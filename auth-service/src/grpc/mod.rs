@@ -6,4 +6,4 @@ mod members;
 mod tenants;
 mod tokens;
 
-pub use self::{auth::AuthApi, keys::KeysApi, members::MembersApi, tenants::TenantsApi, tokens::TokensApi};
+pub use self::auth::AuthApi;

@@ -7,28 +7,20 @@ use tabwire_proto::{
     audit::Kind,
     auth::{
         ApplyReply, ApplyRequest, ChangeOriginsRequest, Done, GetTenantRequest, ListTenantsReply,
-        ListTenantsRequest, SetStateRequest, TenantDetails, TenantState, tenants_server,
+        ListTenantsRequest, SetStateRequest, TenantDetails, TenantState, tenants_server::Tenants,
     },
 };
 use tonic::{Request, Response, Result, Status};
 
 use crate::{
-    apply, members,
-    store::Store,
-    tenants::{
-        StoredTenant, Tenants,
-        check::{self, KEPT},
-        parse_id,
-    },
+    apply,
+    components::Components,
+    members,
+    tenants::{StoredTenant, check, parse_id},
 };
 
-pub struct TenantsApi {
-    pub store: Store,
-    pub tenants: Tenants,
-}
-
 #[tonic::async_trait]
-impl tenants_server::Tenants for TenantsApi {
+impl Tenants for Components {
     async fn apply(self: Arc<Self>, request: Request<ApplyRequest>) -> Result<Response<ApplyReply>> {
         Ok(Response::new(apply::apply(&self.store, &self.tenants, request.into_inner()).await?))
     }
@@ -45,12 +37,12 @@ impl tenants_server::Tenants for TenantsApi {
         if let Some(provider) = &mut settings.provider
             && !provider.client_secret.is_empty()
         {
-            provider.client_secret = KEPT.into();
+            provider.client_secret = check::KEPT.into();
         }
         if let Some(page_tokens) = &mut settings.page_tokens
             && !page_tokens.keys.is_empty()
         {
-            page_tokens.keys = vec![KEPT.into()];
+            page_tokens.keys = vec![check::KEPT.into()];
         }
         settings.members =
             members::list_declared(&self.store, &id).await?.into_iter().map(Into::into).collect();

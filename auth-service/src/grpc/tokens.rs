@@ -11,22 +11,17 @@ use tabwire_proto::auth::{
 use tonic::{Request, Response, Result, Status};
 
 use crate::{
+    components::Components,
     members::{self, admin, owner},
-    store::Store,
-    tenants::{Tenants, parse_id},
+    tenants::parse_id,
     time::DAY_MS,
     tokens::{self, Principal},
 };
 
 const MAX_LIFETIME_MS: u64 = 3_660 * DAY_MS;
 
-pub struct TokensApi {
-    pub store: Store,
-    pub tenants: Tenants,
-}
-
 #[tonic::async_trait]
-impl Tokens for TokensApi {
+impl Tokens for Components {
     async fn create(
         self: Arc<Self>,
         request: Request<CreateTokenRequest>,
@@ -50,11 +45,8 @@ impl Tokens for TokensApi {
         let expires_at_ms = lifetime_ms.map(|lifetime| now_ms() + lifetime);
         let (token, secret) = tokens::create_bearer(&mut tx, &holder, expires_at_ms).await?;
         tx.commit().await?;
-        Ok(Response::new(CreateTokenReply {
-            token: Some(token.into_message(holder.member)),
-            secret,
-            member_added,
-        }))
+        let token = Some(token.into_message(holder.member));
+        Ok(Response::new(CreateTokenReply { token, secret, member_added }))
     }
 
     async fn list(self: Arc<Self>, request: Request<ListTokensRequest>) -> Result<Response<ListTokensReply>> {

@@ -78,7 +78,7 @@ pub async fn delete_idle(store: &Store) -> sqlx::Result<()> {
              SELECT 1 FROM auth_tokens
              WHERE auth_tokens.tenant = auth_people.tenant AND auth_tokens.user_id = auth_people.user_id)",
     );
-    delete.execute(store.pool()).await.map(drop)
+    delete.execute(&store.pool).await.map(drop)
 }
 
 async fn add(tx: &mut Transaction, id: &str, name: &str, invite_digest: &str) -> Result<Member> {

@@ -91,7 +91,7 @@ pub async fn list_declared(store: &Store, tenant: &TenantId) -> Result<Vec<Membe
     let select = sqlx::query(
         "SELECT * FROM auth_people WHERE tenant = $1 AND source = 'declared' AND removed_at_ms IS NULL ORDER BY user_id",
     );
-    Ok(select.bind(tenant.as_str()).try_map(read::member).fetch_all(store.pool()).await?)
+    Ok(select.bind(tenant.as_str()).try_map(read::member).fetch_all(&store.pool).await?)
 }
 
 /// Whom a page token's subject names. `None` if they are no longer a member.
@@ -101,7 +101,7 @@ pub async fn page_user(store: &Store, tenant: &TenantId, subject: &str) -> Resul
          ORDER BY removed_at_ms IS NOT NULL, source = 'provider', subject <> $2, seen_subject <> $2 LIMIT 1",
     );
     let select = select.bind(tenant.as_str()).bind(subject).try_map(read_person);
-    Ok(match select.fetch_optional(store.pool()).await? {
+    Ok(match select.fetch_optional(&store.pool).await? {
         Some(person) if person.is_active() => Some(person.member.id),
         Some(_) => None,
         // Someone who has never signed in has no row yet, and will have their subject as their id.

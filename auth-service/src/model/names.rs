@@ -36,11 +36,7 @@ pub fn is_subject(text: &str) -> bool {
 
 /// For a name that comes from outside, and that nobody is there to correct.
 pub fn plain_name(text: &str) -> String {
-    let shown = one_line(text)
-        .chars()
-        .filter(|character| is_visible(*character))
-        .take(MAX_NAME_CHARS)
-        .collect::<String>();
+    let shown: String = one_line(text).chars().filter(|it| is_visible(*it)).take(MAX_NAME_CHARS).collect();
     // What was cut may have stood beside a space.
     one_line(&shown)
 }

@@ -69,12 +69,8 @@ struct Grant {
 
 impl Grant {
     fn granted(&self, usable_until_ms: u64, refresh_token: String) -> Granted {
-        Granted {
-            id: self.token.id.clone(),
-            user: self.principal.member.id.clone(),
-            usable_until_ms,
-            refresh_token,
-        }
+        let user = self.principal.member.id.clone();
+        Granted { id: self.token.id.clone(), user, usable_until_ms, refresh_token }
     }
 }
 
@@ -142,9 +138,8 @@ impl Grants {
         if BASE64.encode(Sha256::digest(verifier)) != grant.challenge {
             return refuse("invalid_grant", "The code_verifier does not match the code_challenge.");
         }
-        if redirect_uri
-            .is_some_and(|uri| !Url::parse(uri).is_ok_and(|url| url.as_str() == grant.redirect_uri))
-        {
+        let is_same_uri = |uri| Url::parse(uri).is_ok_and(|url| url.as_str() == grant.redirect_uri);
+        if !redirect_uri.is_none_or(is_same_uri) {
             return refuse("invalid_grant", "The redirect_uri is not the one that the code was sent to.");
         }
         let trusted_until_ms = self.trusted_until_ms(tenant, &grant).await?;
@@ -207,13 +202,13 @@ impl Grants {
     async fn find_by_code(&self, requester: &Requester, code: &str) -> Result<Option<Grant>> {
         let select = sqlx::query("SELECT token_id FROM auth_grants WHERE tenant = $1 AND code_digest = $2");
         let select = select.bind(requester.tenant.as_str()).bind(hex_digest(code));
-        let Some(row) = select.fetch_optional(self.store.pool()).await? else { return Ok(None) };
+        let Some(row) = select.fetch_optional(&self.store.pool).await? else { return Ok(None) };
         let id = read::parsed(&row, "token_id", TokenId::parse)?;
         self.find(requester, By::Id(&id)).await
     }
 
     async fn find(&self, requester: &Requester, by: By<'_>) -> Result<Option<Grant>> {
-        let pool = self.store.pool();
+        let pool = &self.store.pool;
         let found = tokens::find(pool, &requester.tenant, Kind::Client, by).await?;
         let Some(ValidToken { token, principal, .. }) = found else { return Ok(None) };
         let select = sqlx::query("SELECT * FROM auth_grants WHERE tenant = $1 AND token_id = $2");

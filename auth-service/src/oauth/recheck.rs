@@ -49,14 +49,14 @@ impl Rechecker {
         let select = sqlx::query_as(
             "SELECT tenant, token_id, provider_token FROM auth_grants WHERE provider_token <> ''",
         );
-        let rows: Vec<(String, String, String)> = select.fetch_all(self.store.pool()).await?;
+        let rows: Vec<(String, String, String)> = select.fetch_all(&self.store.pool).await?;
         for (tenant, id, sealed) in rows {
             if let Some(resealed) = self.keyring.reseal(&sealing_context(&tenant, &id), &sealed).transpose() {
                 let update = sqlx::query(
                     "UPDATE auth_grants SET provider_token = $1 WHERE tenant = $2 AND token_id = $3 AND provider_token = $4",
                 );
                 let update = update.bind(resealed.unwrap_or_default()).bind(tenant).bind(id).bind(sealed);
-                update.execute(self.store.pool()).await?;
+                update.execute(&self.store.pool).await?;
             }
         }
         Ok(())
@@ -100,11 +100,11 @@ impl Rechecker {
                 read::parsed(&row, "token_id", TokenId::parse)?,
             ))
         };
-        select.bind(now_ms() as i64).bind(DUE_AFTER_MS as i64).try_map(ids).fetch_all(self.store.pool()).await
+        select.bind(now_ms() as i64).bind(DUE_AFTER_MS as i64).try_map(ids).fetch_all(&self.store.pool).await
     }
 
     async fn ask_provider(&self, tenant: &TenantId, id: &TokenId) -> Result<()> {
-        let pool = self.store.pool();
+        let pool = &self.store.pool;
         let on_grant = |sql: &'static str| sqlx::query(sql).bind(tenant.as_str()).bind(id.as_str());
         // Only one replica may go on, since a provider may take a refresh token's second use for theft.
         let claim = on_grant(

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use tabwire_platform::{keyring::Keyring, settings::Settings};
+use tabwire_platform::keyring::Keyring;
 
 use super::{clients::Clients, grants::Grants, recheck::Rechecker};
-use crate::{fetch::Fetcher, keys::SigningKeys, store::Store, tenants::Tenants};
+use crate::{components::Components, fetch::Fetcher, keys::SigningKeys, store::Store, tenants::Tenants};
 
 pub struct OAuthServer {
     pub store: Store,
@@ -20,13 +20,8 @@ pub struct OAuthServer {
 }
 
 impl OAuthServer {
-    pub fn new(
-        settings: &Settings,
-        store: &Store,
-        keyring: &Keyring,
-        keys: &SigningKeys,
-        tenants: &Tenants,
-    ) -> anyhow::Result<Self> {
+    pub fn new(components: &Components) -> anyhow::Result<Self> {
+        let Components { settings, keyring, store, keys, tenants } = components;
         let fetcher = Arc::new(Fetcher::new(settings)?);
         let rechecker =
             Arc::new(Rechecker::new(store.clone(), keyring.clone(), tenants.clone(), fetcher.clone()));

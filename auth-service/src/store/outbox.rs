@@ -31,53 +31,41 @@ pub async fn append(database: &mut AnyConnection, records: &[Record]) -> sqlx::R
     Ok(())
 }
 
-#[derive(Clone)]
-pub struct Outbox {
-    pool: Pool,
-    audit: Channel,
-}
-
-impl Outbox {
-    pub fn new(pool: Pool, audit: Channel) -> Self {
-        Self { pool, audit }
-    }
-
-    /// Sends all waiting records. Several replicas may do this at once, since the log skips a record that it has.
-    pub async fn deliver(&self) -> anyhow::Result<()> {
-        // The records of a broken log wait here until it is repaired, and the others overtake them.
-        let mut waiting = 0;
-        loop {
-            // A deleted tenant's records have no generation, and are dropped.
-            let select = sqlx::query_as(
+/// Sends all waiting records. Several replicas may do this at once, since the log skips a record that it has.
+pub async fn deliver(pool: &Pool, audit: &Channel) -> anyhow::Result<()> {
+    // The records of a broken log wait here until it is repaired, and the others overtake them.
+    let mut waiting = 0;
+    loop {
+        // A deleted tenant's records have no generation, and are dropped.
+        let select = sqlx::query_as(
                 "SELECT id, record, CASE WHEN state = 'TENANT_STATE_DELETED' THEN NULL ELSE COALESCE(generation, 0) END
                  FROM auth_outbox LEFT JOIN auth_tenants USING (tenant) ORDER BY position LIMIT $1 OFFSET $2",
             );
-            let rows: Vec<(String, String, Option<i64>)> =
-                select.bind(BATCH).bind(waiting).fetch_all(&self.pool).await?;
-            if rows.is_empty() {
-                return Ok(());
+        let rows: Vec<(String, String, Option<i64>)> =
+            select.bind(BATCH).bind(waiting).fetch_all(pool).await?;
+        if rows.is_empty() {
+            return Ok(());
+        }
+        let mut records = Vec::new();
+        let mut done = Vec::new();
+        for (id, record, generation) in rows {
+            match generation {
+                Some(generation) => records.push(Record {
+                    generation: generation as u64,
+                    ..Record::decode(&*hex::decode(record)?)?
+                }),
+                None => done.push(id),
             }
-            let mut records = Vec::new();
-            let mut done = Vec::new();
-            for (id, record, generation) in rows {
-                match generation {
-                    Some(generation) => records.push(Record {
-                        generation: generation as u64,
-                        ..Record::decode(&*hex::decode(record)?)?
-                    }),
-                    None => done.push(id),
-                }
-            }
-            let ids: Vec<_> = records.iter().map(|record| record.id.clone()).collect();
-            let reply = AuditClient::new(self.audit.clone()).append(AppendRequest { records }).await?;
-            let broken = reply.into_inner().broken;
-            waiting += broken.len() as i64;
-            done.extend((0..).zip(ids).filter(|(index, _)| !broken.contains(index)).map(|(_, id)| id));
+        }
+        let ids: Vec<_> = records.iter().map(|record| record.id.clone()).collect();
+        let reply = AuditClient::new(audit.clone()).append(AppendRequest { records }).await?;
+        let broken = reply.into_inner().broken;
+        waiting += broken.len() as i64;
+        done.extend((0..).zip(ids).filter(|(index, _)| !broken.contains(index)).map(|(_, id)| id));
 
-            let mut connection = self.pool.acquire().await?;
-            for delete in DELETE.over(&connection, &done, |delete, id| delete.bind(id)) {
-                delete.execute(&mut *connection).await?;
-            }
+        let mut connection = pool.acquire().await?;
+        for delete in DELETE.over(&connection, &done, |delete, id| delete.bind(id)) {
+            delete.execute(&mut *connection).await?;
         }
     }
 }

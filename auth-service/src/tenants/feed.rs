@@ -62,7 +62,7 @@ impl Feed {
         let (sender, snapshot) = watch::channel(Snapshot::default());
         let (polled, polled_at) = watch::channel(Instant::now());
         let poll_now = Arc::new(Notify::new());
-        let poller = Poller { tenants, pool: sql::readers(store.pool(), 1), snapshot: sender };
+        let poller = Poller { tenants, pool: sql::readers(&store.pool, 1), snapshot: sender };
         poller.poll().await?;
         tokio::spawn(poller.run(polled, poll_now.clone()));
         Ok(Self { snapshot, polled_at, poll_now })

@@ -3,7 +3,7 @@
 use prost::Message as _;
 use sqlx::{AnyExecutor, Row as _, any::AnyRow};
 use tabwire_ids::TenantId;
-use tabwire_platform::{clock::now_ms, grpc::Channel, keyring::Keyring, sql::number};
+use tabwire_platform::{clock::now_ms, keyring::Keyring, sql::number};
 use tabwire_proto::{
     DEFAULT_TENANT, RELAY_LOG,
     audit::{EraseRequest, Kind, audit_client::AuditClient},
@@ -44,14 +44,13 @@ impl StoredTenant {
 pub struct Tenants {
     store: Store,
     keyring: Keyring,
-    audit: Channel,
     /// From ALLOWED_ORIGINS.
     default_tenants_origins: Vec<String>,
 }
 
 impl Tenants {
-    pub fn new(store: Store, keyring: Keyring, audit: Channel, default_tenants_origins: Vec<String>) -> Self {
-        Self { store, keyring, audit, default_tenants_origins }
+    pub fn new(store: Store, keyring: Keyring, default_tenants_origins: Vec<String>) -> Self {
+        Self { store, keyring, default_tenants_origins }
     }
 
     /// Finds a deleted one too.
@@ -61,7 +60,7 @@ impl Tenants {
     }
 
     pub async fn get(&self, id: &TenantId) -> Result<StoredTenant> {
-        existing(id, self.find(self.store.pool(), id).await?)
+        existing(id, self.find(&self.store.pool, id).await?)
     }
 
     /// The transaction's tenant.
@@ -77,7 +76,7 @@ impl Tenants {
     /// Those that are not deleted, by name.
     pub async fn list(&self) -> Result<Vec<StoredTenant>> {
         let select = "SELECT * FROM auth_tenants WHERE state <> 'TENANT_STATE_DELETED' ORDER BY tenant";
-        sqlx::query(select).fetch_all(self.store.pool()).await?.iter().map(|row| self.decrypt(row)).collect()
+        sqlx::query(select).fetch_all(&self.store.pool).await?.iter().map(|row| self.decrypt(row)).collect()
     }
 
     /// Begins a revision of a tenant that must exist.
@@ -121,7 +120,7 @@ impl Tenants {
     pub async fn erase_deleted_logs(&self) -> Result<()> {
         let select =
             sqlx::query_as("SELECT tenant, generation + 1 FROM auth_tenants WHERE deleted_at_ms IS NOT NULL");
-        let rows: Vec<(String, i64)> = select.fetch_all(self.store.pool()).await?;
+        let rows: Vec<(String, i64)> = select.fetch_all(&self.store.pool).await?;
         for (tenant, next) in rows {
             let request = EraseRequest {
                 tenant: tenant.clone(),
@@ -129,11 +128,11 @@ impl Tenants {
                 ..EraseRequest::default()
             };
             // One that fails is tried again later, and holds up no other.
-            if AuditClient::new(self.audit.clone()).erase(request).await.is_ok() {
+            if AuditClient::new(self.store.audit.clone()).erase(request).await.is_ok() {
                 let done = sqlx::query(
                     "UPDATE auth_tenants SET deleted_at_ms = NULL, generation = $2 WHERE tenant = $1 AND generation < $2",
                 );
-                done.bind(tenant).bind(next).execute(self.store.pool()).await?;
+                done.bind(tenant).bind(next).execute(&self.store.pool).await?;
             }
         }
         Ok(())
@@ -141,11 +140,11 @@ impl Tenants {
 
     /// Moves what an older secret key sealed to the first one.
     pub async fn reseal(&self) -> anyhow::Result<()> {
-        for (name, sealed) in sealed_settings(self.store.pool()).await? {
+        for (name, sealed) in sealed_settings(&self.store.pool).await? {
             if let Some(resealed) = self.keyring.reseal(&sealing_context(&name), &sealed)? {
                 let update =
                     sqlx::query("UPDATE auth_tenants SET sealed = $1 WHERE tenant = $2 AND sealed = $3");
-                update.bind(resealed).bind(name).bind(sealed).execute(self.store.pool()).await?;
+                update.bind(resealed).bind(name).bind(sealed).execute(&self.store.pool).await?;
             }
         }
         Ok(())

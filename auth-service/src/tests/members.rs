@@ -8,7 +8,7 @@ use tabwire_testbed::Database;
 
 use super::{open, tenant};
 use crate::{
-    AuthService,
+    components::Components,
     members::{
         self, Entry, admin,
         admission::{self, Refusal},
@@ -33,7 +33,7 @@ fn someone(subject: &str, email: &str, groups: &[&str]) -> Identity {
 }
 
 /// Returns the member's id.
-async fn sign_in(service: &AuthService, provider: &Provider, identity: Identity) -> Result<String, Refusal> {
+async fn sign_in(service: &Components, provider: &Provider, identity: Identity) -> Result<String, Refusal> {
     let verdict = admission::admit(&service.store, &tenant(), provider, &identity).await.unwrap();
     verdict.map(|member| member.id.to_string())
 }
@@ -49,14 +49,14 @@ fn entry(source: Source, name: &str, email: &str, subject: &str) -> Entry {
 }
 
 /// As `member add` does.
-async fn add(service: &AuthService, name: &str, email: &str, subject: &str) -> Member {
+async fn add(service: &Components, name: &str, email: &str, subject: &str) -> Member {
     let mut tx = service.store.begin(&tenant()).await.unwrap();
     let member = admin::put(&mut tx, entry(Source::Added, name, email, subject), false).await.unwrap();
     tx.commit().await.unwrap();
     member
 }
 
-async fn member_ids(service: &AuthService) -> Vec<String> {
+async fn member_ids(service: &Components) -> Vec<String> {
     let page = members::list(&service.store, &tenant(), "", "", false).await.unwrap();
     page.items.iter().map(|member| member.id.to_string()).collect()
 }
@@ -109,7 +109,7 @@ tabwire_testbed::on_each_database! {
         assert_eq!(verdict("second", "bound@a.test").await, Err(Refusal::EmailTaken));
         assert_eq!(verdict("first", "bound@a.test").await.unwrap(), "bound");
         assert_ne!(verdict("old-issuers", "other@a.test").await.unwrap(), "old-issuers");
-        let client = tokens::find(service.store.pool(), &tenant(), Kind::Client, By::Id(&TokenId::new("client"))).await;
+        let client = tokens::find(&service.store.pool, &tenant(), Kind::Client, By::Id(&TokenId::new("client"))).await;
         assert_eq!(client.unwrap().unwrap().principal.provider_session.unwrap().subject, "first");
     }
 
@@ -136,7 +136,7 @@ tabwire_testbed::on_each_database! {
         declared::finish(&service.tenants, removal, "", vec![declaration]).await.unwrap();
 
         let count = "SELECT COUNT(*), COUNT(NULLIF(is_admin, 0)) FROM auth_people WHERE removed_at_ms IS NULL";
-        let counts: (i64, i64) = sqlx::query_as(count).fetch_one(service.store.pool()).await.unwrap();
+        let counts: (i64, i64) = sqlx::query_as(count).fetch_one(&service.store.pool).await.unwrap();
         assert_eq!(counts, (699, 699));
     }
 
@@ -193,7 +193,7 @@ tabwire_testbed::on_each_database! {
              INSERT INTO auth_people (tenant, user_id, name, name_key, email, subject, is_admin, source, removed_at_ms)
              SELECT 'default', 'm' || n, 'm', 'm', '', '', 0, 'added', 99000000000000 FROM numbers",
         );
-        insert.execute(service.store.pool()).await.unwrap();
+        insert.execute(&service.store.pool).await.unwrap();
         let member = add(&service, "recent", "", "").await;
         let mut tx = service.store.begin(&tenant()).await.unwrap();
         admin::remove(&mut tx, &member).await.unwrap();

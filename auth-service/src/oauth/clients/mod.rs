@@ -121,9 +121,8 @@ impl Clients {
         }
         let cause = match (documents::fetch(&self.fetcher, url).await, stale) {
             (Ok((metadata, fresh_ms)), _) => {
-                return self
-                    .cache(tenant, url, metadata.into_client(&self.app_uris), now, now + fresh_ms)
-                    .await;
+                let client = metadata.into_client(&self.app_uris);
+                return self.cache(tenant, url, client, now, now + fresh_ms).await;
             }
             (Err(FetchError::Unreachable(cause)), Some((client, fetched_at_ms))) => {
                 tracing::warn!(tenant = tenant.as_str(), "using the last good copy of {url}: {cause}");
@@ -131,7 +130,7 @@ impl Clients {
             }
             (Err(FetchError::Withdrawn(cause)), Some(_)) => {
                 let delete = sqlx::query("DELETE FROM auth_clients WHERE tenant = $1 AND client_id = $2");
-                delete.bind(tenant.as_str()).bind(url.as_str()).execute(self.store.pool()).await?;
+                delete.bind(tenant.as_str()).bind(url.as_str()).execute(&self.store.pool).await?;
                 cause
             }
             (Err(FetchError::Unreachable(cause) | FetchError::Withdrawn(cause)), None) => cause,
@@ -158,7 +157,7 @@ impl Clients {
 
     async fn row(&self, tenant: &TenantId, id: &str) -> sqlx::Result<Option<AnyRow>> {
         let select = sqlx::query("SELECT * FROM auth_clients WHERE tenant = $1 AND client_id = $2");
-        select.bind(tenant.as_str()).bind(id.replace('\0', " ")).fetch_optional(self.store.pool()).await
+        select.bind(tenant.as_str()).bind(id.replace('\0', " ")).fetch_optional(&self.store.pool).await
     }
 }
 

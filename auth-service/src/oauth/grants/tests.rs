@@ -4,14 +4,14 @@ use tabwire_testbed::Database;
 use super::*;
 use crate::{
     AuthService,
+    components::Components,
     members::admin,
     oauth::OAuthServer,
     tests::{open, tenant},
 };
 
-fn grants(service: &AuthService) -> Grants {
-    let AuthService { settings, store, keyring, keys, tenants, .. } = service;
-    OAuthServer::new(settings, store, keyring, keys, tenants).unwrap().grants
+fn grants(service: &Components) -> Grants {
+    OAuthServer::new(service).unwrap().grants
 }
 
 fn requester() -> Requester {
@@ -43,13 +43,14 @@ async fn refresh(grants: &Grants, token: &str) -> Result<String, &'static str> {
 
 tabwire_testbed::on_each_database! {
     async fn the_grace_period_allows_for_clock_skew_and_a_wrong_clock_does_not_extend_it(database: &Database) {
-        let grants = grants(&open(database).await);
+        let service = open(database).await;
+        let grants = grants(&service);
         let day_ms = DAY_MS as i64;
         for (clock_error_ms, is_in_grace) in [(5_000, true), (-5_000, true), (day_ms, false), (-day_ms, false)] {
             let first = sign_in(&grants, None).await;
             let second = refresh(&grants, &first).await.unwrap();
             let shift = sqlx::query("UPDATE auth_grants SET refreshed_at_ms = refreshed_at_ms + $1");
-            shift.bind(clock_error_ms).execute(grants.store.pool()).await.unwrap();
+            shift.bind(clock_error_ms).execute(&grants.store.pool).await.unwrap();
 
             let expected = if is_in_grace { Ok(second.clone()) } else { Err("invalid_grant") };
             assert_eq!(refresh(&grants, &first).await, expected, "{clock_error_ms}");
@@ -63,10 +64,10 @@ tabwire_testbed::on_each_database! {
         let with = sign_in(&grants(&service), Some("the provider's")).await;
         let with = refresh(&grants(&service), &with).await.unwrap();
 
-        let AuthService { settings, store, audit, .. } = service;
+        let Store { pool, audit } = service.store.clone();
         let new_key = Keyring::new(&"n".repeat(32)).unwrap();
-        AuthService::reset(&settings, store.pool().clone(), new_key.clone(), audit.clone(), "").await.unwrap();
-        let grants = grants(&AuthService::open(&settings, store.pool().clone(), new_key, audit).await.unwrap());
+        AuthService::reset(&service.settings, pool.clone(), new_key.clone(), audit.clone(), "").await.unwrap();
+        let grants = grants(&AuthService::open(&service.settings, pool, new_key, audit).await.unwrap().0);
         assert_eq!(refresh(&grants, &with).await, Err("invalid_grant"));
         assert!(refresh(&grants, &without).await.is_ok());
     }

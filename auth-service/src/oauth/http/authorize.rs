@@ -3,20 +3,19 @@
 
 use axum::{
     Form,
-    extract::{Query, State, rejection::QueryRejection},
-    http::{HeaderMap, StatusCode},
+    extract::{Query, rejection::QueryRejection},
+    http::StatusCode,
     response::{IntoResponse as _, Response, Result},
 };
 use serde::Deserialize;
-use tabwire_tenancy::TenantContext;
 use tabwire_web::Problem;
 use url::Url;
 
 use super::{
     callback::redirect_to_provider,
-    context::{Shared, is_own_resource, issuer, tenant_id},
-    pages::{self, BAD_TOKEN, Consent, Submission},
+    pages::{self, BAD_TOKEN, Submission},
     pending::Next,
+    request::{OAuthRequest, issuer},
     session,
 };
 use crate::{
@@ -24,7 +23,6 @@ use crate::{
     oauth::{
         authorization::Authorization,
         clients::{MAX_URL_BYTES, Step},
-        server::OAuthServer,
     },
     tokens::Principal,
 };
@@ -47,71 +45,52 @@ pub struct Parameters {
 
 type Given = Result<Query<Parameters>, QueryRejection>;
 
-pub async fn show(
-    State(server): Shared,
-    context: TenantContext,
-    headers: HeaderMap,
-    given: Given,
-) -> Result<Response> {
-    let authorization = check(&server, &context, given, Step::ShowConsent).await?;
-    let principal = signed_in(&server, &context, &headers).await?;
-    let page = consent_page(&server, &context, &headers, &authorization, principal.as_ref()).await?;
-    Ok(pages::consent(&context, page))
+pub async fn show(request: OAuthRequest, given: Given) -> Result<Response> {
+    let authorization = check(&request, given, Step::ShowConsent).await?;
+    let member = signed_in(&request).await?.map(|principal| principal.member);
+    let is_switching = session::is_switching(&request);
+    Ok(pages::consent(&request, &authorization, member.as_ref(), is_switching, None).await?)
 }
 
-pub async fn submit(
-    State(server): Shared,
-    context: TenantContext,
-    headers: HeaderMap,
-    given: Given,
-    Form(form): Form<Submission>,
-) -> Result<Response> {
-    let authorization = check(&server, &context, given, Step::SubmitConsent).await?;
-    Ok(decide(&server, &context, &headers, authorization, form).await?)
+pub async fn submit(request: OAuthRequest, given: Given, Form(form): Form<Submission>) -> Result<Response> {
+    let authorization = check(&request, given, Step::SubmitConsent).await?;
+    Ok(decide(&request, authorization, form).await?)
 }
 
 async fn decide(
-    server: &OAuthServer,
-    context: &TenantContext,
-    headers: &HeaderMap,
+    request: &OAuthRequest,
     authorization: Authorization,
     form: Submission,
 ) -> Result<Response, Problem> {
-    let principal = signed_in(server, context, headers).await?;
-    let page = consent_page(server, context, headers, &authorization, principal.as_ref()).await?;
-    Ok(match (&*form.choice, &principal) {
-        ("deny", _) => session::deny(context, &authorization).into_response(),
+    let principal = signed_in(request).await?;
+    let member = principal.as_ref().map(|principal| &principal.member);
+    let is_switching = session::is_switching(request);
+    match (&*form.choice, &principal) {
+        ("deny", _) => Ok(session::deny(request, &authorization).into_response()),
         ("allow", Some(principal)) if form.user.as_deref() == Some(principal.member.id.as_str()) => {
-            session::allow(server, context, &authorization, principal, None).await?.into_response()
+            Ok(session::allow(request, &authorization, principal, None).await?.into_response())
         }
         ("allow", Some(_)) => {
             let error = match form.user {
                 Some(_) => "Someone else has signed in since this page was shown, so nothing was allowed.",
                 None => "The form did not say who is allowing this client, so nothing was allowed.",
             };
-            pages::consent(context, Consent { error: Some(error), ..page })
+            pages::consent(request, &authorization, member, is_switching, Some(error)).await
         }
-        ("provider", _) => redirect_to_provider(server, context, headers, Next::Allow(authorization)).await?,
-        ("token", _) => match session::check_token(server, context, &form.token).await? {
-            Some(holder) => {
-                session::start(server, context, &Next::Allow(authorization), &holder, None).await?
-            }
-            None => pages::consent(context, Consent { member: None, error: Some(BAD_TOKEN), ..page }),
+        ("provider", _) => redirect_to_provider(request, Next::Allow(authorization)).await,
+        ("token", _) => match session::check_token(request, &form.token).await? {
+            Some(holder) => Ok(session::start(request, &Next::Allow(authorization), &holder, None).await?),
+            None => pages::consent(request, &authorization, None, is_switching, Some(BAD_TOKEN)).await,
         },
         ("switch", _) => {
-            let page = pages::consent(context, Consent { member: None, is_switching: true, ..page });
-            (session::set_switching(context, true), page).into_response()
+            let page = pages::consent(request, &authorization, None, true, None).await?;
+            Ok((session::set_switching(request, true), page).into_response())
         }
-        _ => pages::consent(context, page),
-    })
+        _ => pages::consent(request, &authorization, member, is_switching, None).await,
+    }
 }
 
-async fn check(
-    server: &OAuthServer,
-    context: &TenantContext,
-    given: Given,
-    step: Step,
-) -> Result<Authorization> {
+async fn check(request: &OAuthRequest, given: Given, step: Step) -> Result<Authorization> {
     let bad = |advice: &str| Problem::new(StatusCode::BAD_REQUEST, advice);
     let Query(mut given) = given.map_err(|rejection| bad(&rejection.body_text()))?;
     if given.client_id.len().max(given.redirect_uri.len()) > MAX_URL_BYTES
@@ -121,7 +100,7 @@ async fn check(
         return Err(bad(advice).into());
     }
     let client =
-        server.clients.get(&tenant_id(context), &given.client_id, step).await.map_err(Problem::from)?;
+        request.server.clients.get(&request.tenant, &given.client_id, step).await.map_err(Problem::from)?;
     if let [only] = &*client.redirect_uris
         && given.redirect_uri.is_empty()
     {
@@ -143,14 +122,14 @@ async fn check(
         ("unsupported_response_type", "The response_type must be code.")
     } else if !is_challenge(&authorization.challenge) || given.code_challenge_method != "S256" {
         ("invalid_request", "The request needs a PKCE code_challenge, with the method S256.")
-    } else if !is_own_resource(context, &given.resource) {
+    } else if !request.is_own_resource(&given.resource) {
         ("invalid_target", "The resource is not this tenant's MCP URL.")
     } else {
         return Ok(authorization);
     };
-    let url =
-        authorization.response_url(&issuer(context), &[("error", error), ("error_description", advice)]);
-    Err(pages::invalid_request(context, advice, authorization.destination(), &url).into())
+    let answer = [("error", error), ("error_description", advice)];
+    let url = authorization.response_url(&issuer(&request.context), &answer);
+    Err(pages::invalid_request(request, advice, authorization.destination(), &url).into())
 }
 
 fn is_challenge(text: &str) -> bool {
@@ -159,29 +138,9 @@ fn is_challenge(text: &str) -> bool {
 }
 
 /// Never someone whom the provider signed in: it is asked at each consent, since they may have left the browser.
-async fn signed_in(
-    server: &OAuthServer,
-    context: &TenantContext,
-    headers: &HeaderMap,
-) -> Result<Option<Principal>, Problem> {
-    Ok(match session::current(server, context, headers).await? {
-        Some(current) if !session::came_by_provider(context, &current.principal) => Some(current.principal),
+async fn signed_in(request: &OAuthRequest) -> Result<Option<Principal>, Problem> {
+    Ok(match session::current(request).await? {
+        Some(current) if !session::came_by_provider(request, &current.principal) => Some(current.principal),
         _ => None,
-    })
-}
-
-async fn consent_page<'a>(
-    server: &OAuthServer,
-    context: &TenantContext,
-    headers: &HeaderMap,
-    authorization: &'a Authorization,
-    principal: Option<&'a Principal>,
-) -> Result<Consent<'a>, Problem> {
-    Ok(Consent {
-        authorization,
-        member: principal.map(|principal| &principal.member),
-        has_provider: server.tenants.provider(&tenant_id(context)).await?.is_some(),
-        is_switching: session::is_switching(context, headers),
-        error: None,
     })
 }

@@ -1,19 +1,18 @@
 //! Sends a browser to the provider, and acts on the answer that it brings back.
 
 use axum::{
-    extract::{Query, State},
-    http::{HeaderMap, StatusCode},
+    extract::Query,
+    http::StatusCode,
     response::{IntoResponse as _, Redirect, Response},
 };
 use tabwire_platform::hex_digest;
 use tabwire_proto::{audit::Kind, auth::tenant::Provider};
-use tabwire_tenancy::TenantContext;
 use tabwire_web::Problem;
 
 use super::{
-    context::{Shared, tenant_id},
     pages,
     pending::{self, Next, Pending},
+    request::OAuthRequest,
     session,
 };
 use crate::{
@@ -22,126 +21,93 @@ use crate::{
         guests,
     },
     model::{Identity, Member},
-    oauth::server::OAuthServer,
     provider::{Callback, Client, Options, Refused, SHARED_ISSUER_ADVICE, SharedIssuer, SignedIn},
     tokens::{Principal, ProviderSession},
 };
 
 type Result<T, E = Problem> = std::result::Result<T, E>;
 
-pub async fn redirect_to_provider(
-    server: &OAuthServer,
-    context: &TenantContext,
-    headers: &HeaderMap,
-    next: Next,
-) -> Result<Response> {
-    let options = Options {
-        refresh_token: matches!(next, Next::Allow(_)),
-        choice_of_account: session::is_switching(context, headers),
-    };
-    redirect_with(server, context, headers, next, options).await
+pub async fn redirect_to_provider(request: &OAuthRequest, next: Next) -> Result<Response> {
+    let refresh_token = matches!(next, Next::Allow(_));
+    let options = Options { refresh_token, choice_of_account: session::is_switching(request) };
+    redirect_with(request, next, options).await
 }
 
-pub async fn callback(
-    State(server): Shared,
-    context: TenantContext,
-    headers: HeaderMap,
-    Query(answer): Query<Callback>,
-) -> Result<Response> {
-    let Some(pending) = Pending::load(&server.keyring, &context, &headers, &answer) else {
+pub async fn callback(request: OAuthRequest, Query(answer): Query<Callback>) -> Result<Response> {
+    let Some(pending) = Pending::load(&request, &answer) else {
         let advice = "This sign-in has expired, or began in another browser. Start it again.";
         return Err(Problem::new(StatusCode::BAD_REQUEST, advice));
     };
-    let removed = pending.remove(&context);
-    Ok((removed, finish(&server, &context, &headers, pending, &answer).await).into_response())
+    let removed = request.remove_cookie(&pending::cookie_name(&answer.state));
+    Ok((removed, finish(&request, pending, &answer).await).into_response())
 }
 
-async fn redirect_with(
-    server: &OAuthServer,
-    context: &TenantContext,
-    headers: &HeaderMap,
-    next: Next,
-    options: Options,
-) -> Result<Response> {
-    let provider = required_provider(server, context).await?;
-    let client = Client::discover(&server.fetcher, &provider)
-        .await
-        .map_err(|error| provider_failed(context, &error))?;
-    let (url, attempt) = client.begin(context.url("/oauth/callback"), options);
-    let cookies = Pending { attempt, next }.save(&server.keyring, context, headers);
-    Ok((cookies, Redirect::to(url.as_str())).into_response())
+async fn redirect_with(request: &OAuthRequest, next: Next, options: Options) -> Result<Response> {
+    let provider = required_provider(request).await?;
+    let discovered = Client::discover(&request.server.fetcher, &provider).await;
+    let client = discovered.map_err(|error| provider_failed(request, &error))?;
+    let (url, attempt) = client.begin(request.context.url("/oauth/callback"), options);
+    Ok((Pending { attempt, next }.save(request), Redirect::to(url.as_str())).into_response())
 }
 
-async fn finish(
-    server: &OAuthServer,
-    context: &TenantContext,
-    headers: &HeaderMap,
-    Pending { attempt, next }: Pending,
-    answer: &Callback,
-) -> Result<Response> {
+async fn finish(request: &OAuthRequest, pending: Pending, answer: &Callback) -> Result<Response> {
+    let Pending { attempt, next } = pending;
     if answer.error == "access_denied" {
         if let Next::Allow(authorization) = &next {
-            return Ok((session::set_switching(context, true), session::deny(context, authorization))
-                .into_response());
+            let redirect = session::deny(request, authorization);
+            return Ok((session::set_switching(request, true), redirect).into_response());
         }
-        return Ok(refuse(
-            server,
-            context,
-            &next,
-            "The sign-in was cancelled, or your identity provider refused it.",
-        ));
+        let cause = "The sign-in was cancelled, or your identity provider refused it.";
+        return Ok(pages::not_signed_in(request, &next, cause));
     }
-    let provider = required_provider(server, context).await?;
+    let provider = required_provider(request).await?;
     let exchange =
-        async { Client::discover(&server.fetcher, &provider).await?.finish(&attempt, answer).await };
+        async { Client::discover(&request.server.fetcher, &provider).await?.finish(&attempt, answer).await };
     let SignedIn { identity, session: session_id, refresh_token } = match exchange.await {
         // It offers refresh tokens, but not to this client or this person. The second code is Keycloak's.
         Err(error)
             if attempt.options.refresh_token && Refused::is(&error, &["invalid_scope", "not_allowed"]) =>
         {
-            let options = Options { refresh_token: false, ..attempt.options };
-            return redirect_with(server, context, headers, next, options).await;
+            return redirect_with(request, next, Options { refresh_token: false, ..attempt.options }).await;
         }
-        outcome => outcome.map_err(|error| provider_failed(context, &error))?,
+        outcome => outcome.map_err(|error| provider_failed(request, &error))?,
     };
-    let verdict = admit(server, context, &provider, &identity, &next).await?;
+    let verdict = admit(request, &provider, &identity, &next).await?;
     // The provider has just said who is at this browser, so its earlier answer no longer holds.
-    if let Some(earlier) = session::current(server, context, headers).await?
-        && session::came_by_provider(context, &earlier.principal)
+    if let Some(earlier) = session::current(request).await?
+        && session::came_by_provider(request, &earlier.principal)
     {
-        session::end(server, context, &earlier).await?;
+        session::end(request, &earlier).await?;
     }
     let member = match verdict {
         Ok(member) => member,
         Err(refusal) => {
-            return Ok(refuse(server, context, &next, &explain(context, &identity, refusal, &next)));
+            return Ok(pages::not_signed_in(request, &next, &explain(request, &identity, refusal, &next)));
         }
     };
     // A guest's client expires before the provider would be asked again.
     let refresh_token = if member.is_guest() { None } else { refresh_token };
     let provider_session = Some(ProviderSession { subject: identity.subject, id: session_id });
     let principal = Principal { provider_session, ..Principal::new(member) };
-    let response = session::start(server, context, &next, &principal, refresh_token.as_deref()).await?;
-    if session::is_switching(context, headers) {
-        return Ok((session::set_switching(context, false), response).into_response());
+    let response = session::start(request, &next, &principal, refresh_token.as_deref()).await?;
+    if session::is_switching(request) {
+        return Ok((session::set_switching(request, false), response).into_response());
     }
     Ok(response)
 }
 
 /// As a member, or else as a guest.
 async fn admit(
-    server: &OAuthServer,
-    context: &TenantContext,
+    OAuthRequest { server, context, tenant, .. }: &OAuthRequest,
     provider: &Provider,
     identity: &Identity,
     next: &Next,
 ) -> Result<Result<Member, Refusal>> {
-    let tenant = tenant_id(context);
-    let refusal = match admission::admit(&server.store, &tenant, provider, identity).await? {
+    let refusal = match admission::admit(&server.store, tenant, provider, identity).await? {
         Ok(member) => return Ok(Ok(member)),
         Err(refusal) => refusal,
     };
-    let mut tx = server.store.begin(&tenant).await?;
+    let mut tx = server.store.begin(tenant).await?;
     let mut guest = None;
     if context.tenant.view.guests_use_provider {
         let invite = if let Next::Join(invite) = next { Some(hex_digest(invite)) } else { None };
@@ -154,24 +120,15 @@ async fn admit(
     Ok(guest.ok_or(refusal))
 }
 
-async fn required_provider(server: &OAuthServer, context: &TenantContext) -> Result<Provider> {
+async fn required_provider(request: &OAuthRequest) -> Result<Provider> {
     let advice = "This tenant has no identity provider. Go back, and sign in with a token.";
-    server.tenants.provider(&tenant_id(context)).await?.ok_or(Problem::new(StatusCode::BAD_REQUEST, advice))
-}
-
-/// The page offers to try again as someone else.
-fn refuse(server: &OAuthServer, context: &TenantContext, next: &Next, cause: &str) -> Response {
-    let page = pages::not_signed_in(context, cause, &pending::seal(&server.keyring, context, next));
-    (session::set_switching(context, true), page).into_response()
+    request.provider().await?.ok_or(Problem::new(StatusCode::BAD_REQUEST, advice))
 }
 
 /// The cause is for the operator's log: it may quote the provider, or a host that only the relay reaches.
-fn provider_failed(context: &TenantContext, error: &anyhow::Error) -> Problem {
-    tracing::warn!(
-        tenant = context.name(),
-        "cannot sign someone in at the provider: {:.500}",
-        format!("{error:#}")
-    );
+fn provider_failed(request: &OAuthRequest, error: &anyhow::Error) -> Problem {
+    let cause = format!("{error:#}");
+    tracing::warn!(tenant = request.tenant.as_str(), "cannot sign someone in at the provider: {cause:.500}");
     if error.is::<SharedIssuer>() {
         let advice = format!("The relay's operator must change this tenant: {SHARED_ISSUER_ADVICE}.");
         return Problem::new(StatusCode::BAD_REQUEST, advice);
@@ -180,7 +137,7 @@ fn provider_failed(context: &TenantContext, error: &anyhow::Error) -> Problem {
     Problem::new(StatusCode::BAD_GATEWAY, advice)
 }
 
-fn explain(context: &TenantContext, identity: &Identity, refusal: Refusal, next: &Next) -> String {
+fn explain(request: &OAuthRequest, identity: &Identity, refusal: Refusal, next: &Next) -> String {
     let Identity { subject, email, .. } = identity;
     let who = email.clone().unwrap_or_else(|| format!("{subject}, with no verified email,"));
     let by_subject = format!("Ask an administrator to let in your subject, {subject}.");
@@ -199,5 +156,5 @@ fn explain(context: &TenantContext, identity: &Identity, refusal: Refusal, next:
     };
     let may_be_a_guest = matches!(next, Next::Allow(_)) && refusal != Refusal::Removed;
     let for_guests = if may_be_a_guest { " If you have an invite, open its link first." } else { "" };
-    format!("{who} is not a member of {}. {advice}{for_guests}", context.tenant.title())
+    format!("{who} is not a member of {}. {advice}{for_guests}", request.context.tenant.title())
 }

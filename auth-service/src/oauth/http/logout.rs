@@ -1,18 +1,12 @@
 //! OpenID Connect Back-Channel Logout: the provider ends someone's browsers and clients here.
 
 use anyhow::{Context as _, ensure};
-use axum::{
-    Form,
-    extract::{State, rejection::FormRejection},
-    http::StatusCode,
-    response::Response,
-};
+use axum::{Form, extract::rejection::FormRejection, http::StatusCode, response::Response};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tabwire_platform::{clock::now_ms, hex_digest};
-use tabwire_tenancy::TenantContext;
 
-use super::context::{Shared, tenant_id};
+use super::request::OAuthRequest;
 use crate::{
     members::admission::PROVIDER_ACTOR,
     oauth::error::{OAuthError, refuse, uncached},
@@ -48,13 +42,11 @@ fn check(claims: Claims) -> anyhow::Result<Claims> {
 }
 
 pub async fn log_out(
-    State(server): Shared,
-    context: TenantContext,
+    OAuthRequest { server, tenant, .. }: OAuthRequest,
     posted: Result<Form<Parameters>, FormRejection>,
 ) -> Result<Response, OAuthError> {
     let Form(Parameters { logout_token }) =
         posted.or_else(|rejection| refuse("invalid_request", rejection.body_text()))?;
-    let tenant = tenant_id(&context);
     let Some(provider) = server.tenants.provider(&tenant).await? else {
         return refuse("invalid_request", "This tenant has no identity provider.");
     };
@@ -62,7 +54,7 @@ pub async fn log_out(
         check(Client::discover(&server.fetcher, &provider).await?.verify(&logout_token, &[]).await?)
     };
     let claims = read.await.or_else(|error| {
-        tracing::warn!(tenant = context.name(), "refused a logout token: {:.500}", format!("{error:#}"));
+        tracing::warn!(tenant = tenant.as_str(), "refused a logout token: {:.500}", format!("{error:#}"));
         refuse(
             "invalid_request",
             "The logout token cannot be verified. The relay's log tells its operator why.",

@@ -4,7 +4,7 @@ use axum::{Json, Router, routing::get};
 use serde_json::{Value, json};
 use tabwire_tenancy::TenantContext;
 
-use super::context::{issuer, resource};
+use super::request::{issuer, resource};
 use crate::oauth::clients::AUTH_METHODS;
 
 pub fn routes(takes_documents: bool) -> Router {

@@ -2,12 +2,12 @@
 
 mod authorize;
 mod callback;
-mod context;
 mod logout;
 mod metadata;
 mod pages;
 mod pending;
 mod register;
+mod request;
 mod session;
 mod sign_in;
 mod token;
@@ -73,7 +73,7 @@ async fn limit_rate(
     request: Request,
     next: Next,
 ) -> Response {
-    let Err(over) = rate.check(|| (context::tenant_id(&context), context.address)) else {
+    let Err(over) = rate.check(|| (TenantId::new(context.name()), context.address)) else {
         return next.run(request).await;
     };
     let seconds = over.retry_after_ms.div_ceil(1_000).max(1);

@@ -6,9 +6,13 @@ use axum::{
 };
 use maud::{Markup, html};
 use serde::Deserialize;
-use tabwire_tenancy::TenantContext;
-use tabwire_web::card;
+use tabwire_web::{Problem, card};
 
+use super::{
+    pending::{self, Next},
+    request::OAuthRequest,
+    session,
+};
 use crate::{
     fetch,
     model::Member,
@@ -31,27 +35,26 @@ pub struct Submission {
     pub user: Option<String>,
 }
 
-pub fn sign_in(context: &TenantContext, has_provider: bool, ticket: &str, error: Option<&str>) -> Response {
+pub async fn sign_in(request: &OAuthRequest, ticket: &str, error: Option<&str>) -> Result<Response, Problem> {
+    let has_provider = request.provider().await?.is_some();
     let body = html! {
         form method="post" {
             @if !ticket.is_empty() { input type="hidden" name="ticket" value=(ticket); }
             (sign_in_fields(has_provider, "Sign in", error))
         }
     };
-    (status(error), card(context.tenant.title(), "Sign in", body)).into_response()
+    Ok(page(request, status(error), "Sign in", body))
 }
 
-pub struct Consent<'a> {
-    pub authorization: &'a Authorization,
-    /// Whom the page offers to allow the client as. With nobody, it asks for a sign-in.
-    pub member: Option<&'a Member>,
-    pub has_provider: bool,
-    pub is_switching: bool,
-    pub error: Option<&'a str>,
-}
-
-pub fn consent(context: &TenantContext, page: Consent) -> Response {
-    let Consent { authorization, member, has_provider, is_switching, error } = page;
+/// Offers to allow the client as `member`. With nobody, it asks for a sign-in.
+pub async fn consent(
+    request: &OAuthRequest,
+    authorization: &Authorization,
+    member: Option<&Member>,
+    is_switching: bool,
+    error: Option<&str>,
+) -> Result<Response, Problem> {
+    let has_provider = request.provider().await?.is_some();
     let body = html! {
         dl {
             dt { "Client" } dd { bdi { (authorization.client_name) } }
@@ -82,25 +85,26 @@ pub fn consent(context: &TenantContext, page: Consent) -> Response {
         }
         @if member.is_none() { p.muted { "A guest? Open your invite's link in this browser first, then reload this page." } }
     };
-    (status(error), card(context.tenant.title(), "Connect this client?", body)).into_response()
+    Ok(page(request, status(error), "Connect this client?", body))
 }
 
 /// A link and no redirect, since anyone can register an address and have the relay lead there.
-pub fn invalid_request(context: &TenantContext, advice: &str, destination: &str, url: &str) -> Response {
+pub fn invalid_request(request: &OAuthRequest, advice: &str, destination: &str, url: &str) -> Response {
     let body = html! { p role="alert" { (advice) } p { a href=(url) { "Return to " (destination) } } };
-    (StatusCode::BAD_REQUEST, card(context.tenant.title(), "The client's request is not valid", body))
-        .into_response()
+    page(request, StatusCode::BAD_REQUEST, "The client's request is not valid", body)
 }
 
-pub fn not_signed_in(context: &TenantContext, cause: &str, sealed_next: &str) -> Response {
+/// Offers to try again as someone else.
+pub fn not_signed_in(request: &OAuthRequest, next: &Next, cause: &str) -> Response {
     let body = html! {
         p role="alert" { (cause) }
-        form method="post" action=(context.path("/oauth/sign-in")) {
-            input type="hidden" name="next" value=(sealed_next);
+        form method="post" action=(request.context.path("/oauth/sign-in")) {
+            input type="hidden" name="next" value=(pending::seal(request, next));
             button.primary name="choice" value="provider" { "Sign in as someone else" }
         }
     };
-    (StatusCode::FORBIDDEN, card(context.tenant.title(), "You are not signed in", body)).into_response()
+    let page = page(request, StatusCode::FORBIDDEN, "You are not signed in", body);
+    (session::set_switching(request, true), page).into_response()
 }
 
 /// The part of a form that asks who someone is.
@@ -120,6 +124,10 @@ fn sign_in_fields(has_provider: bool, action: &str, error: Option<&str>) -> Mark
             details open[error.is_some()] { summary { "Use a token instead" } (by_token) }
         } @else { (by_token) }
     }
+}
+
+fn page(request: &OAuthRequest, status: StatusCode, heading: &str, body: Markup) -> Response {
+    (status, card(request.context.tenant.title(), heading, body)).into_response()
 }
 
 fn status(error: Option<&str>) -> StatusCode {

@@ -3,15 +3,12 @@
 
 use std::{cmp::Reverse, time::Duration};
 
-use axum::{
-    http::HeaderMap,
-    response::{AppendHeaders, IntoResponseParts},
-};
+use axum::response::{AppendHeaders, IntoResponseParts};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use tabwire_platform::{clock::now_ms, keyring::Keyring};
-use tabwire_tenancy::TenantContext;
-use tabwire_web::cookies::{self, SetCookie};
+use tabwire_platform::clock::now_ms;
+use tabwire_web::cookies;
 
+use super::request::OAuthRequest;
 use crate::{
     oauth::authorization::Authorization,
     provider::{Attempt, Callback},
@@ -40,67 +37,48 @@ pub struct Pending {
 
 impl Pending {
     /// Sets its cookie, and removes the oldest others that no longer fit.
-    pub fn save(
-        &self,
-        keyring: &Keyring,
-        context: &TenantContext,
-        headers: &HeaderMap,
-    ) -> impl IntoResponseParts + use<> {
-        let sealed = seal(keyring, context, self);
-        let mut others: Vec<_> = cookies::read_all(context, headers, COOKIE_PREFIX)
-            .filter_map(|sealed| Some((unseal::<Self>(keyring, context, &sealed)?, sealed.len())))
+    pub fn save(&self, request: &OAuthRequest) -> impl IntoResponseParts + use<> {
+        let sealed = seal(request, self);
+        let mut others: Vec<_> = cookies::read_all(&request.context, &request.headers, COOKIE_PREFIX)
+            .filter_map(|sealed| Some((unseal::<Self>(request, &sealed)?, sealed.len())))
             .collect();
         others.sort_by_key(|((expires_at_ms, _), _)| Reverse(*expires_at_ms));
-        let mut lines =
-            cookies::set(context, &cookie_name(&self.attempt.state), &sealed, LIFETIME).0.to_vec();
+        let name = cookie_name(&self.attempt.state);
+        let mut lines = cookies::set(&request.context, &name, &sealed, LIFETIME).0.to_vec();
         let mut bytes = sealed.len();
         for ((_, other), length) in others {
             bytes += length;
             if bytes > MAX_BYTES {
-                lines.extend(other.remove(context).0);
+                lines.extend(request.remove_cookie(&cookie_name(&other.attempt.state)).0);
             }
         }
         AppendHeaders(lines)
     }
 
     /// The one that `answer` is for.
-    pub fn load(
-        keyring: &Keyring,
-        context: &TenantContext,
-        headers: &HeaderMap,
-        answer: &Callback,
-    ) -> Option<Self> {
-        let sealed = cookies::read(context, headers, &cookie_name(&answer.state))?;
-        let (_, pending) = unseal::<Self>(keyring, context, &sealed)?;
+    pub fn load(request: &OAuthRequest, answer: &Callback) -> Option<Self> {
+        let (_, pending) = unseal::<Self>(request, &request.cookie(&cookie_name(&answer.state))?)?;
         if pending.attempt.is_answered_by(answer) { Some(pending) } else { None }
-    }
-
-    pub fn remove(&self, context: &TenantContext) -> SetCookie {
-        cookies::set(context, &cookie_name(&self.attempt.state), "", Duration::ZERO)
     }
 }
 
 /// For a browser to bring back within ten minutes.
-pub fn seal(keyring: &Keyring, context: &TenantContext, value: &impl Serialize) -> String {
+pub fn seal(request: &OAuthRequest, value: &impl Serialize) -> String {
     let json = serde_json::json!([now_ms() + LIFETIME.as_millis() as u64, value]);
-    keyring.seal(&sealing_context(context), json.to_string().as_bytes())
+    request.server.keyring.seal(&sealing_context(request), json.to_string().as_bytes())
 }
 
 /// Also returns when it expires.
-pub fn unseal<T: DeserializeOwned>(
-    keyring: &Keyring,
-    context: &TenantContext,
-    sealed: &str,
-) -> Option<(u64, T)> {
-    let json = keyring.open(&sealing_context(context), sealed).ok()?;
+pub fn unseal<T: DeserializeOwned>(request: &OAuthRequest, sealed: &str) -> Option<(u64, T)> {
+    let json = request.server.keyring.open(&sealing_context(request), sealed).ok()?;
     let (expires_at_ms, value) = serde_json::from_slice(&json).ok()?;
     if now_ms() < expires_at_ms { Some((expires_at_ms, value)) } else { None }
 }
 
-fn cookie_name(state: &str) -> String {
+pub fn cookie_name(state: &str) -> String {
     [COOKIE_PREFIX, state].concat()
 }
 
-fn sealing_context(context: &TenantContext) -> String {
-    format!("sign-in {}", context.name())
+fn sealing_context(request: &OAuthRequest) -> String {
+    format!("sign-in {}", request.tenant)
 }

@@ -1,24 +1,17 @@
 //! Dynamic client registration, by RFC 7591. It gives a client a name, and no access.
 
-use axum::{
-    body::Bytes,
-    extract::{State, rejection::BytesRejection},
-    http::StatusCode,
-    response::Response,
-};
+use axum::{body::Bytes, extract::rejection::BytesRejection, http::StatusCode, response::Response};
 use serde_json::json;
 use tabwire_platform::{clock::now_ms, random};
-use tabwire_tenancy::TenantContext;
 
-use super::context::{Shared, tenant_id};
+use super::request::OAuthRequest;
 use crate::oauth::{
     clients::{AUTH_METHODS, Metadata},
     error::{OAuthError, refuse, uncached},
 };
 
 pub async fn register(
-    State(server): Shared,
-    context: TenantContext,
+    request: OAuthRequest,
     body: Result<Bytes, BytesRejection>,
 ) -> Result<Response, OAuthError> {
     let body = body.or_else(|_| {
@@ -30,7 +23,7 @@ pub async fn register(
     let method = AUTH_METHODS.into_iter().find(|method| *method == wanted).unwrap_or("none");
     let id = random::id("client_", 26);
     let secret = if method == "none" { None } else { Some(random::id("", 52)) };
-    let client = server.clients.register(&tenant_id(&context), &id, metadata, secret.as_deref()).await?;
+    let client = request.server.clients.register(&request.tenant, &id, metadata, secret.as_deref()).await?;
 
     let mut registered = json!({
         "client_id": id,

@@ -1,22 +1,19 @@
 //! The sign-in and sign-out endpoints. A browser signs in through the tenant's provider, or with a bearer token.
 
-use std::time::Duration;
-
 use axum::{
     Form,
-    extract::{Query, State},
-    http::{HeaderMap, StatusCode},
+    extract::Query,
+    http::StatusCode,
     response::{IntoResponse as _, Redirect, Response},
 };
 use serde::Deserialize;
-use tabwire_tenancy::TenantContext;
 use tabwire_web::{Problem, cookies};
 
 use super::{
     callback::redirect_to_provider,
-    context::{Shared, tenant_id},
     pages::{self, BAD_TOKEN, Submission},
     pending::{self, Next},
+    request::OAuthRequest,
     session,
 };
 use crate::tokens::ticket;
@@ -43,53 +40,40 @@ impl Then {
     }
 }
 
-pub async fn show(State(server): Shared, context: TenantContext) -> Result<Response, Problem> {
-    let has_provider = server.tenants.provider(&tenant_id(&context)).await?.is_some();
-    Ok(pages::sign_in(&context, has_provider, "", None))
+pub async fn show(request: OAuthRequest) -> Result<Response, Problem> {
+    pages::sign_in(&request, "", None).await
 }
 
 pub async fn submit(
-    State(server): Shared,
-    context: TenantContext,
-    headers: HeaderMap,
+    request: OAuthRequest,
     Query(then): Query<Then>,
     Form(form): Form<Submission>,
 ) -> Result<Response, Problem> {
-    let tenant = tenant_id(&context);
     let stale =
         |advice| Problem::new(StatusCode::BAD_REQUEST, format!("This page was open for too long. {advice}"));
     let next = if !form.next.is_empty() {
-        pending::unseal(&server.keyring, &context, &form.next)
-            .ok_or_else(|| stale("Start to sign in again."))?
-            .1
+        pending::unseal(&request, &form.next).ok_or_else(|| stale("Start to sign in again."))?.1
     } else if !form.ticket.is_empty() {
-        let invite = ticket::open(&server.keyring, &tenant, &form.ticket);
+        let invite = ticket::open(&request.server.keyring, &request.tenant, &form.ticket);
         Next::Join(invite.ok_or_else(|| stale("Open the invite's link again."))?)
     } else {
         Next::Visit(then.route())
     };
-    let error = match &*form.choice {
-        "provider" => return redirect_to_provider(&server, &context, &headers, next).await,
-        "ask" => None,
-        _ => match session::check_token(&server, &context, &form.token).await? {
-            Some(principal) => return Ok(session::start(&server, &context, &next, &principal, None).await?),
-            None => Some(BAD_TOKEN),
+    match &*form.choice {
+        "provider" => redirect_to_provider(&request, next).await,
+        "ask" => pages::sign_in(&request, &form.ticket, None).await,
+        _ => match session::check_token(&request, &form.token).await? {
+            Some(principal) => Ok(session::start(&request, &next, &principal, None).await?),
+            None => pages::sign_in(&request, &form.ticket, Some(BAD_TOKEN)).await,
         },
-    };
-    let has_provider = server.tenants.provider(&tenant).await?.is_some();
-    Ok(pages::sign_in(&context, has_provider, &form.ticket, error))
+    }
 }
 
-pub async fn sign_out(
-    State(server): Shared,
-    context: TenantContext,
-    headers: HeaderMap,
-    Form(then): Form<Then>,
-) -> Result<Response, Problem> {
-    if let Some(current) = session::current(&server, &context, &headers).await? {
-        session::end(&server, &context, &current).await?;
+pub async fn sign_out(request: OAuthRequest, Form(then): Form<Then>) -> Result<Response, Problem> {
+    if let Some(current) = session::current(&request).await? {
+        session::end(&request, &current).await?;
     }
-    let removed = cookies::set(&context, cookies::SESSION, "", Duration::ZERO);
-    let redirect = Redirect::to(&context.path(&then.route()));
-    Ok((removed, session::set_switching(&context, true), redirect).into_response())
+    let removed = request.remove_cookie(cookies::SESSION);
+    let redirect = Redirect::to(&request.context.path(&then.route()));
+    Ok((removed, session::set_switching(&request, true), redirect).into_response())
 }

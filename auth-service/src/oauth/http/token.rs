@@ -2,7 +2,7 @@
 
 use axum::{
     Form,
-    extract::{State, rejection::FormRejection},
+    extract::rejection::FormRejection,
     http::{HeaderMap, StatusCode, header},
     response::Response,
 };
@@ -10,9 +10,8 @@ use base64::{Engine as _, prelude::BASE64_STANDARD};
 use serde::Deserialize;
 use serde_json::json;
 use tabwire_platform::{clock::now_ms, random};
-use tabwire_tenancy::TenantContext;
 
-use super::context::{Shared, is_own_resource, issuer, resource, tenant_id};
+use super::request::{OAuthRequest, issuer, resource};
 use crate::{
     keys::Purpose,
     model::names::non_empty,
@@ -51,53 +50,38 @@ fn basic_credentials(headers: &HeaderMap) -> Option<(String, String)> {
     decoded.split_once(':').map(|(id, secret)| (id.into(), secret.into()))
 }
 
-async fn authenticate(
-    server: &OAuthServer,
-    context: &TenantContext,
-    headers: &HeaderMap,
-    posted: Posted,
-) -> Result<(Requester, Parameters), OAuthError> {
+async fn authenticate(request: &OAuthRequest, posted: Posted) -> Result<(Requester, Parameters), OAuthError> {
     let Form(given) = posted.or_else(|rejection| refuse("invalid_request", rejection.body_text()))?;
-    let (client_id, secret) =
-        basic_credentials(headers).unwrap_or_else(|| (given.client_id.clone(), given.client_secret.clone()));
-    let tenant = tenant_id(context);
-    server.clients.authenticate(&tenant, &client_id, &secret).await?;
-    Ok((Requester { tenant, client_id, resource: resource(context) }, given))
+    let in_body = || (given.client_id.clone(), given.client_secret.clone());
+    let (client_id, secret) = basic_credentials(&request.headers).unwrap_or_else(in_body);
+    request.server.clients.authenticate(&request.tenant, &client_id, &secret).await?;
+    Ok((Requester { tenant: request.tenant.clone(), client_id, resource: resource(&request.context) }, given))
 }
 
-pub async fn exchange(
-    State(server): Shared,
-    context: TenantContext,
-    headers: HeaderMap,
-    posted: Posted,
-) -> Result<Response, OAuthError> {
-    let (requester, given) = authenticate(&server, &context, &headers, posted).await?;
-    if !is_own_resource(&context, &given.resource) {
+pub async fn exchange(request: OAuthRequest, posted: Posted) -> Result<Response, OAuthError> {
+    let OAuthServer { keys, grants, .. } = &*request.server;
+    let (requester, given) = authenticate(&request, posted).await?;
+    if !request.is_own_resource(&given.resource) {
         return refuse("invalid_target", "The resource is not this tenant's MCP URL.");
     }
     // Read first, so that nothing can fail once the code or the refresh token is spent.
-    let keys = server.keys.get(Purpose::AccessTokens).await?;
+    let keys = keys.get(Purpose::AccessTokens).await?;
     let granted = match &*given.grant_type {
         "authorization_code" => {
             let redirect_uri = non_empty(&given.redirect_uri);
-            server
-                .grants
-                .redeem_code(&requester, &given.code, &given.code_verifier, redirect_uri.as_deref())
-                .await?
+            grants.redeem_code(&requester, &given.code, &given.code_verifier, redirect_uri.as_deref()).await?
         }
-        "refresh_token" => server.grants.refresh(&requester, &given.refresh_token).await?,
+        "refresh_token" => grants.refresh(&requester, &given.refresh_token).await?,
         _ => {
-            return refuse(
-                "unsupported_grant_type",
-                "The grant_type must be authorization_code or refresh_token.",
-            );
+            let advice = "The grant_type must be authorization_code or refresh_token.";
+            return refuse("unsupported_grant_type", advice);
         }
     };
     let now = now_ms() / 1_000;
     let claims = Claims {
-        iss: issuer(&context),
+        iss: issuer(&request.context),
         aud: requester.resource,
-        exp: (now + server.access_token_seconds).min(granted.usable_until_ms.div_ceil(1_000)),
+        exp: (now + request.server.access_token_seconds).min(granted.usable_until_ms.div_ceil(1_000)),
         sub: granted.user.to_string(),
         client_id: requester.client_id,
         sid: granted.id.to_string(),
@@ -117,18 +101,14 @@ pub async fn exchange(
 }
 
 /// Either kind of token ends the sign-in. An unknown one is no error, by RFC 7009.
-pub async fn revoke(
-    State(server): Shared,
-    context: TenantContext,
-    headers: HeaderMap,
-    posted: Posted,
-) -> Result<(), OAuthError> {
-    let (requester, given) = authenticate(&server, &context, &headers, posted).await?;
-    let keys = server.keys.get(Purpose::AccessTokens).await?;
+pub async fn revoke(request: OAuthRequest, posted: Posted) -> Result<(), OAuthError> {
+    let OAuthServer { keys, grants, .. } = &*request.server;
+    let (requester, given) = authenticate(&request, posted).await?;
+    let keys = keys.get(Purpose::AccessTokens).await?;
     let verified = access_token::verify(&given.token, &keys, &requester.resource);
     let by = match &verified {
         Some((id, _)) => By::Id(id),
         None => By::Secret(family(&given.token)),
     };
-    Ok(server.grants.revoke(&requester, by).await?)
+    Ok(grants.revoke(&requester, by).await?)
 }

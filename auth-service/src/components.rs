@@ -1,0 +1,38 @@
+//! What the endpoints and the background work share.
+
+use tabwire_platform::{
+    grpc::Channel,
+    keyring::Keyring,
+    settings::Settings,
+    sql::{self, Pool},
+};
+
+use crate::{
+    keys::SigningKeys,
+    store::{MIGRATIONS, Store},
+    tenants::Tenants,
+};
+
+pub struct Components {
+    pub settings: Settings,
+    pub keyring: Keyring,
+    pub store: Store,
+    pub keys: SigningKeys,
+    pub tenants: Tenants,
+}
+
+impl Components {
+    /// Migrates the database. It does not check that `keyring` opens what is stored.
+    pub async fn open(
+        settings: &Settings,
+        pool: Pool,
+        keyring: Keyring,
+        audit: Channel,
+    ) -> anyhow::Result<Self> {
+        sql::migrate(&pool, "auth", MIGRATIONS).await?;
+        let store = Store { pool, audit };
+        let keys = SigningKeys::new(store.clone(), keyring.clone());
+        let tenants = Tenants::new(store.clone(), keyring.clone(), settings.allowed_origins.names());
+        Ok(Self { settings: settings.clone(), keyring, store, keys, tenants })
+    }
+}
