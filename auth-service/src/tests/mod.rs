@@ -1,5 +1,6 @@
 //! Tests that span the layers, on each database.
 
+mod endpoints;
 mod members;
 
 use std::sync::Arc;
