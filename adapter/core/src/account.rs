@@ -33,7 +33,7 @@ enum Check {
 #[derive(Default)]
 pub struct Account {
     /// Never sent to the relay. Empty if the page names no account, and `None` until the page answers.
-    name: Option<String>,
+    pub name: Option<String>,
     /// The page token of the current socket.
     token: Option<String>,
     /// The relay has asked for a new token.
@@ -42,16 +42,8 @@ pub struct Account {
 }
 
 impl Account {
-    pub fn name(&self) -> Option<&str> {
-        self.name.as_deref()
-    }
-
     pub fn token(&self) -> Option<&str> {
         self.token.as_deref()
-    }
-
-    pub fn restore(&mut self, name: Option<String>) {
-        self.name = name;
     }
 
     /// Takes the page's answer.

@@ -5,6 +5,7 @@
 
 mod account;
 mod calls;
+mod context;
 mod link;
 mod note;
 mod outbox;
@@ -13,6 +14,7 @@ mod person;
 mod published;
 mod resume;
 mod room;
+mod sharing;
 pub mod snapshot;
 mod tab;
 #[cfg(target_arch = "wasm32")]

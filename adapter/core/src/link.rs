@@ -42,8 +42,8 @@ pub struct Link {
     was_linked: bool,
     /// The state of a small random generator, so that tabs do not all dial at once.
     jitter: u32,
-    error: Option<String>,
-    visit: Visit,
+    pub error: Option<String>,
+    pub visit: Visit,
     /// The last one, which has the relay's URL and limits.
     welcome: Welcome,
     /// The pairing code, and when it expires.
@@ -53,10 +53,6 @@ pub struct Link {
 }
 
 impl Link {
-    pub fn restore(&mut self, visit: Visit) {
-        self.visit = visit;
-    }
-
     pub fn begin_visit(&mut self, id: String, seed: u32, now: Millis) {
         self.visit = Visit { number: self.visit.number.saturating_add(1), id };
         self.jitter = seed;
@@ -177,10 +173,6 @@ impl Link {
         shortest + Millis::from(self.jitter >> 8) % (longest - shortest)
     }
 
-    pub fn set_error(&mut self, error: String) {
-        self.error = Some(error);
-    }
-
     pub fn set_code(&mut self, mut code: PairingCode, now: Millis) {
         clear_if_unsafe(&mut code.url);
         let expires_at = now + Millis::from(code.ttl_ms);
@@ -200,20 +192,12 @@ impl Link {
         self.code.iter().map(|(_, expires_at)| *expires_at).chain(socket).min()
     }
 
-    pub fn visit(&self) -> &Visit {
-        &self.visit
-    }
-
     pub fn welcome(&self) -> &Welcome {
         &self.welcome
     }
 
     pub fn code(&self) -> Option<&(PairingCode, Millis)> {
         self.code.as_ref()
-    }
-
-    pub fn error(&self) -> Option<&str> {
-        self.error.as_deref()
     }
 
     pub fn invite_url(&self, secret: &str) -> String {

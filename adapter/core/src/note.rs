@@ -54,12 +54,8 @@ impl Note {
         confirmation: Confirmation,
         outcome: &'static str,
     ) -> Self {
-        Self::Call {
-            call: link::Call { arguments: String::new(), ..frame.clone() },
-            record,
-            confirmation,
-            outcome,
-        }
+        let call = link::Call { arguments: String::new(), ..frame.clone() };
+        Self::Call { call, record, confirmation, outcome }
     }
 
     pub fn fields(&self) -> Fields<'_> {

@@ -3,15 +3,12 @@
 use tabwire_proto::link::{Ages, Binding, Place, Reason, ToolList};
 use tabwire_rules::{Millis, bind, check_binding, limit_tools};
 
-use crate::{
-    account::Account,
-    outbox::{Effect, Outbox},
-};
+use crate::outbox::{Effect, Outbox};
 
 /// A page can move or change its title at any rate, and the relay limits frames.
 const LOCATION_INTERVAL_MS: Millis = 250;
 
-/// A change is sent only once the account is verified, because it may show another account's data.
+/// What a `report_` method returns counts as sent.
 #[derive(Default)]
 pub struct Page {
     location: Place,
@@ -75,42 +72,27 @@ impl Page {
         Ages { place_ms: age(self.moved_at), tools_ms: age(self.tools_changed_at) }
     }
 
-    /// Returns the tools, which now count as sent.
+    pub fn has_unsent_tools(&self) -> bool {
+        self.has_unsent_tools
+    }
+
     pub fn report_tools(&mut self) -> ToolList {
         self.has_unsent_tools = false;
         self.tools.clone()
     }
 
-    /// Returns the location, which now counts as sent.
     pub fn report_location(&mut self, is_held: bool) -> Place {
         self.sent_location = self.visible_location(is_held);
         self.sent_location.clone()
     }
 
-    /// The tools, if they should be sent now.
-    pub fn poll_tools(&mut self, account: &mut Account, outbox: &mut Outbox) -> Option<ToolList> {
-        if self.has_unsent_tools && account.verify(outbox) { Some(self.report_tools()) } else { None }
-    }
-
-    /// The location, if it should be sent now.
-    pub fn poll_location(
-        &mut self,
-        is_held: bool,
-        account: &mut Account,
-        outbox: &mut Outbox,
-        now: Millis,
-    ) -> Option<Place> {
-        if now < self.location_due_at(is_held, account)? || !account.verify(outbox) {
-            return None;
-        }
+    pub fn delay_next_location(&mut self, now: Millis) {
         self.next_location_at = now + LOCATION_INTERVAL_MS;
-        Some(self.report_location(is_held))
     }
 
     /// When to send the location, if it has changed.
-    pub fn location_due_at(&self, is_held: bool, account: &Account) -> Option<Millis> {
-        let has_changed = self.visible_location(is_held) != self.sent_location;
-        if has_changed && !account.awaits_answer() { Some(self.next_location_at) } else { None }
+    pub fn location_due_at(&self, is_held: bool) -> Option<Millis> {
+        if self.visible_location(is_held) == self.sent_location { None } else { Some(self.next_location_at) }
     }
 
     /// A title often names who is signed in, so a held room shows none.

@@ -3,7 +3,7 @@
 use tabwire_proto::link::State;
 use tabwire_rules::Millis;
 
-use crate::{account::Account, outbox::Outbox};
+use crate::account::Account;
 
 const INTERVAL_MS: Millis = 500;
 
@@ -16,20 +16,12 @@ pub struct PublishedState {
     published_at: Millis,
     /// The value was published during a check of the account, so it may belong to the next account.
     is_unattributed: bool,
-    sent: State,
+    pub sent: State,
     /// The earliest time at which the next value may be sent.
     next_at: Millis,
 }
 
 impl PublishedState {
-    pub fn sent(&self) -> &State {
-        &self.sent
-    }
-
-    pub fn restore(&mut self, sent: State) {
-        self.sent = sent;
-    }
-
     pub fn set(&mut self, value: String, is_hidden: bool, account: &Account, now: Millis) {
         if value != self.value {
             self.value = value;
@@ -68,20 +60,11 @@ impl PublishedState {
         }
     }
 
-    /// The value, if it should be sent now.
-    pub fn poll(
-        &mut self,
-        is_hidden: bool,
-        account: &mut Account,
-        outbox: &mut Outbox,
-        now: Millis,
-    ) -> Option<State> {
-        if now < self.due_at(is_hidden, account, now)? || !(is_hidden || account.verify(outbox)) {
-            return None;
-        }
+    /// Returns the next version, which now counts as sent.
+    pub fn report(&mut self, is_hidden: bool, now: Millis) -> State {
         self.next_at = now + INTERVAL_MS;
         self.sent.version += 1;
         self.sent.value = if is_hidden { String::new() } else { self.value.clone() };
-        Some(self.frame(now))
+        self.frame(now)
     }
 }

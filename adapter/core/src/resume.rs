@@ -3,7 +3,12 @@
 use prost::Message;
 use tabwire_proto::link::{Consent, Resume, State, Visit};
 
-use crate::{account::Hold, calls::JournalEntry, room::Proposal};
+use crate::{
+    account::Hold,
+    calls::{Calls, Journal, JournalEntry},
+    context::Context,
+    room::{Proposal, Proposals},
+};
 
 /// A page saves one as it leaves, and the page that wakes removes it. So a live tab has none, and its
 /// duplicate starts a new room. The journal is part of it: a tab that could not save that cannot
@@ -13,25 +18,59 @@ use crate::{account::Hold, calls::JournalEntry, room::Proposal};
 #[derive(Message)]
 pub struct ResumeSnapshot {
     #[prost(message, optional, tag = "1")]
-    pub credentials: Option<Resume>,
+    credentials: Option<Resume>,
     #[prost(message, required, tag = "2")]
     pub visit: Visit,
     #[prost(message, required, tag = "3")]
-    pub consent: Consent,
+    consent: Consent,
     #[prost(message, repeated, tag = "4")]
-    pub journal: Vec<JournalEntry>,
+    journal: Vec<JournalEntry>,
     #[prost(message, repeated, tag = "5")]
-    pub proposals: Vec<Proposal>,
+    proposals: Vec<Proposal>,
     #[prost(message, required, tag = "6")]
-    pub state: State,
+    state: State,
     #[prost(string, tag = "7")]
-    pub session_secret: String,
+    session_secret: String,
     #[prost(uint32, tag = "8")]
-    pub record: u32,
+    record: u32,
     #[prost(string, optional, tag = "9")]
-    pub account: Option<String>,
+    account: Option<String>,
     #[prost(enumeration = "Hold", optional, tag = "10")]
-    pub hold: Option<i32>,
+    hold: Option<i32>,
     #[prost(uint32, tag = "11")]
-    pub moves: u32,
+    moves: u32,
+}
+
+impl ResumeSnapshot {
+    pub fn capture(cx: &Context, calls: &Calls) -> Self {
+        let room = &cx.room;
+        Self {
+            credentials: room.credentials.clone(),
+            visit: cx.link.visit.clone(),
+            // The relay is told that a held room is paused. Here the two are kept apart.
+            consent: Consent { paused: room.is_paused, ..room.consent(cx.now) },
+            journal: calls.journal.entries(),
+            proposals: room.proposals.all().to_vec(),
+            state: cx.published.sent.clone(),
+            session_secret: room.session().map(|session| session.secret.clone()).unwrap_or_default(),
+            record: room.record,
+            account: cx.account.name.clone(),
+            hold: room.hold().map(Into::into),
+            moves: cx.page.moves(),
+        }
+    }
+
+    pub fn restore(self, cx: &mut Context, calls: &mut Calls) {
+        let hold = self.hold.and_then(|cause| Hold::try_from(cause).ok());
+        cx.room.restore(self.consent, hold, self.session_secret, &mut cx.outbox);
+        cx.room.close_stale_invites(cx.now);
+        cx.room.credentials = self.credentials;
+        cx.room.proposals = Proposals::restore(self.proposals);
+        cx.room.record = self.record;
+        cx.link.visit = self.visit;
+        cx.published.sent = self.state;
+        cx.account.name = self.account;
+        cx.page.restore(self.moves, cx.now);
+        calls.journal = Journal::restore(self.journal);
+    }
 }

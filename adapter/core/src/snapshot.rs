@@ -9,11 +9,10 @@ use tabwire_rules::{Millis, role_name};
 
 pub use crate::person::{Client, Person};
 use crate::{
-    account::{Account, Hold},
+    account::Hold,
     calls::Calls,
+    context::Context,
     link::Link,
-    outbox::Outbox,
-    page::Page,
     person::non_empty,
     room::{Room, RoomSession},
 };
@@ -127,25 +126,18 @@ pub struct Session<'a> {
 }
 
 impl<'a> Snapshot<'a> {
-    pub(crate) fn new(
-        link: &'a Link,
-        account: &Account,
-        page: &'a Page,
-        room: &'a Room,
-        calls: &'a Calls,
-        outbox: &'a Outbox,
-        now: Millis,
-    ) -> Self {
-        let roster = room.people().seated().map(|(seat, grant)| Person {
+    pub(crate) fn new(cx: &'a Context, calls: &'a Calls) -> Self {
+        let Context { link, account, room, outbox, .. } = cx;
+        let roster = room.people.seated().map(|(seat, grant)| Person {
             role: Some(role_name(grant.role())),
             invite_id: Some(non_empty(&grant.invite_id)),
             clients: Some(seat.clients.iter().map(Client::from).collect()),
             ..Person::user(&seat.user)
         });
-        let requests = room.people().requests().iter().map(|(request, expires_at)| Request {
+        let requests = room.people.requests().iter().map(|(request, expires_at)| Request {
             request_id: &request.id,
             user: Person::user(&request.user),
-            via: match room.people().invites().usable_by(request) {
+            via: match room.people.usable_invite(request) {
                 Some(invite) if invite.agent => "agent_token",
                 Some(_) => "invite",
                 // A page that gave no token has no user of its own, whatever the relay says.
@@ -155,22 +147,21 @@ impl<'a> Snapshot<'a> {
             client: request.client.as_ref().map(Client::from),
             expires_at: *expires_at,
         });
-        let prompts = calls.prompts().map(|call| {
-            let link::Call { id, tool, user, client, arguments, .. } = call.frame();
-            Prompt {
-                call_id: id,
-                tool,
-                caller: Person::caller(user, client),
-                arguments,
-                expires_at: call.deadline(),
-            }
+        let prompts = calls.prompts().map(|call| Prompt {
+            call_id: &call.frame.id,
+            tool: &call.frame.tool,
+            caller: Person::caller(&call.frame.user, &call.frame.client),
+            arguments: &call.frame.arguments,
+            expires_at: call.deadline,
         });
-        let proposals = room.pending_proposals(page, now).map(|proposal| {
-            let link::Proposal { id, tool, user, client, arguments, .. } = proposal.shown();
-            let caller = Person::caller(user, client);
-            Proposal { proposal_id: id, tool, caller, arguments, expires_at: proposal.expires_at() }
+        let proposals = cx.pending_proposals().map(|proposal| Proposal {
+            proposal_id: &proposal.shown.id,
+            tool: &proposal.shown.tool,
+            caller: Person::caller(&proposal.shown.user, &proposal.shown.client),
+            arguments: &proposal.shown.arguments,
+            expires_at: proposal.expires_at,
         });
-        let activity = calls.activity().lines().iter().map(|line| Activity {
+        let activity = calls.activity.lines.iter().map(|line| Activity {
             call_id: &line.call_id,
             tool: &line.tool,
             caller: Person::caller(&line.user, &line.client),
@@ -196,7 +187,7 @@ impl<'a> Snapshot<'a> {
             session: session(room, link),
             max_observers: link.welcome().max_watchers,
             activity: activity.collect(),
-            paused: room.is_paused(),
+            paused: room.is_paused,
             held: room.hold().map(|cause| match cause {
                 Hold::Away => "away",
                 Hold::Password => "password",
@@ -204,7 +195,7 @@ impl<'a> Snapshot<'a> {
             }),
             policy: policy(room.policy()),
             notice: outbox.notice(),
-            error: link.error(),
+            error: link.error.as_deref(),
         }
     }
 }
@@ -212,7 +203,7 @@ impl<'a> Snapshot<'a> {
 /// Those that the relay has stored. None outlasts the session.
 fn invites(room: &Room, agents: bool) -> Vec<Invite<'_>> {
     let session_end = room.session().map_or(Millis::MAX, RoomSession::ends_at);
-    let all = room.people().invites().all().iter();
+    let all = room.people.invites().iter();
     all.filter(|invite| invite.acknowledged && invite.agent == agents)
         .map(|invite| Invite {
             invite_id: &invite.id,
@@ -228,11 +219,11 @@ fn invites(room: &Room, agents: bool) -> Vec<Invite<'_>> {
 /// `None` until the relay has stored it.
 fn session<'a>(room: &'a Room, link: &Link) -> Option<Session<'a>> {
     let session = room.session()?;
-    let terms = session.terms();
+    let terms = &session.terms;
     if !terms.acknowledged {
         return None;
     }
-    let invite = match room.people().invites().get(&terms.invite_id) {
+    let invite = match room.people.invite(&terms.invite_id) {
         Some(invite) if invite.acknowledged && !link.welcome().base_url.is_empty() => Some(invite),
         _ => None,
     };
@@ -243,7 +234,7 @@ fn session<'a>(room: &'a Room, link: &Link) -> Option<Session<'a>> {
         ends_at: session.ends_at(),
         observers: terms.watchers,
         invite_id: invite.map(|invite| &*invite.id),
-        link: invite.map(|_| link.invite_url(session.secret())),
+        link: invite.map(|_| link.invite_url(&session.secret)),
     })
 }
 

@@ -86,6 +86,46 @@ impl Core {
     }
 }
 
+/// Exports methods of [`Tab`] whose parameters and result need no conversion.
+macro_rules! export {
+    ($(fn $name:ident($($parameter:ident: $type:ty),*) $(-> $result:ty)?;)*) => {
+        #[wasm_bindgen]
+        impl Core {
+            $(pub fn $name(&mut self, $($parameter: $type),*) $(-> $result)? {
+                self.tab.$name($($parameter),*)
+            })*
+        }
+    };
+}
+
+export! {
+    fn set_location(url: String, title: String);
+    fn moved();
+    fn set_account(name: String, token: String);
+    fn doubt_account();
+    fn ask_account();
+    fn sign_out();
+    fn hold(cause: Hold);
+    fn go_on() -> bool;
+    fn begin_to_suspend();
+    fn suspend() -> Option<Vec<u8>>;
+    fn opened();
+    fn cannot_link(error: String);
+    fn closed(code: u16, reason: &str);
+    fn receive(frame: &[u8]) -> Change;
+    fn dial_now() -> bool;
+    fn lost_track(ticket: Ticket);
+    fn deny(request_id: &str) -> bool;
+    fn confirm(call_id: &str, allow: bool) -> bool;
+    fn cancel_invite(id: &str, agent: bool) -> bool;
+    fn extend_session(more_ms: u32) -> bool;
+    fn accept_proposal(id: &str) -> bool;
+    fn publish_state(json: String);
+    fn pause(paused: bool) -> bool;
+    fn rotate_code() -> bool;
+    fn close();
+}
+
 /// An `Option<String>` result is the reason for a refusal. Only plain values cross to JavaScript, hence
 /// the long parameter lists.
 #[allow(clippy::too_many_arguments)]
@@ -135,38 +175,6 @@ impl Core {
         self.tab.configure(|policy| policy.tool_timeouts.push(policy::ToolTimeout { tool, millis }));
     }
 
-    pub fn set_location(&mut self, url: String, title: String) {
-        self.tab.set_location(url, title);
-    }
-
-    pub fn moved(&mut self) {
-        self.tab.moved();
-    }
-
-    pub fn set_account(&mut self, name: String, token: String) {
-        self.tab.set_account(name, token);
-    }
-
-    pub fn doubt_account(&mut self) {
-        self.tab.doubt_account();
-    }
-
-    pub fn ask_account(&mut self) {
-        self.tab.ask_account();
-    }
-
-    pub fn sign_out(&mut self) {
-        self.tab.sign_out();
-    }
-
-    pub fn hold(&mut self, cause: Hold) {
-        self.tab.hold(cause);
-    }
-
-    pub fn go_on(&mut self) -> bool {
-        self.tab.go_on()
-    }
-
     /// `hints` has a bit each for read-only, consequential and untrusted content, from the lowest.
     pub fn add_tool(
         &mut self,
@@ -200,41 +208,13 @@ impl Core {
         self.tab.wake(saved.as_deref(), visit_id, seed);
     }
 
-    pub fn begin_to_suspend(&mut self) {
-        self.tab.begin_to_suspend();
-    }
-
-    pub fn suspend(&mut self) -> Option<Vec<u8>> {
-        self.tab.suspend()
-    }
-
-    pub fn opened(&mut self) {
-        self.tab.opened();
-    }
-
-    pub fn cannot_link(&mut self, error: String) {
-        self.tab.cannot_link(error);
-    }
-
-    pub fn closed(&mut self, code: u16, reason: &str) {
-        self.tab.closed(code, reason);
-    }
-
-    pub fn receive(&mut self, frame: &[u8]) -> Change {
-        self.tab.receive(frame)
-    }
-
-    pub fn dial_now(&mut self) -> bool {
-        self.tab.dial_now()
-    }
-
     pub fn settled(&mut self, ticket: Ticket, text: String, failed: bool) {
         self.tab.settled(ticket, Output { text, failed, ..Output::default() });
     }
 
     pub fn settled_with_image(&mut self, ticket: Ticket, text: String, mime_type: String, data: String) {
-        self.tab
-            .settled(ticket, Output { text, image: Some(Image { mime_type, data }), ..Output::default() });
+        let image = Some(Image { mime_type, data });
+        self.tab.settled(ticket, Output { text, image, ..Output::default() });
     }
 
     pub fn did_not_run(&mut self, ticket: Ticket, change: &str) {
@@ -246,20 +226,8 @@ impl Core {
         self.tab.did_not_run(ticket, reason);
     }
 
-    pub fn lost_track(&mut self, ticket: Ticket) {
-        self.tab.lost_track(ticket);
-    }
-
     pub fn approve(&mut self, request_id: &str, driver: bool) -> bool {
         self.tab.approve(request_id, role(driver))
-    }
-
-    pub fn deny(&mut self, request_id: &str) -> bool {
-        self.tab.deny(request_id)
-    }
-
-    pub fn confirm(&mut self, call_id: &str, allow: bool) -> bool {
-        self.tab.confirm(call_id, allow)
     }
 
     pub fn set_role(&mut self, user_id: &str, driver: bool) -> bool {
@@ -298,10 +266,6 @@ impl Core {
         self.tab.invite_url(secret)
     }
 
-    pub fn cancel_invite(&mut self, id: &str, agent: bool) -> bool {
-        self.tab.cancel_invite(id, agent)
-    }
-
     pub fn start_session(
         &mut self,
         id: String,
@@ -334,14 +298,8 @@ impl Core {
         secret: String,
     ) -> Option<String> {
         let label = self.tab.session().map(|running| running.label.clone()).unwrap_or_default();
-        self.tab
-            .renew_session_link(self.observer_invite(invite_id, digest, label), secret)
-            .err()
-            .map(Into::into)
-    }
-
-    pub fn extend_session(&mut self, more_ms: u32) -> bool {
-        self.tab.extend_session(more_ms)
+        let invite = self.observer_invite(invite_id, digest, label);
+        self.tab.renew_session_link(invite, secret).err().map(Into::into)
     }
 
     /// With an id, only that session.
@@ -350,28 +308,8 @@ impl Core {
         id.is_none_or(|id| running.is_some_and(|running| running.id == id)) && self.tab.end_session()
     }
 
-    pub fn accept_proposal(&mut self, id: &str) -> bool {
-        self.tab.accept_proposal(id)
-    }
-
     pub fn dismiss_proposal(&mut self, id: Option<String>, reason: &str) -> bool {
         self.tab.dismiss_proposal(id.as_deref(), reason)
-    }
-
-    pub fn publish_state(&mut self, json: String) {
-        self.tab.publish_state(json);
-    }
-
-    pub fn pause(&mut self, paused: bool) -> bool {
-        self.tab.pause(paused)
-    }
-
-    pub fn rotate_code(&mut self) -> bool {
-        self.tab.rotate_code()
-    }
-
-    pub fn close(&mut self) {
-        self.tab.close();
     }
 
     pub fn advance(&mut self, now: f64) {
@@ -387,13 +325,8 @@ impl Core {
                 Effect::HangUp => handler.hang_up(),
                 Effect::Send(frame) => handler.send(frame),
                 Effect::Run { ticket, tool, arguments, is_bound } => {
-                    handler.run(
-                        ticket,
-                        &tool,
-                        &arguments,
-                        &to_json(self.tab.caller_of(ticket).unwrap_or_default()),
-                        is_bound,
-                    );
+                    let caller = to_json(self.tab.caller_of(ticket).unwrap_or_default());
+                    handler.run(ticket, &tool, &arguments, &caller, is_bound);
                 }
                 Effect::Abort(ticket) => handler.abort(ticket),
                 Effect::Warn(text) => handler.warn(&text),

@@ -22,15 +22,11 @@ export interface ResumeSnapshot {
  */
 export class ResumeStorage {
   readonly #options: Options;
-  #hasSaved = false;
+  /** Whether this page has ever saved a snapshot. */
+  hasSaved = false;
 
   constructor(options: Options) {
     this.#options = options;
-  }
-
-  /** Whether this page has ever saved a snapshot. */
-  get hasSaved(): boolean {
-    return this.#hasSaved;
   }
 
   take(): ResumeSnapshot | undefined {
@@ -48,7 +44,7 @@ export class ResumeStorage {
     const text = Array.from(snapshot.bytes, (byte) => String.fromCharCode(byte)).join('');
     if (tabStorage.setText(this.key(), text)) {
       tabStorage.replace(this.#departureKey(), snapshot.departure);
-      this.#hasSaved = true;
+      this.hasSaved = true;
     } else console.warn('Tabwire: cannot write to sessionStorage, so a reload will start a new room.');
   }
 

@@ -5,7 +5,7 @@ const STILL_MS = 500;
 
 interface Watch {
   /** Where the button was last seen, or null if it was out of sight. */
-  readonly place: string | null;
+  readonly position: string | null;
   readonly since: number;
   readonly timer?: number;
 }
@@ -16,7 +16,7 @@ const watches = new WeakMap<Element, Watch>();
 export function setGranting(button: Element, granting: boolean): void {
   if (granting === watches.has(button)) return;
   clearTimeout(watches.get(button)?.timer);
-  if (granting) watches.set(button, { place: null, since: Infinity });
+  if (granting) watches.set(button, { position: null, since: Infinity });
   else watches.delete(button);
   button.ariaDisabled = granting ? 'true' : null;
 }
@@ -36,12 +36,12 @@ export function observeButtons(root: ParentNode): void {
 function observe(button: Element): void {
   const watch = watches.get(button);
   if (!watch) return;
-  const place = placeOf(button);
-  if (place === watch.place) return;
+  const position = positionOf(button);
+  if (position === watch.position) return;
   clearTimeout(watch.timer);
   button.ariaDisabled = 'true';
-  if (place === null) {
-    watches.set(button, { place, since: Infinity });
+  if (position === null) {
+    watches.set(button, { position, since: Infinity });
     return;
   }
   const since = performance.now();
@@ -49,10 +49,10 @@ function observe(button: Element): void {
     button.ariaDisabled = 'false';
     observe(button);
   }, STILL_MS);
-  watches.set(button, { place, since, timer });
+  watches.set(button, { position, since, timer });
 }
 
-function placeOf(button: Element): string | null {
+function positionOf(button: Element): string | null {
   const root = button.getRootNode();
   if (document.visibilityState !== 'visible' || !(root instanceof ShadowRoot)) return null;
   // Most are folded away, and measuring one of those would lay out its whole section.

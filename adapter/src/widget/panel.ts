@@ -17,12 +17,12 @@ import { reveal } from './text';
 import { waitingCount, waitingLabel, waitingView } from './waiting';
 
 /** What the panel asks of the frame around it. */
-export interface Surroundings {
+export interface FrameActions {
   readonly collapse: () => void;
   readonly project: () => void;
 }
 
-export function panelView(handle: Handle, around: Surroundings): View<State> & { header: HTMLElement } {
+export function panelView(handle: Handle, frame: FrameActions): View<State> & { header: HTMLElement } {
   const status = statusView();
   const pause = switchingButton();
   const waiting = button({ label: '', run: () => body.scrollTo(0, 0) }, 'count primary');
@@ -35,7 +35,7 @@ export function panelView(handle: Handle, around: Surroundings): View<State> & {
     waitingView(handle),
     offer,
     proposalsView(handle),
-    sessionView(handle, around.project),
+    sessionView(handle, frame.project),
     pairingView(handle),
     rosterView(handle),
     shareView(handle),
@@ -49,7 +49,7 @@ export function panelView(handle: Handle, around: Surroundings): View<State> & {
     status.node,
     waiting,
     pause.node,
-    iconButton('Collapse', '', around.collapse),
+    iconButton('Collapse', '', frame.collapse),
   );
   const node = element(
     'div',
@@ -78,9 +78,9 @@ export function panelView(handle: Handle, around: Surroundings): View<State> & {
     node,
     header,
     update(state) {
-      const isLively = hasAudience(state) || state.policy.proposals !== 'off';
-      const anchor = isLively ? elementInUse(node) : undefined;
-      node.classList.toggle('steady', isLively);
+      const changesOften = hasAudience(state) || state.policy.proposals !== 'off';
+      const anchor = changesOften ? elementInUse(node) : undefined;
+      node.classList.toggle('steady', changesOften);
       if (anchor) keepInPosition(anchor, node, body, () => draw(state));
       else {
         releaseHeight();
@@ -89,7 +89,7 @@ export function panelView(handle: Handle, around: Surroundings): View<State> & {
 
       // A card that came while the operator was busy below is out of sight, and this count leads to it.
       const count = waitingCount(state) + state.proposals.length;
-      waiting.hidden = !isLively || count === 0;
+      waiting.hidden = !changesOften || count === 0;
       waiting.ariaLabel = waiting.title = `Show ${waitingLabel(state)}`;
       setText(waiting, `${count}`);
 

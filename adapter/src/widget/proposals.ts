@@ -44,10 +44,10 @@ export function proposalsView(handle: Handle): View<State> {
     node,
     update({ proposals }) {
       // The one being read stays. Once it goes, the next that is still pending follows, or else the oldest.
-      const places = pending
+      const indexes = pending
         .slice(index)
         .map(({ proposalId }) => proposals.findIndex((it) => it.proposalId === proposalId));
-      index = places.find((place) => place >= 0) ?? 0;
+      index = indexes.find((found) => found >= 0) ?? 0;
       pending = proposals;
       node.hidden = pending.length === 0;
       draw();

@@ -47,7 +47,7 @@ function watchersView(handle: Handle): View<State> {
     node,
     update({ roster }) {
       const present = new Map(roster.filter(isWatcher).map((entry) => [entry.userId, entry]));
-      // A key keeps its first place in a map, so a newcomer goes last however the relay sorts.
+      // A key keeps its first position in a map, so a newcomer goes last however the relay sorts.
       inOrderOfArrival = new Map([...inOrderOfArrival, ...present].filter(([id]) => present.has(id)));
       setText(title, `${present.size.toLocaleString('en')} watching`);
       const sought = search.value.trim().toLowerCase();

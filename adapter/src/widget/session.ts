@@ -1,4 +1,4 @@
-// Starts a time-boxed session, and controls the one that runs.
+// Starts a session, and controls the one that runs.
 
 import type { Handle, Policy, Result, State } from '../types';
 import { button } from './button';

@@ -12,14 +12,13 @@ use xshell::{Shell, cmd};
 
 use crate::{folders::target_folder, setup};
 
-const SOURCES: [&str; 16] = [
+const SOURCES: [&str; 15] = [
     "adapter/build.mjs",
     "adapter/core/Cargo.toml",
     "adapter/core/finish.mjs",
     "adapter/core/src",
     "adapter/package.json",
     "adapter/src",
-    "crates/ids/src",
     "crates/rules/src",
     "examples/board",
     "examples/map",

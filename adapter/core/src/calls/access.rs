@@ -1,26 +1,26 @@
 //! The tab's own check of a call, made whatever the relay has decided.
 
 use tabwire_proto::link::{self, Reason, Role};
-use tabwire_rules::{Access, Millis, may_propose};
+use tabwire_rules::{Access, may_propose};
 
 use super::call::Call;
-use crate::{page::Page, person::id_of, room::Room};
+use crate::{context::Context, person::id_of, room::Room};
 
 /// The lowest of the tab's grant, the relay's seat and the role that the call claims.
 pub fn role_of(frame: &link::Call, room: &Room) -> Role {
-    room.people().role(id_of(&frame.user)).min(frame.role())
+    room.people.role(id_of(&frame.user)).min(frame.role())
 }
 
 /// Whether the call may run now.
-pub fn check(call: &Call, room: &Room, page: &Page, now: Millis) -> Result<Access, Reason> {
-    match authorize(call.frame(), room, page) {
+pub fn check(call: &Call, cx: &Context) -> Result<Access, Reason> {
+    match authorize(&call.frame, cx) {
         // These callers must not learn that the page has changed.
         Err(reason @ (Reason::NotAttached | Reason::Held)) => Err(reason),
-        access => page.check(call.binding(now), &call.frame().tool).and(access),
+        access => cx.page.check(call.binding(cx.now), &call.frame.tool).and(access),
     }
 }
 
-fn authorize(frame: &link::Call, room: &Room, page: &Page) -> Result<Access, Reason> {
+fn authorize(frame: &link::Call, Context { room, page, .. }: &Context) -> Result<Access, Reason> {
     let policy = room.policy();
     let user = frame.user.clone().unwrap_or_default();
     let mut role = role_of(frame, room);
@@ -31,14 +31,14 @@ fn authorize(frame: &link::Call, room: &Room, page: &Page) -> Result<Access, Rea
         return Err(reason);
     }
     if !frame.proposal_id.is_empty() {
-        room.proposals().authorize(frame, page)?;
+        room.proposals.authorize(frame, page)?;
         if may_propose(policy, &user) {
             role = Role::Driver;
         }
     }
     let access = tabwire_rules::access(policy, page.tools(), role, &frame.tool)?;
     let may_confirm_in_client =
-        policy.confirm_in_client && role == Role::Driver && !room.people().is_invited(&user.id);
+        policy.confirm_in_client && role == Role::Driver && !room.people.is_invited(&user.id);
     if access.write && !frame.write {
         // The relay took it for a read, so it has passed neither the queue nor the audit log.
         Err(Reason::ToolChanged)

@@ -16,19 +16,17 @@ pub struct Line {
     pub ended_at: Option<Millis>,
 }
 
-/// Newest first.
 #[derive(Default)]
-pub struct Activity(Vec<Line>);
+pub struct Activity {
+    /// Newest first.
+    pub lines: Vec<Line>,
+}
 
 impl Activity {
-    pub fn lines(&self) -> &[Line] {
-        &self.0
-    }
-
     /// A call that comes again after a lost link keeps one line.
     pub fn begin(&mut self, call: &Call, now: Millis) {
-        self.0.retain(|line| line.call_id != call.id);
-        self.0.truncate(MAX_LINES - 1);
+        self.lines.retain(|line| line.call_id != call.id);
+        self.lines.truncate(MAX_LINES - 1);
         let line = Line {
             call_id: call.id.clone(),
             tool: call.tool.clone(),
@@ -39,11 +37,11 @@ impl Activity {
             started_at: now,
             ended_at: None,
         };
-        self.0.insert(0, line);
+        self.lines.insert(0, line);
     }
 
     pub fn update(&mut self, call_id: &str, outcome: &'static str, ended_at: Option<Millis>) {
-        if let Some(line) = self.0.iter_mut().find(|line| line.call_id == call_id) {
+        if let Some(line) = self.lines.iter_mut().find(|line| line.call_id == call_id) {
             line.outcome = outcome;
             line.ended_at = ended_at;
         }

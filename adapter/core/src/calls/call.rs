@@ -4,10 +4,9 @@ use tabwire_proto::link::{self, Answer, Binding, Confirmation, Output, Refusal, 
 use tabwire_rules::{Access, BINDS_AFTER_MS, Millis, timeout_ms};
 
 use crate::{
+    context::Context,
     note::Note,
     outbox::{Effect, Ticket},
-    page::Page,
-    room::Room,
 };
 
 /// How long after its deadline a write that has not settled keeps the lock.
@@ -33,9 +32,9 @@ enum State {
 
 pub struct Call {
     /// Its arguments are moved out when it starts.
-    frame: link::Call,
+    pub frame: link::Call,
+    pub deadline: Millis,
     state: State,
-    deadline: Millis,
     confirmation: Confirmation,
     /// When `frame.binding` starts to apply.
     binds_at: Millis,
@@ -47,26 +46,18 @@ pub struct Call {
 
 impl Call {
     /// `is_queued` if it has to wait for an earlier write.
-    pub fn new(mut frame: link::Call, is_queued: bool, room: &Room, page: &Page, now: Millis) -> Self {
+    pub fn new(mut frame: link::Call, is_queued: bool, cx: &Context) -> Self {
         let has_waited = is_queued || frame.binding.is_some();
-        frame.binding = frame.binding.or_else(|| page.bind(&frame.tool));
+        frame.binding = frame.binding.or_else(|| cx.page.bind(&frame.tool));
         Self {
             state: State::Waiting,
-            deadline: now + Millis::from(frame.ttl_ms).min(timeout_ms(room.policy(), &frame.tool)),
+            deadline: cx.now + Millis::from(frame.ttl_ms).min(timeout_ms(cx.room.policy(), &frame.tool)),
             confirmation: Confirmation::Unspecified,
-            binds_at: if has_waited { now } else { now + BINDS_AFTER_MS },
+            binds_at: if has_waited { cx.now } else { cx.now + BINDS_AFTER_MS },
             tool_deadline: None,
-            record: room.record(),
+            record: cx.room.record,
             frame,
         }
-    }
-
-    pub fn frame(&self) -> &link::Call {
-        &self.frame
-    }
-
-    pub fn deadline(&self) -> Millis {
-        self.deadline
     }
 
     pub fn lock_deadline(&self) -> Millis {
@@ -117,7 +108,7 @@ impl Call {
     }
 
     /// Prompts the operator if the call still lacks a confirmation that it needs.
-    pub fn require_confirmation(&mut self, access: Access, page: &Page, now: Millis) {
+    pub fn require_confirmation(&mut self, access: Access, cx: &Context) {
         if !self.frame.proposal_id.is_empty() {
             // Accepting the proposal was the confirmation.
             self.confirmation = Confirmation::Page;
@@ -129,8 +120,8 @@ impl Call {
             self.confirmation = Confirmation::Client;
         } else {
             // The operator decides about the page as it is now.
-            self.frame.binding = page.bind(&self.frame.tool);
-            self.binds_at = now;
+            self.frame.binding = cx.page.bind(&self.frame.tool);
+            self.binds_at = cx.now;
             self.state = State::Prompting;
         }
     }

@@ -8,43 +8,19 @@ mod journal;
 use tabwire_proto::link::{self, Answer, Cancel, Confirmed, Output, Reason, Refusal, Role, page_frame::Kind};
 use tabwire_rules::{Millis, limit_output, outcome_name, screen_image};
 
-pub use self::{access::role_of, journal::JournalEntry};
-use self::{activity::Activity, call::Call, journal::Journal};
+pub use self::{
+    access::role_of,
+    journal::{Journal, JournalEntry},
+};
+use self::{activity::Activity, call::Call};
 use crate::{
-    account::Account,
-    link::Link,
+    context::Context,
     note::Note,
-    outbox::{Effect, Outbox, Ticket},
-    page::Page,
-    room::Room,
+    outbox::{Effect, Ticket},
 };
 
 /// More than a room ever sends at once.
 const MAX_CALLS: usize = 512;
-
-/// The rest of the tab, as calls need it.
-pub struct Context<'a> {
-    pub now: Millis,
-    pub page: &'a Page,
-    pub room: &'a mut Room,
-    pub account: &'a mut Account,
-    pub link: &'a mut Link,
-    pub outbox: &'a mut Outbox,
-}
-
-impl Context<'_> {
-    /// Notes the answer in the session record, and sends it.
-    fn answer(&mut self, frame: &link::Call, answer: Answer) {
-        self.outbox.note(Note::call(frame, answer.record, answer.confirmation(), outcome_name(&answer)));
-        self.link.send_answer(answer, self.outbox);
-    }
-
-    /// Answers from the journal. A repeat stays in the record of its first try, if that is known.
-    fn replay(&mut self, frame: &link::Call, answer: Answer) {
-        let record = if answer.record == 0 { self.room.record() } else { answer.record };
-        self.answer(frame, Answer { record, ..answer });
-    }
-}
 
 /// Reads run at once. Writes start in order of arrival and hold the lock one at a time. Each is in the
 /// journal before it starts, so none starts twice.
@@ -55,37 +31,17 @@ pub struct Calls {
     /// Writes that ran for so long that they lost the lock. Oldest first.
     overdue_writes: Vec<Call>,
     last_ticket: Ticket,
-    journal: Journal,
-    activity: Activity,
+    pub journal: Journal,
+    pub activity: Activity,
 }
 
 impl Calls {
-    pub fn save(&self) -> Vec<JournalEntry> {
-        self.journal.entries()
-    }
-
-    pub fn restore(&mut self, entries: Vec<JournalEntry>) {
-        self.journal = Journal::restore(entries);
-    }
-
-    pub fn forget_idempotency_keys(&mut self) {
-        self.journal.forget_keys();
-    }
-
-    pub fn activity(&self) -> &Activity {
-        &self.activity
-    }
-
-    pub fn clear_activity(&mut self) {
-        self.activity = Activity::default();
-    }
-
     pub fn prompts(&self) -> impl Iterator<Item = &Call> {
         self.queue.iter().filter(|call| call.is_prompting())
     }
 
     pub fn running(&self, ticket: Ticket) -> Option<&link::Call> {
-        self.find_running(ticket).map(|index| self.queue[index].frame())
+        self.find_running(ticket).map(|index| &self.queue[index].frame)
     }
 
     pub fn next_deadline(&self, now: Millis) -> Option<Millis> {
@@ -97,20 +53,18 @@ impl Calls {
             self.queue[index].reclaim();
         } else if frame.refused.is_some() {
             match self.journal.by_id(&frame).or_else(|| self.journal.by_key(&frame, cx.now)) {
-                Some(answer) => cx.replay(&frame, answer),
+                Some(answer) => replay(&frame, answer, cx),
                 // The room only asked about an earlier try. There was none, so nothing is recorded.
-                None => {
-                    cx.link.send(Kind::Answer(Answer::refused(frame.id.clone(), frame.refused())), cx.outbox)
-                }
+                None => cx.send(Kind::Answer(Answer::refused(frame.id.clone(), frame.refused()))),
             }
         } else if frame.write
             && let Some(answer) = self.journal.by_id(&frame)
         {
-            cx.replay(&frame, answer);
+            replay(&frame, answer, cx);
         } else {
             self.activity.begin(&frame, cx.now);
             let is_queued = frame.write && self.first_write().is_some();
-            self.queue.push(Call::new(frame, is_queued, cx.room, cx.page, cx.now));
+            self.queue.push(Call::new(frame, is_queued, cx));
             if self.queue.len() > MAX_CALLS {
                 self.refuse(MAX_CALLS, Refusal::at_limit(Reason::TooManyCalls, MAX_CALLS), cx);
             }
@@ -127,12 +81,12 @@ impl Calls {
 
     /// Returns whether there was such a prompt.
     pub fn confirm(&mut self, call_id: &str, allow: bool, cx: &mut Context) -> bool {
-        let Some(index) = self.find(|call| call.frame().id == call_id && call.is_prompting()) else {
+        let Some(index) = self.find(|call| call.frame.id == call_id && call.is_prompting()) else {
             return false;
         };
         if allow {
             self.queue[index].confirm();
-            cx.link.send(Kind::Confirmed(Confirmed { call_id: call_id.into() }), cx.outbox);
+            cx.send(Kind::Confirmed(Confirmed { call_id: call_id.into() }));
         } else {
             self.refuse(index, Reason::PromptDenied, cx);
         }
@@ -147,9 +101,9 @@ impl Calls {
         let Some(index) = self.find_running(ticket) else { return };
         let call = &self.queue[index];
         limit_output(&mut output);
-        screen_image(&mut output, cx.room.policy(), &call.frame().tool, cx.link.welcome().max_image_bytes);
+        screen_image(&mut output, cx.room.policy(), &call.frame.tool, cx.link.welcome().max_image_bytes);
         let answer = call.result(output, cx.now);
-        if call.frame().write {
+        if call.frame.write {
             self.journal.end(&answer);
         }
         self.finish(index, answer, cx);
@@ -176,7 +130,7 @@ impl Calls {
     pub fn recheck(&mut self, cx: &mut Context) {
         for index in (0..self.queue.len()).rev() {
             let call = &self.queue[index];
-            match access::check(call, cx.room, cx.page, cx.now) {
+            match access::check(call, cx) {
                 _ if call.is_running_write() => {}
                 Err(reason @ (Reason::NotAttached | Reason::Held)) => self.refuse(index, reason, cx),
                 _ if call.ticket().is_some() => {}
@@ -199,12 +153,12 @@ impl Calls {
     pub fn start_ready(&mut self, cx: &mut Context) {
         self.recheck(cx);
         // This follows the frame with the revocation. Otherwise the room would send that user's next write.
-        let is_revoked = |call: &Call| role_of(call.frame(), cx.room) == Role::Unspecified;
+        let is_revoked = |call: &Call| role_of(&call.frame, &cx.room) == Role::Unspecified;
         if let Some(index) = self.find(|call| call.is_running_write() && is_revoked(call)) {
             self.abandon(index, Reason::UnseatedMidWrite, cx);
         }
         while let Some(index) = self.next_ready()
-            && cx.account.verify(cx.outbox)
+            && cx.account.verify(&mut cx.outbox)
         {
             let call = &self.queue[index];
             if let Some(answer) = self.earlier_answer(call, cx.now) {
@@ -220,7 +174,7 @@ impl Calls {
             let call = &self.queue[index];
             if call.is_running_write() && cx.now >= call.lock_deadline() {
                 self.release_lock(index, cx);
-            } else if cx.now >= call.deadline() {
+            } else if cx.now >= call.deadline {
                 self.time_out(index, cx);
             }
         }
@@ -230,8 +184,7 @@ impl Calls {
     pub fn refuse_unstarted(&mut self, for_good: bool, cx: &mut Context) {
         let reason = if for_good { Reason::PageGone } else { Reason::PageAsleep };
         // If the page is only reloading, the relay sends the reads again.
-        while let Some(index) = self.find(|call| !call.is_running_write() && (for_good || call.frame().write))
-        {
+        while let Some(index) = self.find(|call| !call.is_running_write() && (for_good || call.frame.write)) {
             self.refuse(index, reason, cx);
         }
     }
@@ -242,24 +195,24 @@ impl Calls {
             self.abort(index, cx);
             let call = self.queue.remove(index);
             cx.outbox.note(call.note("cancelled"));
-            self.activity.update(&call.frame().id, "cancelled", Some(cx.now));
+            self.activity.update(&call.frame.id, "cancelled", Some(cx.now));
         }
     }
 
     /// Runs the call, or prompts for it.
     fn start(&mut self, index: usize, cx: &mut Context) -> Result<(), Refusal> {
         let call = &mut self.queue[index];
-        let access = access::check(call, cx.room, cx.page, cx.now)?;
-        call.require_confirmation(access, cx.page, cx.now);
+        let access = access::check(call, cx)?;
+        call.require_confirmation(access, cx);
         if call.is_prompting() {
             return Ok(());
         }
-        if call.frame().write {
-            self.journal.begin(call.frame(), call.deadline(), cx.now)?;
+        if call.frame.write {
+            self.journal.begin(&call.frame, call.deadline, cx.now)?;
         }
-        cx.room.consume_proposal(call.frame());
+        cx.room.proposals.consume(&call.frame);
         self.last_ticket = self.last_ticket.wrapping_add(1);
-        self.activity.update(&call.frame().id, "running", None);
+        self.activity.update(&call.frame.id, "running", None);
         cx.outbox.push(call.start(self.last_ticket, cx.now));
         cx.outbox.note(call.note("running"));
         Ok(())
@@ -269,7 +222,7 @@ impl Calls {
     fn release_lock(&mut self, index: usize, cx: &mut Context) {
         self.abandon(index, Reason::StillRunning, cx);
         let call = self.queue.remove(index);
-        let tool = &call.frame().tool;
+        let tool = &call.frame.tool;
         cx.outbox.notify(&["The tool ", tool, " never finished. Other writes now run beside it."].concat());
         let answer = call.refusal(Reason::StillRunning);
         self.activity.update(&answer.call_id, outcome_name(&answer), Some(cx.now));
@@ -292,7 +245,7 @@ impl Calls {
     fn abandon(&mut self, index: usize, reason: Reason, cx: &mut Context) {
         let call = &mut self.queue[index];
         if call.abandon() {
-            cx.answer(call.frame(), call.refusal(reason));
+            send_answer(&call.frame, call.refusal(reason), cx);
         }
     }
 
@@ -311,27 +264,27 @@ impl Calls {
         self.activity.update(&answer.call_id, outcome_name(&answer), Some(cx.now));
         let call = self.queue.remove(index);
         if !call.is_abandoned() {
-            cx.answer(call.frame(), answer);
+            send_answer(&call.frame, answer, cx);
         }
     }
 
     /// The answer to the earlier write that had this one's idempotency key.
     fn earlier_answer(&self, call: &Call, now: Millis) -> Option<Answer> {
-        if call.frame().write { self.journal.by_key(call.frame(), now) } else { None }
+        if call.frame.write { self.journal.by_key(&call.frame, now) } else { None }
     }
 
     fn next_ready(&self) -> Option<usize> {
         let first_write = self.first_write();
         let mut calls = self.queue.iter().enumerate();
-        calls.position(|(index, call)| call.is_ready() && (!call.frame().write || Some(index) == first_write))
+        calls.position(|(index, call)| call.is_ready() && (!call.frame.write || Some(index) == first_write))
     }
 
     fn first_write(&self) -> Option<usize> {
-        self.find(|call| call.frame().write)
+        self.find(|call| call.frame.write)
     }
 
     fn find_by_id(&self, id: &str) -> Option<usize> {
-        self.find(|call| call.frame().id == id)
+        self.find(|call| call.frame.id == id)
     }
 
     fn find_running(&self, ticket: Ticket) -> Option<usize> {
@@ -341,4 +294,16 @@ impl Calls {
     fn find(&self, which: impl Fn(&Call) -> bool) -> Option<usize> {
         self.queue.iter().position(which)
     }
+}
+
+/// Also notes the answer in the session record.
+fn send_answer(frame: &link::Call, answer: Answer, cx: &mut Context) {
+    cx.outbox.note(Note::call(frame, answer.record, answer.confirmation(), outcome_name(&answer)));
+    cx.link.send_answer(answer, &mut cx.outbox);
+}
+
+/// Answers from the journal. A repeat stays in the record of its first try, if that is known.
+fn replay(frame: &link::Call, answer: Answer, cx: &mut Context) {
+    let record = if answer.record == 0 { cx.room.record } else { answer.record };
+    send_answer(frame, Answer { record, ..answer }, cx);
 }

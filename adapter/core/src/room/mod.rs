@@ -1,53 +1,36 @@
 //! The tab's own record of its room: what the operator has allowed, to whom, and under which policy.
 
-mod invites;
 mod people;
 mod proposals;
 mod session;
 
-use tabwire_proto::link::{self, Ceiling, Consent, Invite, Policy, Reason, Resume, Role, Roster, TimeBox};
-use tabwire_rules::{Millis, allows_invite, may_propose, narrow_policy};
+use tabwire_proto::link::{Ceiling, Consent, Invite, Policy, Reason, Resume, Role, Roster, TimeBox};
+use tabwire_rules::{Millis, narrow_policy};
 
-use self::{people::People, proposals::Proposals};
-pub use self::{proposals::Proposal, session::RoomSession};
-use crate::{
-    account::{Account, Hold},
-    link::Link,
-    note::Note,
-    outbox::Outbox,
-    page::Page,
+use self::people::{People, is_stale};
+pub use self::{
+    proposals::{Proposal, Proposals},
+    session::RoomSession,
 };
-
-/// Why an invite or a session was refused, as a sentence for the page's author.
-pub type Rejection = &'static str;
+use crate::{account::Hold, note::Note, outbox::Outbox};
 
 /// `policy` is always the page's policy, narrowed by the ceiling and the session, and the grants fit it.
 ///
 /// It sends nothing. A method that returns `bool` says whether [`Room::consent`] has changed.
 #[derive(Default)]
 pub struct Room {
-    /// The room's id and secret, from its first welcome.
-    credentials: Option<Resume>,
+    /// The room's id and secret, from its first welcome. Without them, `Hello` asks for a new room.
+    pub credentials: Option<Resume>,
+    pub is_paused: bool,
+    pub people: People,
+    pub proposals: Proposals,
+    /// The number of the session record that new calls go into.
+    pub record: u32,
     page_policy: Policy,
     ceiling: Ceiling,
-    policy: Policy,
-    is_paused: bool,
-    hold: Option<Hold>,
-    people: People,
-    proposals: Proposals,
     session: Option<RoomSession>,
-    /// The number of the session record that new calls go into.
-    record: u32,
-}
-
-/// What a room keeps across a reload.
-pub struct SavedRoom {
-    pub credentials: Option<Resume>,
-    pub consent: Consent,
-    pub hold: Option<Hold>,
-    pub proposals: Vec<Proposal>,
-    pub session_secret: String,
-    pub record: u32,
+    policy: Policy,
+    hold: Option<Hold>,
 }
 
 impl Room {
@@ -57,29 +40,14 @@ impl Room {
         self.policy = self.page_policy.clone();
     }
 
-    pub fn save(&self, now: Millis) -> SavedRoom {
-        SavedRoom {
-            credentials: self.credentials.clone(),
-            consent: Consent { paused: self.is_paused, ..self.consent(now) },
-            hold: self.hold,
-            proposals: self.proposals.all().to_vec(),
-            session_secret: self.session().map_or("", RoomSession::secret).into(),
-            record: self.record,
-        }
-    }
-
-    pub fn restore(&mut self, saved: SavedRoom, outbox: &mut Outbox, now: Millis) {
-        let Consent { paused, grants, invites, time_box, .. } = saved.consent;
-        self.credentials = saved.credentials;
-        self.is_paused = paused;
-        self.hold = saved.hold;
-        self.people = People::restore(grants, invites);
-        self.proposals = saved.proposals.into();
-        self.session = time_box.map(|terms| RoomSession::new(terms, saved.session_secret));
-        self.record = saved.record;
+    /// `secret` is that of the session's invite.
+    pub fn restore(&mut self, consent: Consent, hold: Option<Hold>, secret: String, outbox: &mut Outbox) {
+        self.is_paused = consent.paused;
+        self.hold = hold;
+        self.people = People::restore(consent.grants, consent.invites);
+        self.session = consent.time_box.map(|terms| RoomSession { terms, secret });
         // The page may have narrowed its policy since.
         self.apply_policy(outbox);
-        self.people.close_stale_invites(&self.policy, now);
     }
 
     /// Takes the room that the relay's welcome names. Returns whether it is a new one.
@@ -102,12 +70,6 @@ impl Room {
         self.clear(outbox);
     }
 
-    /// Ends the room, and makes the next `Hello` ask for a new one.
-    pub fn discard(&mut self, outbox: &mut Outbox) {
-        self.end(outbox);
-        self.credentials = None;
-    }
-
     /// Only the pause carries over to the next room.
     fn clear(&mut self, outbox: &mut Outbox) {
         self.hold = None;
@@ -124,7 +86,7 @@ impl Room {
     }
 
     fn apply_policy(&mut self, outbox: &mut Outbox) -> bool {
-        self.policy = narrow_policy(&self.page_policy, &self.ceiling, self.session().map(RoomSession::terms));
+        self.policy = narrow_policy(&self.page_policy, &self.ceiling, self.session_terms());
         let has_demoted = self.people.demote_excess_drivers(&self.policy);
         if has_demoted {
             outbox.notify("There are fewer drivers' seats now, so the last to join only observe.");
@@ -132,15 +94,8 @@ impl Room {
         has_demoted
     }
 
-    /// Closes stale invites, and lifts the hold on an empty room.
-    pub fn clean_up(&mut self, now: Millis) -> bool {
-        let has_closed = self.people.close_stale_invites(&self.policy, now);
-        let has_released = self.people.is_empty() && self.release_hold();
-        has_closed || has_released
-    }
-
-    pub fn set_paused(&mut self, is_paused: bool) -> bool {
-        std::mem::replace(&mut self.is_paused, is_paused) != is_paused
+    pub fn close_stale_invites(&mut self, now: Millis) -> bool {
+        self.people.close_invites(&|invite| is_stale(invite, &self.policy, now))
     }
 
     /// An empty room is never held.
@@ -171,11 +126,6 @@ impl Room {
         true
     }
 
-    /// Returns whether there was such a request.
-    pub fn deny(&mut self, request_id: &str) -> bool {
-        self.people.deny(request_id)
-    }
-
     /// Returns the role that was given, or `None` if there was nothing to change.
     pub fn set_role(&mut self, user_id: &str, role: Role, outbox: &mut Outbox) -> Option<Role> {
         let given = self.people.set_role(user_id, role, &self.policy)?;
@@ -185,94 +135,22 @@ impl Room {
         Some(given)
     }
 
-    pub fn revoke(&mut self, user_id: Option<&str>, close_invite: bool) -> bool {
-        self.people.revoke(user_id, close_invite)
-    }
-
-    // Invites and the session
-
-    pub fn invite(&mut self, invite: Invite, link: &Link, account: &Account) -> Result<(), Rejection> {
-        self.check_invite(&invite, None, link, account)?;
-        self.people.add_invite(invite);
-        Ok(())
-    }
-
-    pub fn cancel_invite(&mut self, id: &str, agent: bool) -> bool {
-        self.people.close_invites(&|invite| invite.id == id && invite.agent == agent)
-    }
-
-    fn check_invite(
-        &self,
-        invite: &Invite,
-        replaced: Option<&str>,
-        link: &Link,
-        account: &Account,
-    ) -> Result<(), Rejection> {
-        if !allows_invite(&self.policy, invite) {
-            Err(match invite.role() {
-                Role::Driver => "A driver's invite needs policy.invites to be 'all'.",
-                _ => "policy.invites is 'off'.",
-            })
-        } else if !link.is_linked() {
-            Err("The page is not linked to the relay.")
-        } else if account.token().is_none() && !self.people.has_member() {
-            Err("A member must sponsor an invite. Pair your own client with this page first.")
-        } else if invite.uses > link.welcome().max_watchers.max(1) {
-            Err("uses is more than the relay's watching seats (MAX_OBSERVERS_PER_PAGE).")
-        } else if !self.people.invites().has_room_for(invite, replaced) {
-            Err("Ten of these are live, which is the limit. Close one first.")
-        } else {
-            Ok(())
-        }
-    }
-
-    /// Whether a session may start, with `invite` as its link.
-    pub fn check_session(
-        &self,
-        wanted: &TimeBox,
-        invite: &Invite,
-        link: &Link,
-        account: &Account,
-    ) -> Result<(), Rejection> {
-        if self.session.is_some() {
-            return Err("A session is running. End it first.");
-        } else if wanted.max_drivers > self.policy.max_drivers {
-            return Err("drivers is more than policy.maxDrivers, and a session can only narrow the policy.");
-        } else if wanted.proposals() > self.policy.proposals() {
-            return Err("proposals goes past policy.proposals, and a session can only narrow the policy.");
-        }
-        // This comes first, because only a linked page knows the relay's limits.
-        self.check_invite(invite, None, link, account)?;
-        if !(1..=link.welcome().max_watchers).contains(&wanted.watchers) {
-            return Err("The relay has too few watching seats for observers (MAX_OBSERVERS_PER_PAGE).");
-        }
-        Ok(())
-    }
+    // The session
 
     pub fn start_session(&mut self, wanted: TimeBox, outbox: &mut Outbox, now: Millis) {
         let terms = TimeBox { started_at_ms: now, record: self.record + 1, ..wanted };
-        self.session = Some(RoomSession::new(terms, String::new()));
+        self.session = Some(RoomSession { terms, secret: String::new() });
         self.begin_record(outbox);
         self.apply_policy(outbox);
     }
 
     /// Closes the session's earlier invite, if it has one.
-    pub fn set_session_invite(
-        &mut self,
-        invite: Invite,
-        secret: String,
-        link: &Link,
-        account: &Account,
-    ) -> Result<(), Rejection> {
-        let terms = self.session.as_ref().ok_or("No session is running.")?.terms();
-        let invite = Invite { uses: terms.watchers, ..invite };
-        self.check_invite(&invite, Some(&terms.invite_id), link, account)?;
-        self.people.close_invites(&|old| old.id == terms.invite_id);
-        if let Some(session) = &mut self.session {
-            session.set_invite(invite.id.clone(), secret);
-        }
+    pub fn set_session_invite(&mut self, invite: Invite, secret: String) {
+        let Some(session) = &mut self.session else { return };
+        self.people.close_invites(&|old| old.id == session.terms.invite_id);
+        session.terms.invite_id.clone_from(&invite.id);
+        session.secret = secret;
         self.people.add_invite(invite);
-        Ok(())
     }
 
     pub fn extend_session(&mut self, more_ms: u32) -> bool {
@@ -302,53 +180,8 @@ impl Room {
         outbox.note(Note::Record {
             page_id: self.page_id().unwrap_or_default().into(),
             record: self.record,
-            session: self.session().map(|session| session.terms().clone()),
+            session: self.session_terms().cloned(),
         });
-    }
-
-    // Proposals
-
-    pub fn sync_proposals(
-        &mut self,
-        listed: Vec<link::Proposal>,
-        page: &Page,
-        outbox: &mut Outbox,
-        now: Millis,
-    ) {
-        self.proposals.sync(listed, page, outbox, now);
-    }
-
-    /// Those that wait for the operator.
-    pub fn pending_proposals<'a>(
-        &'a self,
-        page: &'a Page,
-        now: Millis,
-    ) -> impl Iterator<Item = &'a Proposal> {
-        self.proposals.all().iter().filter(move |proposal| {
-            let is_allowed = proposal.shown().user.as_ref().is_some_and(|user| {
-                may_propose(&self.policy, user) && self.people.role(&user.id) != Role::Unspecified
-            });
-            is_allowed && proposal.is_open(page, now)
-        })
-    }
-
-    /// `None` is all that are pending.
-    pub fn decide_proposal(
-        &mut self,
-        id: Option<&str>,
-        accepted: bool,
-        reason: &str,
-        page: &Page,
-        now: Millis,
-    ) -> bool {
-        let pending = self.pending_proposals(page, now).map(|proposal| proposal.shown().id.clone());
-        let chosen: Vec<_> = pending.filter(|pending| id.is_none_or(|id| id == pending)).collect();
-        self.proposals.decide(&chosen, accepted, reason);
-        !chosen.is_empty()
-    }
-
-    pub fn consume_proposal(&mut self, call: &link::Call) {
-        self.proposals.consume(call);
     }
 
     // Views
@@ -359,8 +192,8 @@ impl Room {
             grants: self.people.grants().to_vec(),
             paused: self.refusal().is_some(),
             held: self.hold.is_some(),
-            invites: self.people.invites().all().to_vec(),
-            time_box: self.session().map(|session| session.terms().clone()),
+            invites: self.people.invites().to_vec(),
+            time_box: self.session_terms().cloned(),
             verdicts: self.proposals.verdicts(),
             now_ms: now,
         }
@@ -375,18 +208,8 @@ impl Room {
         }
     }
 
-    pub fn next_deadline(&self, page: &Page, now: Millis) -> Option<Millis> {
-        let proposals = self.pending_proposals(page, now).map(Proposal::expires_at).min();
-        let session = self.session().map(RoomSession::ends_at);
-        [proposals, session, self.people.next_deadline()].into_iter().flatten().min()
-    }
-
-    pub fn credentials(&self) -> Option<&Resume> {
-        self.credentials.as_ref()
-    }
-
     pub fn page_id(&self) -> Option<&str> {
-        self.credentials().map(|credentials| credentials.page_id.as_str())
+        self.credentials.as_ref().map(|credentials| credentials.page_id.as_str())
     }
 
     pub fn page_policy(&self) -> &Policy {
@@ -397,27 +220,15 @@ impl Room {
         &self.policy
     }
 
-    pub fn is_paused(&self) -> bool {
-        self.is_paused
-    }
-
     pub fn hold(&self) -> Option<Hold> {
         self.hold
-    }
-
-    pub fn people(&self) -> &People {
-        &self.people
-    }
-
-    pub fn proposals(&self) -> &Proposals {
-        &self.proposals
     }
 
     pub fn session(&self) -> Option<&RoomSession> {
         self.session.as_ref()
     }
 
-    pub fn record(&self) -> u32 {
-        self.record
+    pub fn session_terms(&self) -> Option<&TimeBox> {
+        self.session().map(|session| &session.terms)
     }
 }

@@ -1,20 +1,22 @@
 //! Who is in the room, who asks to join, and who may join by an invite.
 
 use tabwire_proto::link::{AttachRequest, Grant, Invite, Policy, Role, Roster, Seat};
-use tabwire_rules::{Millis, highest_role};
+use tabwire_rules::{Millis, allows_invite, highest_role};
 
-use super::invites::{Invites, should_close};
 use crate::person::id_of;
 
 /// The tab denies an unanswered request this long before the relay drops it, so that it counts as a refusal.
 const EXPIRY_MARGIN_MS: Millis = 500;
+/// A driver's invite closes after this many refusals. An agent token closes after one.
+const MAX_REFUSALS: u32 = 3;
 
 /// A person has access only with both a grant, which the tab makes, and a seat, which the relay reports.
 #[derive(Default)]
 pub struct People {
     /// One for each user, in order of joining.
     grants: Vec<Grant>,
-    invites: Invites,
+    /// The open invites and agent tokens that this tab has made. The relay cannot admit anyone by another.
+    invites: Vec<Invite>,
     /// `None` until the first roster.
     seats: Option<Vec<Seat>>,
     /// Those that wait for the operator, each with the time at which it expires.
@@ -25,15 +27,25 @@ pub struct People {
 
 impl People {
     pub fn restore(grants: Vec<Grant>, invites: Vec<Invite>) -> Self {
-        Self { grants, invites: invites.into(), ..Self::default() }
+        Self { grants, invites, ..Self::default() }
     }
 
     pub fn grants(&self) -> &[Grant] {
         &self.grants
     }
 
-    pub fn invites(&self) -> &Invites {
+    pub fn invites(&self) -> &[Invite] {
         &self.invites
+    }
+
+    pub fn invite(&self, id: &str) -> Option<&Invite> {
+        self.invites.iter().find(|invite| invite.id == id)
+    }
+
+    /// The invite that a request names, unless its user is barred from it.
+    pub fn usable_invite(&self, request: &AttachRequest) -> Option<&Invite> {
+        let invite = self.invite(&request.invite_id)?;
+        if invite.barred.iter().any(|id| id == id_of(&request.user)) { None } else { Some(invite) }
     }
 
     pub fn requests(&self) -> &[(AttachRequest, Millis)] {
@@ -46,7 +58,7 @@ impl People {
 
     /// Nobody is in, and nobody can come in without the operator.
     pub fn is_empty(&self) -> bool {
-        self.grants.is_empty() && self.invites.all().is_empty()
+        self.grants.is_empty() && self.invites.is_empty()
     }
 
     pub fn has_member(&self) -> bool {
@@ -86,7 +98,9 @@ impl People {
     /// Takes the relay's roster. Returns whether the grants changed, and the denied requests that it still lists.
     pub fn sync(&mut self, roster: Roster, policy: &Policy, now: Millis) -> (bool, Vec<String>) {
         let before = self.grants.clone();
-        self.invites.acknowledge(&roster.invite_ids);
+        for invite in &mut self.invites {
+            invite.acknowledged |= roster.invite_ids.contains(&invite.id);
+        }
         self.close_invites(&|invite| invite.acknowledged && !roster.invite_ids.contains(&invite.id));
         let is_listed = |id: &String| roster.requests.iter().any(|request| request.id == *id);
         let is_seated = |id: &str| roster.seats.iter().any(|seat| id_of(&seat.user) == id);
@@ -104,7 +118,7 @@ impl People {
                 denied.push(id);
                 continue;
             }
-            let needs_no_operator = match (self.invites.usable_by(&request), &mut request.user) {
+            let needs_no_operator = match (self.usable_invite(&request), &mut request.user) {
                 (Some(invite), Some(user)) if invite.agent || invite.used < invite.uses => {
                     // The tab's own invite says whether this is an agent, whatever the relay says.
                     user.agent = invite.agent;
@@ -129,7 +143,9 @@ impl People {
     /// Returns whether there was such a request.
     pub fn deny(&mut self, request_id: &str) -> bool {
         let Some(request) = self.take_request(request_id) else { return false };
-        self.invites.count_refusal(&request.invite_id);
+        if let Some(invite) = self.invites.iter_mut().find(|invite| invite.id == request.invite_id) {
+            invite.refusals += 1;
+        }
         true
     }
 
@@ -140,7 +156,9 @@ impl People {
         let mut grant = Grant { user_id: user.id.clone(), request_id, invite_id, ..Grant::default() };
         let role = self.allowed_role(&grant, wanted.min(highest_role(policy, &user)), policy);
         grant.set_role(role);
-        self.invites.count_use(&grant.invite_id);
+        if let Some(invite) = self.invites.iter_mut().find(|invite| invite.id == grant.invite_id) {
+            invite.used += 1;
+        }
         self.grants.retain(|old| old.user_id != user.id);
         self.grants.push(grant);
         Some(role)
@@ -161,7 +179,7 @@ impl People {
             self.grants.extract_if(.., |grant| user_id.is_none_or(|id| grant.user_id == id)).collect();
         for Grant { user_id, invite_id, .. } in &revoked {
             if !invite_id.is_empty() {
-                self.invites.bar(user_id);
+                self.invites.iter_mut().for_each(|invite| invite.barred.push(user_id.clone()));
             }
             self.close_invites(&|invite| invite.id == *invite_id && (close_invite || invite.agent));
         }
@@ -176,12 +194,12 @@ impl People {
     }
 
     pub fn add_invite(&mut self, invite: Invite) {
-        self.invites.add(invite);
+        self.invites.push(invite);
     }
 
     /// Also drops the requests that name them, and the grants of agents. Returns whether any closed.
     pub fn close_invites(&mut self, which: &dyn Fn(&Invite) -> bool) -> bool {
-        let closed = self.invites.remove(which);
+        let closed: Vec<_> = self.invites.extract_if(.., |invite| which(invite)).collect();
         for invite in &closed {
             self.requests.retain(|(request, _)| request.invite_id != invite.id);
             self.grants.retain(|grant| !(invite.agent && grant.invite_id == invite.id));
@@ -189,8 +207,8 @@ impl People {
         !closed.is_empty()
     }
 
-    pub fn close_stale_invites(&mut self, policy: &Policy, now: Millis) -> bool {
-        self.close_invites(&|invite| should_close(invite, policy, now))
+    pub fn next_invite_expiry(&self) -> Option<Millis> {
+        self.invites.iter().map(|invite| invite.expires_at_ms).min()
     }
 
     /// The id of a request that the operator has not answered in time.
@@ -199,7 +217,7 @@ impl People {
     }
 
     pub fn next_deadline(&self) -> Option<Millis> {
-        self.requests.iter().map(|(_, expires_at)| *expires_at).chain(self.invites.next_expiry()).min()
+        self.requests.iter().map(|(_, expires_at)| *expires_at).chain(self.next_invite_expiry()).min()
     }
 
     /// Takes a request off the list, as answered.
@@ -224,17 +242,24 @@ impl People {
     /// The role that the holder of `grant` gets when offered `wanted`.
     fn allowed_role(&self, grant: &Grant, wanted: Role, policy: &Policy) -> Role {
         let user = self.seat_of(&grant.user_id).and_then(|seat| seat.user.as_ref());
-        let is_agent = self.invites.get(&grant.invite_id).is_some_and(|invite| invite.agent);
+        let is_agent = self.invite(&grant.invite_id).is_some_and(|invite| invite.agent);
         let highest = if is_agent {
             Role::Observer
         } else {
             user.map_or(Role::Driver, |user| highest_role(policy, user))
         };
         let others = self.grants.iter().filter(|other| other.user_id != grant.user_id);
-        tabwire_rules::seat(
-            policy,
-            wanted.min(highest),
-            others.filter(|other| other.role() == Role::Driver).count(),
-        )
+        let drivers = others.filter(|other| other.role() == Role::Driver).count();
+        tabwire_rules::seat(policy, wanted.min(highest), drivers)
     }
+}
+
+/// Whether an invite is used up, refused too often, expired, or no longer allowed.
+pub fn is_stale(invite: &Invite, policy: &Policy, now: Millis) -> bool {
+    let is_spent = if invite.agent {
+        invite.refusals > 0
+    } else {
+        invite.used >= invite.uses || invite.role() == Role::Driver && invite.refusals >= MAX_REFUSALS
+    };
+    is_spent || now >= invite.expires_at_ms || !allows_invite(policy, invite)
 }

@@ -14,9 +14,9 @@ const MAX_KEPT: usize = 256;
 pub struct Proposal {
     /// As it first arrived, except for its status, so the relay cannot change what the operator is reading.
     #[prost(message, required, tag = "1")]
-    shown: link::Proposal,
+    pub shown: link::Proposal,
     #[prost(uint64, tag = "2")]
-    expires_at: Millis,
+    pub expires_at: Millis,
     #[prost(message, optional, tag = "3")]
     verdict: Option<Verdict>,
     /// The call that has started for it, or empty.
@@ -31,14 +31,6 @@ impl Proposal {
             shown: link::Proposal { binding: shown.binding.or_else(|| page.bind(&shown.tool)), ..shown },
             ..Self::default()
         }
-    }
-
-    pub fn shown(&self) -> &link::Proposal {
-        &self.shown
-    }
-
-    pub fn expires_at(&self) -> Millis {
-        self.expires_at
     }
 
     /// Whether it has no verdict yet, and could still run.
@@ -79,6 +71,10 @@ impl Proposal {
 pub struct Proposals(Vec<Proposal>);
 
 impl Proposals {
+    pub fn restore(saved: Vec<Proposal>) -> Self {
+        Self(saved)
+    }
+
     pub fn all(&self) -> &[Proposal] {
         &self.0
     }
@@ -130,11 +126,5 @@ impl Proposals {
             }
             self.0.push(proposal);
         }
-    }
-}
-
-impl From<Vec<Proposal>> for Proposals {
-    fn from(proposals: Vec<Proposal>) -> Self {
-        Self(proposals)
     }
 }

@@ -8,31 +8,14 @@ const MAX_DRIFT_MS: Millis = 2_000;
 
 /// The relay's clock decides when it ends. The tab's clock does only while the relay is out of reach.
 pub struct RoomSession {
-    terms: TimeBox,
+    pub terms: TimeBox,
     /// The secret of its invite, which the widget shows again after a reload.
-    secret: String,
+    pub secret: String,
 }
 
 impl RoomSession {
-    pub fn new(terms: TimeBox, secret: String) -> Self {
-        Self { terms, secret }
-    }
-
-    pub fn terms(&self) -> &TimeBox {
-        &self.terms
-    }
-
-    pub fn secret(&self) -> &str {
-        &self.secret
-    }
-
     pub fn ends_at(&self) -> Millis {
         self.terms.started_at_ms + Millis::from(self.terms.length_ms)
-    }
-
-    pub fn set_invite(&mut self, id: String, secret: String) {
-        self.terms.invite_id = id;
-        self.secret = secret;
     }
 
     /// False if it would last too long.
