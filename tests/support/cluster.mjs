@@ -7,6 +7,7 @@ import { join } from 'node:path';
 import { connect } from 'node:tls';
 import { jsonLines, readyLine, start, tabwire, TABWIRE, XTASK } from './command.mjs';
 import { sumOfSeries } from './metrics.mjs';
+import { freePort } from './ports.mjs';
 import { until } from './wait.mjs';
 
 export const SERVICES = [
@@ -25,7 +26,9 @@ export class Cluster {
   static async start(env) {
     const cluster = new Cluster();
     cluster.folder = join(tmpdir(), `tabwire-cluster-${crypto.randomUUID()}`);
-    cluster.task = start(XTASK, ['cluster', '--json', '--binary', TABWIRE, '--folder', cluster.folder], env);
+    // Reserved by this process, so that a test can use the port again after the cluster has stopped.
+    const flags = ['--port', String(await freePort()), '--binary', TABWIRE, '--folder', cluster.folder];
+    cluster.task = start(XTASK, ['cluster', '--json', ...flags], env);
     cluster.announced = await readyLine(cluster.task);
     return Object.assign(cluster, cluster.announced.tenants[0], {
       base: new URL(cluster.announced.tenants[0].mcp).origin,

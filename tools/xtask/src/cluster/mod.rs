@@ -46,6 +46,9 @@ pub struct Options {
     /// A new folder for the settings, logs and process ids, which is kept [default: a temporary one]
     #[arg(long)]
     folder: Option<PathBuf>,
+    /// The port for clients and pages [default: a free one]
+    #[arg(long)]
+    port: Option<u16>,
 }
 
 /// Its fields are dropped, and so stopped, in this order.
@@ -79,7 +82,7 @@ pub fn run(sh: &Shell, options: Options) -> Result<()> {
         None => temporary.path().to_owned(),
     };
 
-    let port = free_port()?;
+    let port = options.port.map_or_else(free_port, Ok)?;
     let mut cluster = Cluster::start(sh, &folder, &binary, port)?;
     let issuer = cluster.provider.url.clone();
     let tenants = tenants::declare(sh, &binary, &folder, port, &issuer)?;
