@@ -96,8 +96,15 @@ describe('tabwire doctor on a hosted relay', () => {
     await cluster.declare('strict', `origins = ["loopback"]\n${tokens}`);
     const trip = async (tenant) => (await onFleet({}, '--tenant', tenant))['round trip'];
     assert.match(await trip('wild'), /^ok /);
-    assert.match(await trip('bare'), /^FAIL .*no page can link/);
+    assert.match(await trip('bare'), /^FAIL .*no page can connect/);
     assert.match(await trip('strict'), /^WARN .*page token/);
+  });
+
+  it('names a suspended tenant, which it cannot check', async (test) => {
+    await cluster.declare('closed', 'origins = ["loopback"]');
+    await cluster.print('tenant', 'suspend', 'closed');
+    test.after(() => cluster.print('tenant', 'resume', 'closed'));
+    assert.match((await onFleet({})).database, /^WARN .*Suspended, and not checked: closed/);
   });
 
   it('makes nothing in a folder that no relay has used', async () => {

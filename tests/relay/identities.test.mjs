@@ -66,6 +66,9 @@ for (const Store of [Sqlite, Postgres]) {
       await assertFails(tenant.run('member', 'edit', two, '--email', '1@a.test'), /has this email/);
 
       const token = await tenant.print('token', 'create', '--user', two);
+      await tenant.print('token', 'create', '--user', one);
+      const listed = await tenant.print('token', 'list');
+      for (const id of [one, two]) assert.ok(listed.includes(`Help desk (${id})`), listed);
       const edited = await tenant.print('member', 'edit', '2@a.test', '--name', 'Front desk', '--email', '');
       assert.equal(edited, `Front desk is an administrator, with the id ${two}.`);
       assert.doesNotMatch(await tenant.print('member', 'list'), /2@a.test/);

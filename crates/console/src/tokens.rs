@@ -70,7 +70,8 @@ pub async fn list(admin: Admin, Query(cursor): Query<Cursor>) -> Result {
 pub async fn create(admin: Admin, Form(input): Form<Input>) -> Result {
     match issue(&admin, &input).await {
         Ok(CreateTokenReply { token, secret, .. }) => {
-            let member = holder(&token.unwrap_or_default()).into();
+            let user = token.and_then(|token| token.user).unwrap_or_default();
+            let member = format!("{} ({})", user.name, user.id);
             Ok(admin.done(Notice::TokenCreated { member, secret }))
         }
         Err(failure) => show(&admin, &Cursor::default(), &input, Some(&failure)).await,

@@ -74,7 +74,8 @@ impl Keyring {
         if !file.exists() {
             ensure!(
                 may_create,
-                "set TABWIRE_SECRET_KEY to the key that encrypts the database's secrets. There is none in {}",
+                "set TABWIRE_SECRET_KEY to the key that encrypts the database's secrets. There is none in {}. \
+                 If that key is lost, see `tabwire keys reset`",
                 file.display()
             );
             create_private(&file, &random::id("", 52))?;

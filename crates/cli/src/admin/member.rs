@@ -19,7 +19,7 @@ pub enum Command {
     #[command(after_help = "\
         A name matches an existing member only when no id, email or subject is given, and a name with an @\n\
         counts as an email. So a known name with a new email or subject adds a second member.\n\
-        To give a member an email or a subject, use `tabwire member edit`, or pass their --id.")]
+        To rename a member, or to give them an email or a subject, use `tabwire member edit`.")]
     Add {
         /// What the person at a tab sees. An email address alone will do
         #[arg(required_unless_present_any = ["id", "email"])]
@@ -33,7 +33,7 @@ pub enum Command {
         /// Or their subject (`sub`) there
         #[arg(long)]
         subject: Option<String>,
-        /// Let them use the console. Without it, they cannot
+        /// Let them use the console. Without it they cannot, even if they could before
         #[arg(long)]
         admin: bool,
     },

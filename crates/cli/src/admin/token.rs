@@ -1,5 +1,7 @@
 //! `tabwire token`.
 
+use std::collections::{HashMap, HashSet};
+
 use anyhow::Result;
 use clap::Subcommand;
 use tabwire_platform::grpc::Channel;
@@ -67,6 +69,7 @@ impl Command {
                     all.extend(page.tokens);
                     if !page.more {
                         all.sort_by_key(|token| token.created_at_ms);
+                        tell_namesakes_apart(&mut all);
                         return print_table(
                             ["ID", "CREATED", "EXPIRES", "USER", "KIND"],
                             all.into_iter().map(row).collect(),
@@ -80,6 +83,19 @@ impl Command {
                     reply(tokens.revoke(RevokeTokenRequest { tenant, target, actor }).await)?.revoked;
                 print_line(format!("Revoked {revoked} {}.", if revoked == 1 { "token" } else { "tokens" }))
             }
+        }
+    }
+}
+
+/// Adds the id to each name that several users have.
+fn tell_namesakes_apart(tokens: &mut [Token]) {
+    let mut ids_by_name = HashMap::<_, HashSet<_>>::new();
+    for user in tokens.iter().filter_map(|token| token.user.clone()) {
+        ids_by_name.entry(user.name).or_default().insert(user.id);
+    }
+    for user in tokens.iter_mut().filter_map(|token| token.user.as_mut()) {
+        if ids_by_name[&user.name].len() > 1 {
+            user.name = format!("{} ({})", user.name, user.id);
         }
     }
 }

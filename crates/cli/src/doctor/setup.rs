@@ -82,8 +82,11 @@ pub async fn database(settings: &Settings, only: Option<&str>) -> Checked<(Findi
 
     let mut client = TenantsClient::new(auth.clone());
     let mut tenants = Vec::new();
+    let mut suspended = Vec::new();
     for view in reply(client.list(ListTenantsRequest {}).await).or_fail(key_advice)?.tenants {
-        if view.state() == TenantState::Active && only.is_none_or(|only| only == view.name) {
+        if view.state() == TenantState::Suspended && only.is_none() {
+            suspended.push(view.name);
+        } else if view.state() == TenantState::Active && only.is_none_or(|only| only == view.name) {
             let details =
                 reply(client.get(GetTenantRequest { tenant: view.name }).await).or_fail(key_advice)?;
             let mut tenant = details.tenant.unwrap_or_default();
@@ -100,7 +103,15 @@ pub async fn database(settings: &Settings, only: Option<&str>) -> Checked<(Findi
         ));
     }
     let found = format!("{kind}, which the secret key opens. Tenants to check: {}.", tenants.len());
-    Ok((Finding::Passed(found), Database { auth, tenants }))
+    let finding = if suspended.is_empty() {
+        Finding::Passed(found)
+    } else {
+        warning(
+            format!("{found} Suspended, and not checked: {}.", suspended.join(", ")),
+            "If that is not intended, run `tabwire tenant resume`. After `keys reset`, apply the tenants file first.",
+        )
+    };
+    Ok((finding, Database { auth, tenants }))
 }
 
 pub async fn redis(settings: &Settings) -> Checked {

@@ -57,7 +57,7 @@ fn form(admin: &Admin, member: &Member, input: &Input) -> Markup {
     let is_self = member.id == admin.member.id;
     let is_from_provider = member.source == "provider";
     let is_in_a_file = matches!(&*member.source, "declared" | "file");
-    let is_bound = member.subject.is_empty() && !member.seen_subject.is_empty();
+    let can_unbind = !is_self && member.subject.is_empty() && !member.seen_subject.is_empty();
     let shown = |typed: &Option<String>, stored: &String| typed.as_ref().unwrap_or(stored).clone();
     html! {
         form.fields method="post" action=(admin.context.path(ROUTE)) autocomplete="off" {
@@ -71,16 +71,16 @@ fn form(admin: &Admin, member: &Member, input: &Input) -> Markup {
             }))
             (field("Subject", html! {
                 input name="subject" value=(shown(&input.subject, &member.subject)) autocapitalize="none"
-                    spellcheck="false" disabled[is_in_a_file || is_self];
+                    placeholder=(member.seen_subject) spellcheck="false" disabled[is_in_a_file || is_self];
             }))
-            @if is_bound && !is_self {
+            @if can_unbind {
                 label.check.full-width {
                     input type="checkbox" name="unbind" value="true" checked[input.unbind];
                     span { "Forget the account that signed in, so that the next one with this address is theirs" }
                 }
             }
             div.actions.full-width {
-                button.primary { "Save" }
+                button.primary disabled[is_in_a_file && !can_unbind] { "Save" }
                 a.button href=(admin.home()) { "Cancel" }
             }
         }

@@ -156,16 +156,18 @@ impl<'a> Replica<'a> {
         let home = Home(&settings.home);
         if settings.secret_key.is_none() {
             home.create()?;
-            tracing::warn!(
-                "TABWIRE_SECRET_KEY is not set, so the key is in {}. Back it up with the database",
-                home.0.display()
-            );
         }
         let lock = if settings.database_url.is_none() { Some(home.lock()?) } else { None };
         // No other process reads this lease. It only detects that Redis has lost its data.
         let hold = |_| Lease::hold(self.presence(), self.component.name(), self.id.clone(), String::new());
         let mut lease = settings.redis_url.as_ref().map(hold);
         let relay = AllInOne::start(settings, self.database().await?, self.presence(), None).await?;
+        if settings.secret_key.is_none() {
+            tracing::warn!(
+                "TABWIRE_SECRET_KEY is not set, so the key is in {}. Back it up with the database",
+                home.0.display()
+            );
+        }
         if let Some(lease) = &mut lease {
             lease.lapses.mark_unchanged();
         }
