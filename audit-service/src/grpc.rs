@@ -74,7 +74,7 @@ impl Audit for AuditApi {
     }
 
     async fn erase(self: Arc<Self>, request: Request<EraseRequest>) -> Result<Response<EraseReply>> {
-        let EraseRequest { tenant, next_generation, .. } = request.into_inner();
+        let EraseRequest { tenant, next_generation } = request.into_inner();
         if next_generation == 0 {
             return Err(Status::invalid_argument("name the tenant's next generation"));
         }

@@ -220,7 +220,7 @@ tabwire_testbed::on_each_database! {
 
     async fn an_erased_log_takes_no_late_record_and_opens_again_with_its_tenant(database: &Database) {
         let mut log = Log::new(database).await;
-        let erase = EraseRequest { tenant: "a".into(), next_generation: 1, ..EraseRequest::default() };
+        let erase = EraseRequest { tenant: "a".into(), next_generation: 1 };
         log.append([outcome("a", 1), outcome("b", 1)]).await;
         // More than one step of the erasure takes.
         log.append((10..5_020).map(|number| outcome("a", number))).await;

@@ -122,11 +122,7 @@ impl Tenants {
             sqlx::query_as("SELECT tenant, generation + 1 FROM auth_tenants WHERE deleted_at_ms IS NOT NULL");
         let rows: Vec<(String, i64)> = select.fetch_all(&self.store.pool).await?;
         for (tenant, next) in rows {
-            let request = EraseRequest {
-                tenant: tenant.clone(),
-                next_generation: next as u64,
-                ..EraseRequest::default()
-            };
+            let request = EraseRequest { tenant: tenant.clone(), next_generation: next as u64 };
             // One that fails is tried again later, and holds up no other.
             if AuditClient::new(self.store.audit.clone()).erase(request).await.is_ok() {
                 let done = sqlx::query(

@@ -85,7 +85,8 @@ fn little_endian(bytes: &[u8], at: usize, length: usize) -> Option<u32> {
 }
 
 fn png(mut chunks: &[u8]) -> Option<Header> {
-    let (width, height) = (big_endian(chunks, 8, 4)?, big_endian(chunks, 12, 4)?);
+    let width = big_endian(chunks, 8, 4)?;
+    let height = big_endian(chunks, 12, 4)?;
     chunks.get(4..8).filter(|name| *name == b"IHDR")?;
     // An animation must announce itself before the first picture.
     loop {

@@ -71,7 +71,9 @@ fn reason_to_omit(tool: &Tool, kept: &[Tool]) -> Option<&'static str> {
 
 /// Counts brackets, because a JSON parser would add half to the adapter's download.
 fn json_depth(json: &str) -> usize {
-    let (mut depth, mut deepest, mut in_string) = (0_usize, 0, false);
+    let mut depth = 0_usize;
+    let mut deepest = 0;
+    let mut in_string = false;
     let mut bytes = json.bytes();
     while let Some(byte) = bytes.next() {
         match byte {

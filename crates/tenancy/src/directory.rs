@@ -81,7 +81,7 @@ impl Directory {
     }
 
     /// The latest update wins, even at a lower revision: a failover may have lost the higher one.
-    pub fn hear(&self, changes: TenantChanges, as_of: Instant) {
+    pub fn apply(&self, changes: TenantChanges, as_of: Instant) {
         changes.tenants.into_iter().for_each(|view| self.put(view));
         if !changes.more {
             *self.updated_at.write() = Instant::now();

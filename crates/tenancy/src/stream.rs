@@ -74,7 +74,8 @@ impl Stream {
     }
 
     async fn read_listing(&mut self, directory: &Directory) -> Option<()> {
-        let (mut listed, mut more) = (HashSet::new(), true);
+        let mut listed = HashSet::new();
+        let mut more = true;
         while more {
             let (changes, as_of) = self.next().await?;
             listed.extend(changes.tenants.iter().map(|view| view.name.clone()));
@@ -82,14 +83,14 @@ impl Stream {
             if !more {
                 directory.keep_only(&listed);
             }
-            directory.hear(changes, as_of);
+            directory.apply(changes, as_of);
         }
         Some(())
     }
 
     async fn read_changes(&mut self, directory: &Directory) {
         while let Some((changes, as_of)) = self.next().await {
-            directory.hear(changes, as_of);
+            directory.apply(changes, as_of);
         }
     }
 

@@ -104,7 +104,7 @@ mod tests {
             let tenants =
                 ["a", "b"].map(|name| TenantView { name: name.into(), revision, ..TenantView::default() });
             let changes = TenantChanges { tenants: tenants.into(), ..TenantChanges::default() };
-            directory.hear(changes, tokio::time::Instant::now());
+            directory.apply(changes, tokio::time::Instant::now());
         };
         // This auth service answers nothing, so only the cache can let a token in.
         let auth_service = tabwire_platform::grpc::in_process(Default::default());

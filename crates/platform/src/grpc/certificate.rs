@@ -31,7 +31,8 @@ impl OwnCertificate {
     pub(super) fn from_pem(authority: &[u8], certificate: &[u8]) -> Result<Self> {
         let mut authorities = RootCertStore::empty();
         authorities.add_parsable_certificates(parse(authority, "TLS_CA_FILE")?);
-        let (authorities, provider) = (Arc::new(authorities), Arc::new(aws_lc_rs::default_provider()));
+        let authorities = Arc::new(authorities);
+        let provider = Arc::new(aws_lc_rs::default_provider());
         Ok(Self {
             chain: parse(certificate, "TLS_CERT_FILE")?,
             verifier: WebPkiClientVerifier::builder_with_provider(authorities.clone(), provider).build()?,

@@ -96,8 +96,8 @@ impl Loaded {
             "the certificate in TABWIRE_TLS_CERT_FILE lacks the DNS name {service}"
         );
         let key = PrivateKeyDer::from_pem_slice(key).context("TABWIRE_TLS_KEY_FILE holds no PEM key")?;
-        let (provider, misfit) =
-            (Arc::new(aws_lc_rs::default_provider()), "the TLS files do not fit together");
+        let provider = Arc::new(aws_lc_rs::default_provider());
+        let misfit = "the TLS files do not fit together";
         let mut server = ServerConfig::builder_with_provider(provider.clone())
             .with_safe_default_protocol_versions()?
             .with_client_cert_verifier(own.verifier.clone())

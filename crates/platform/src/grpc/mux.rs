@@ -90,7 +90,8 @@ impl<M: StreamMethod> Mux<M> {
 
     /// Each replica in turn, and a draining one only if there is no other.
     pub fn next(&self) -> Option<Arc<PeerStream<M>>> {
-        let (peer_streams, peers) = (self.peer_streams.read(), self.peers.0.borrow());
+        let peer_streams = self.peer_streams.read();
+        let peers = self.peers.0.borrow();
         let stays = |peer_stream: &&Arc<PeerStream<M>>| {
             peers.iter().any(|peer| peer.id == peer_stream.replica && !peer.draining)
         };
@@ -121,7 +122,8 @@ impl<M: StreamMethod> Mux<M> {
         loop {
             let (outbox, outgoing) = Outbox::new();
             if let Ok(Ok(incoming)) = timeout(OPEN_TIMEOUT, M::open(peer.channel.clone(), outgoing)).await {
-                let (replica, channel) = (peer.id.clone(), peer.channel.clone());
+                let replica = peer.id.clone();
+                let channel = peer.channel.clone();
                 let peer_stream = Arc::new(PeerStream {
                     replica,
                     channel,
@@ -173,7 +175,8 @@ impl<M: StreamMethod> PeerStream<M> {
     }
 
     fn deliver(&self, message: M::In) {
-        let (id, mut substreams) = (M::substream_of(&message), self.substreams.lock());
+        let id = M::substream_of(&message);
+        let mut substreams = self.substreams.lock();
         if substreams.get(&id).is_some_and(|substream| substream.try_send(Box::new(message)).is_err()) {
             substreams.remove(&id);
         }

@@ -46,10 +46,13 @@ pub type Callers = &'static [(&'static str, &'static [&'static str])];
 impl Credentials {
     /// A channel that connects when it is first used, and again after a failure.
     pub fn dial(&self, service: &str, address: &str) -> Result<Channel> {
-        let (credentials, name, peer) =
-            (self.clone(), ServerName::try_from(service.to_owned())?, address.to_owned());
+        let credentials = self.clone();
+        let name = ServerName::try_from(service.to_owned())?;
+        let peer = address.to_owned();
         let connect = service_fn(move |_| {
-            let (tls, name, peer) = (credentials.connector(), name.clone(), peer.clone());
+            let tls = credentials.connector();
+            let name = name.clone();
+            let peer = peer.clone();
             async move {
                 let socket = timeout(CONNECT_TIMEOUT, TcpStream::connect(peer)).await??;
                 socket.set_nodelay(true)?;

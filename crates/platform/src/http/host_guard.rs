@@ -48,8 +48,8 @@ pub struct HostGuard {
 
 impl HostGuard {
     pub fn new(mode: Mode, settings: &Settings) -> Self {
-        let (public_url, trusted_proxies) =
-            (settings.public_url.clone(), settings.trusted_proxy_cidr.clone());
+        let public_url = settings.public_url.clone();
+        let trusted_proxies = settings.trusted_proxy_cidr.clone();
         Self { mode, public_url, trusted_proxies }
     }
 

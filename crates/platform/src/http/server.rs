@@ -92,7 +92,8 @@ pub struct Server {
 
 impl Server {
     pub fn start(mut listener: TcpListener, routes: Router, settings: &Settings) -> Self {
-        let (stopping, tasks) = (CancellationToken::new(), TaskTracker::new());
+        let stopping = CancellationToken::new();
+        let tasks = TaskTracker::new();
         let unread =
             Budget::new(settings.max_response_bytes.get() as usize, "tabwire_unread_answers_dropped_total");
         let idle_time = Duration::from_secs(settings.idle_connection_seconds.get().into());
@@ -132,8 +133,9 @@ impl Server {
         dropped: CancellationToken,
     ) {
         socket.set_nodelay(true).ok();
-        let (unread, unauthenticated_budget, hang_up) =
-            (self.unread, self.unauthenticated_budget, dropped.clone());
+        let unread = self.unread;
+        let unauthenticated_budget = self.unauthenticated_budget;
+        let hang_up = dropped.clone();
         let stopping = Stopping(Arc::new(self.stopping.child_token()));
         let routes = self.routes.into_service().map_request(move |mut request: Request<Incoming>| {
             request.extensions_mut().insert(peer);

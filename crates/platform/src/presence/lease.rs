@@ -29,7 +29,8 @@ pub struct Lease {
 impl Lease {
     pub fn hold(presence: Arc<dyn Presence>, service: &str, id: String, address: String) -> Self {
         let (member, mut current) = watch::channel(Member { id, address, draining: false });
-        let (group, (lapsed, lapses)) = (group(service), watch::channel(()));
+        let group = group(service);
+        let (lapsed, lapses) = watch::channel(());
         tokio::spawn(async move {
             let mut is_failing = false;
             loop {

@@ -37,7 +37,8 @@ impl MemoryPresence {
 #[async_trait]
 impl Presence for MemoryPresence {
     async fn put(&self, key: &str, value: &str, ttl: Duration) -> Result<()> {
-        let (mut values, now) = (self.values.lock(), Instant::now());
+        let mut values = self.values.lock();
+        let now = Instant::now();
         // Sweeping just before the map would grow costs a constant amount for each entry.
         if values.len() == values.capacity() {
             values.retain(|_, (_, expires_at)| *expires_at > now);

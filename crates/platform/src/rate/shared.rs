@@ -36,10 +36,13 @@ struct Report {
 
 impl SharedRate {
     pub fn start(presence: Arc<dyn Presence>, topic: &'static str) -> Arc<Self> {
-        let (rate, replica) = (Arc::new(Self::default()), rand::random());
-        let (this, mut reports) = (rate.clone(), presence.subscribe(topic));
+        let rate = Arc::new(Self::default());
+        let replica = rand::random();
+        let this = rate.clone();
+        let mut reports = presence.subscribe(topic);
         tokio::spawn(async move {
-            let (mut report_time, mut sweep_time) = (interval(REPORT_INTERVAL), interval(SWEEP_INTERVAL));
+            let mut report_time = interval(REPORT_INTERVAL);
+            let mut sweep_time = interval(SWEEP_INTERVAL);
             loop {
                 tokio::select! {
                     Some(report) = reports.next() => this.merge(&report, replica),

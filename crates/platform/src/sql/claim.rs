@@ -44,7 +44,8 @@ impl Claim {
     pub async fn take(url: &str, kind: Kind) -> Result<Self> {
         // This connects to nothing, but reports a malformed URL.
         open_postgres(url)?;
-        let (mut connection, url) = (take(url, kind).await?, url.to_owned());
+        let mut connection = take(url, kind).await?;
+        let url = url.to_owned();
         Ok(Self(AbortOnDropHandle::new(tokio::spawn(async move {
             loop {
                 while in_time(check_writable(&mut connection)).await.is_ok() {

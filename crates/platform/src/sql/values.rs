@@ -24,7 +24,8 @@ impl Values {
         bind: impl Fn(Statement, &Row) -> Statement,
     ) -> Vec<Statement> {
         // SQLite finds a numbered parameter by a search through all of them.
-        let (is_numbered, mut statements) = (connection.backend_name() != "SQLite", Vec::new());
+        let is_numbered = connection.backend_name() != "SQLite";
+        let mut statements = Vec::new();
         while let Some(power) = rows.len().min(MAX_ROWS).checked_ilog2() {
             let part;
             (part, rows) = rows.split_at(1 << power);

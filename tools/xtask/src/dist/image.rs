@@ -24,10 +24,11 @@ pub fn build(sh: &Shell, binary: &Path, licenses: &[(&str, String)], dist: &Path
     cmd!(sh, "chmod -R go=rX {context}").run()?;
 
     let storage = sh.create_temp_dir()?;
-    let (root, run) = (storage.path().join("root"), storage.path().join("run"));
+    let root = storage.path().join("root");
+    let run = storage.path().join("run");
     let buildah = || cmd!(sh, "buildah --root {root} --runroot {run} --storage-driver vfs");
-    let (tag, file) =
-        (format!("localhost/tabwire:{VERSION}"), dist.join(format!("tabwire-image-{VERSION}-{ARCH}.tar")));
+    let tag = format!("localhost/tabwire:{VERSION}");
+    let file = dist.join(format!("tabwire-image-{VERSION}-{ARCH}.tar"));
     buildah()
         .args(["build", "--quiet", "--isolation=chroot", "--file=deploy/Containerfile", "--tag", &tag])
         .arg(format!("--label=org.opencontainers.image.version={VERSION}"))

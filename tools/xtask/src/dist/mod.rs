@@ -45,8 +45,10 @@ pub fn run(sh: &Shell, options: Options) -> Result<PathBuf> {
     setup::programs(sh, &[NODE, BUILDAH])?;
     tools::put_on_path(sh, &[tools::HELM])?;
     adapter::check_fresh(sh)?;
-    let (target, temporary) = (target_folder(sh)?, sh.create_temp_dir()?);
-    let (built, dist) = (target.join("release/tabwire"), target.join("dist"));
+    let target = target_folder(sh)?;
+    let temporary = sh.create_temp_dir()?;
+    let built = target.join("release/tabwire");
+    let dist = target.join("dist");
     // Only for the image. On a host, a static glibc crashes when it loads a module of nsswitch.conf.
     let static_binary = match options.static_binary {
         Some(binary) => std::path::absolute(binary)?,
@@ -63,7 +65,8 @@ pub fn run(sh: &Shell, options: Options) -> Result<PathBuf> {
         None => cmd!(sh, "cargo build --locked --release").run().map(|()| built)?,
     };
     for binary in [&binary, &static_binary] {
-        let (version, name) = (cmd!(sh, "{binary} --version").read()?, binary.display());
+        let version = cmd!(sh, "{binary} --version").read()?;
+        let name = binary.display();
         ensure!(version == format!("tabwire {VERSION}"), "{name} is {version}, and the checkout {VERSION}");
         ensure!(!binary.starts_with(&dist), "copy {name} out of {}, which is emptied first", dist.display());
     }
@@ -83,8 +86,10 @@ pub fn run(sh: &Shell, options: Options) -> Result<PathBuf> {
 }
 
 fn archive(sh: &Shell, binary: &Path, licenses: &[(&str, String)], dist: &Path) -> Result<()> {
-    let (name, temporary) = (format!("tabwire-{VERSION}-{OS}-{ARCH}"), sh.create_temp_dir()?);
-    let (parent, folder) = (temporary.path(), sh.create_dir(temporary.path().join(&name))?);
+    let name = format!("tabwire-{VERSION}-{OS}-{ARCH}");
+    let temporary = sh.create_temp_dir()?;
+    let parent = temporary.path();
+    let folder = sh.create_dir(temporary.path().join(&name))?;
     sh.copy_file(binary, folder.join("tabwire"))?;
     for (name, text) in licenses {
         sh.write_file(folder.join(name), text)?;
