@@ -44,7 +44,11 @@ impl FromStr for Origin {
                 && url.password().or(url.query()).or(url.fragment()).is_none()
         };
         let advice = match Url::parse(text).ok().filter(is_bare) {
-            Some(url) if PAGE_SCHEMES.contains(&url.scheme()) => return Ok(Self(Arc::new(url))),
+            Some(mut url) if PAGE_SCHEMES.contains(&url.scheme()) => {
+                // Under an app's scheme, a trailing slash would make it another URL.
+                url.set_path("");
+                return Ok(Self(Arc::new(url)));
+            }
             Some(url) => format!("no page is served by {}:, so write it", url.scheme()),
             None if text.contains(',') => "give one at a time, and write it".into(),
             None => "write it".into(),
@@ -266,6 +270,14 @@ mod tests {
     fn a_page_address_is_not_an_origin() {
         for bad in ["example.com", "localhost:3000", "https://example.com/app", "https://*.example.com"] {
             assert!(bad.parse::<Origin>().unwrap_err().contains("https://app.example.com"), "{bad}");
+        }
+    }
+
+    #[test]
+    fn a_trailing_slash_changes_nothing() {
+        for origin in ["https://a.test", "tauri://localhost", "chrome-extension://abc"] {
+            let list: AllowedOrigins = format!("{origin}/").parse().unwrap();
+            assert!(list.allows(origin), "{origin}");
         }
     }
 }
