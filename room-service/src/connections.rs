@@ -72,7 +72,12 @@ impl Substream {
     }
 
     pub fn send_with_origin(&self, kind: Kind, origin: &str) -> bool {
-        self.stream.send(CallReply { substream: self.id, kind: Some(kind), origin: origin.to_owned() })
+        self.stream.send(CallReply {
+            substream: self.id,
+            kind: Some(kind),
+            origin: origin.to_owned(),
+            ..Default::default()
+        })
     }
 }
 

@@ -10,9 +10,9 @@ import { readSurface, SNAPSHOTS } from './support/surface.mjs';
 const KEEP = 'node tests/compatibility/keep.mjs';
 const { names, snapshots } = await readSurface();
 
-it('has fixtures of this version', () => {
+it('has fixtures of this version, or of an earlier one until this one is released', () => {
   assert.ok(
-    releases().some(({ version }) => version === VERSION),
+    releases().some(({ version }) => version === VERSION || VERSION.endsWith('-dev')),
     `Run \`${KEEP} release\`.`,
   );
 });

@@ -40,6 +40,7 @@ impl Context {
             state: Some(self.published.frame(self.now)),
             page_token: self.account.token().unwrap_or_default().into(),
             ages: Some(self.page.ages(self.now)),
+            ..Default::default()
         };
         self.link.send_hello(hello, &mut self.outbox, self.now);
     }

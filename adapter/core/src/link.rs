@@ -137,7 +137,7 @@ impl Link {
     /// Follow it with [`Link::suspend`], [`Link::close`] or [`Link::redial`].
     pub fn leave(&mut self, for_good: bool, outbox: &mut Outbox) {
         let answers = self.final_answers.take().unwrap_or_default();
-        self.send(Kind::Leave(Leave { for_good, answers }), outbox);
+        self.send(Kind::Leave(Leave { for_good, answers, ..Default::default() }), outbox);
         outbox.push(Effect::HangUp);
     }
 

@@ -69,7 +69,7 @@ impl Page {
 
     pub fn ages(&self, now: Millis) -> Ages {
         let age = |at: Millis| now.saturating_sub(at).try_into().unwrap_or(u32::MAX);
-        Ages { place_ms: age(self.moved_at), tools_ms: age(self.tools_changed_at) }
+        Ages { place_ms: age(self.moved_at), tools_ms: age(self.tools_changed_at), ..Default::default() }
     }
 
     pub fn has_unsent_tools(&self) -> bool {

@@ -231,6 +231,7 @@ impl Tab {
             Frame::Roster(roster) => self.receive_roster(roster),
             Frame::Call(call) => self.calls.receive(call, &mut self.cx),
             Frame::Cancel(cancel) => self.calls.cancel(&cancel, &mut self.cx),
+            Frame::Refused(_) => {}
             Frame::Warning(warning) => self.cx.outbox.push(Effect::Warn(warning.text)),
         }
         change

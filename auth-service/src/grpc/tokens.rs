@@ -26,7 +26,7 @@ impl Tokens for Components {
         self: Arc<Self>,
         request: Request<CreateTokenRequest>,
     ) -> Result<Response<CreateTokenReply>> {
-        let CreateTokenRequest { tenant, user_name, actor, lifetime_ms, by_id } = request.into_inner();
+        let CreateTokenRequest { tenant, user_name, actor, lifetime_ms, by_id, .. } = request.into_inner();
         if lifetime_ms.is_some_and(|lifetime| !(1..=MAX_LIFETIME_MS).contains(&lifetime)) {
             return Err(Status::invalid_argument("a token's lifetime is more than 0, and at most ten years"));
         }
@@ -50,7 +50,7 @@ impl Tokens for Components {
     }
 
     async fn list(self: Arc<Self>, request: Request<ListTokensRequest>) -> Result<Response<ListTokensReply>> {
-        let ListTokensRequest { tenant, after } = request.into_inner();
+        let ListTokensRequest { tenant, after, .. } = request.into_inner();
         let tenant = parse_id(&tenant)?;
         self.tenants.get(&tenant).await?;
         let page = tokens::list(&self.store, &tenant, &after).await?;

@@ -166,6 +166,7 @@ impl Tenants {
             quota: settings.quota,
             requires_page_token: settings.page_tokens.is_some_and(|tokens| tokens.required),
             removed_users: Vec::new(),
+            ..Default::default()
         }
     }
 

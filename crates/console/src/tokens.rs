@@ -57,7 +57,8 @@ impl Listed for Token {
     }
 
     async fn batch(admin: &Admin, cursor: &Cursor) -> Result<Batch<Self>> {
-        let request = ListTokensRequest { tenant: admin.tenant(), after: cursor.after.clone() };
+        let request =
+            ListTokensRequest { tenant: admin.tenant(), after: cursor.after.clone(), ..Default::default() };
         let ListTokensReply { tokens, more } = client(admin).list(request).await?.into_inner();
         Ok(Batch { items: tokens, more })
     }
@@ -134,6 +135,7 @@ async fn issue(admin: &Admin, input: &Input) -> Result<CreateTokenReply> {
         user_name: input.member.clone(),
         by_id: true,
         lifetime_ms: Some(input.days * DAY_MS),
+        ..Default::default()
     };
     Ok(client(admin).create(request).await?.into_inner())
 }

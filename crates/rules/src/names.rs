@@ -45,17 +45,19 @@ pub fn error_code(reason: Reason) -> &'static str {
     match reason {
         NotAttached => "not_attached",
         ObserverCannotWrite | NotAccepted => "role_denied",
-        NoSuchTool => "tool_not_found",
+        NoSuchTool | ToolLeftOut => "tool_not_found",
         PageAsleep => "page_asleep",
         PageGone => "page_gone",
         Cancelled => "cancelled",
-        DeadlinePassed | RequestPending => "timeout",
+        DeadlinePassed | BehindAWrite | RequestPending => "timeout",
         RelayUnavailable => "unavailable",
         NotConfirmed => "not_confirmed",
-        PromptUnanswered => "not_answered",
+        PromptUnanswered | FormNotSubmitted => "not_answered",
         PromptDenied | ForbiddenByPolicy | RequestDenied => "denied_by_operator",
-        Paused | Held | PageMoved | QueueFull | TooManyCalls | JournalFull | ToolChanged | RoomFull
-        | NoWatchingSeat | TooManyOwnProposals | TooManyProposals | TooManyQuestions => "page_busy",
+        Paused | Held | HeldAfterMove | PageMoved | QueueFull | TooManyCalls | JournalFull | ToolChanged
+        | RoomFull | NoWatchingSeat | TooManyOwnProposals | TooManyProposals | TooManyQuestions => {
+            "page_busy"
+        }
         TooManyCallsAMinute
         | TooManyRequestsAMinute
         | TooManyGuesses

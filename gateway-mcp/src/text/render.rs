@@ -194,7 +194,12 @@ mod tests {
             }
         };
         let list = |query| {
-            let listing = ToolListing { entries: (0..40).map(entry).collect(), omitted: 1, page: None };
+            let listing = ToolListing {
+                entries: (0..40).map(entry).collect(),
+                omitted: 1,
+                page: None,
+                ..Default::default()
+            };
             let text = tools(listing, query).content[0].as_text().unwrap().text.clone();
             assert!(text.len() < MAX_RESULT_CHARS);
             serde_json::from_str::<Value>(text.split_once('\n').unwrap().1).unwrap()

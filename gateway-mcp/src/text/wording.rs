@@ -19,6 +19,7 @@ pub fn phase(phase: Progress) -> &'static str {
     match phase {
         Progress::Queued => "Queued behind other writes.",
         Progress::AwaitingOperator => AWAITING_OPERATOR,
+        Progress::AwaitingSubmit => "Waiting for the person at the tab to submit the form.",
         Progress::Running => "Running in the tab.",
     }
 }
@@ -70,7 +71,9 @@ fn advice(refusal: &Refusal, origin: &str) -> String {
         Reason::ObserverCannotWrite => {
             "You are an observer, and this tool is not read-only. Ask the person at the tab to make you a driver."
         }
-        Reason::NoSuchTool => "The page has no such tool now. Call list_page_tools to see what it offers.",
+        Reason::NoSuchTool | Reason::ToolLeftOut => {
+            "The page has no such tool now. Call list_page_tools to see what it offers."
+        }
         Reason::PageAsleep => {
             "The tab is not connected, so nothing ran. Ask the user to bring it to the front or reload it, then try again. If they have signed out or changed account there, pair again."
         }
@@ -78,7 +81,9 @@ fn advice(refusal: &Refusal, origin: &str) -> String {
             "The page has closed for good. Ask the user to open it again and give you its new code."
         }
         Reason::Cancelled => "The call was cancelled.",
-        Reason::DeadlinePassed => "The call did not finish in time, and no write ran. Try again.",
+        Reason::DeadlinePassed | Reason::BehindAWrite => {
+            "The call did not finish in time, and no write ran. Try again."
+        }
         Reason::RelayUnavailable => {
             "The relay cannot do this just now, and no write ran. Try again in a few seconds."
         }
@@ -87,7 +92,7 @@ fn advice(refusal: &Refusal, origin: &str) -> String {
         }
 
         Reason::PromptDenied => "The person at the tab said no. Do not call it again unless they ask you to.",
-        Reason::PromptUnanswered => {
+        Reason::PromptUnanswered | Reason::FormNotSubmitted => {
             "Nobody at the tab answered the prompt in time, so it did not run. Ask the user to watch the tab, then try again."
         }
         Reason::ForbiddenByPolicy => {
@@ -95,7 +100,7 @@ fn advice(refusal: &Refusal, origin: &str) -> String {
         }
 
         Reason::Paused => "The person at the tab has paused it. Try again when they resume.",
-        Reason::Held => {
+        Reason::Held | Reason::HeldAfterMove => {
             "Someone else may be signed in at the tab now, so nothing ran. The person at the tab must let you go on: ask them to answer the question in its widget, then try again."
         }
         Reason::QueueFull => {

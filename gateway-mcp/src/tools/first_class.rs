@@ -118,7 +118,13 @@ mod tests {
         };
         let page = Some(Page { id: "pg_000000000000".into(), ..Default::default() });
         choose(
-            [ToolListing { page, entries: names.into_iter().map(entry).collect(), omitted: 0 }].into_iter(),
+            [ToolListing {
+                page,
+                entries: names.into_iter().map(entry).collect(),
+                omitted: 0,
+                ..Default::default()
+            }]
+            .into_iter(),
         )
     }
 

@@ -158,6 +158,7 @@ impl Room {
             Kind::Tools(tools) => self.page.set_tools(tools, &mut self.cx),
             Kind::Consent(consent) => self.handle_consent(consent),
             Kind::Deny(deny) => self.members.deny(&deny.request_id, &mut self.cx),
+            Kind::AwaitsSubmit(_) | Kind::InFront(_) => {}
             Kind::RotateCode(_) => self.members.withdraw_code(),
             Kind::State(state) => self.state.publish(state, &self.page, &mut self.cx),
             Kind::Confirmed(confirmed) => self.calls.handle_operator_allowed(&confirmed.call_id),

@@ -94,6 +94,7 @@ impl<'a> RoomView<'a> {
             title: self.page.title().to_owned(),
             state: self.page.link().state().into(),
             tool_count: self.page.catalog().count(),
+            ..Default::default()
         })
     }
 

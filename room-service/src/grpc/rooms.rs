@@ -193,6 +193,20 @@ impl RoomsApi {
 
 #[tonic::async_trait]
 impl Rooms for RoomsApi {
+    async fn reserve_code(
+        self: Arc<Self>,
+        _: Request<room::ReserveCodeRequest>,
+    ) -> Result<Response<room::ReserveCodeReply>> {
+        Err(tonic::Status::unimplemented("ReserveCode"))
+    }
+
+    async fn withdraw_request(
+        self: Arc<Self>,
+        _: Request<PageRequest>,
+    ) -> Result<Response<room::WithdrawRequestReply>> {
+        Err(tonic::Status::unimplemented("WithdrawRequest"))
+    }
+
     type CallsStream = ReplyStream<CallReply>;
 
     async fn calls(
@@ -278,7 +292,7 @@ impl Rooms for RoomsApi {
 
     async fn detach(self: Arc<Self>, request: Request<PageRequest>) -> Result<Response<DetachReply>> {
         let refusal = to_outcome(self.try_detach(request.into_inner()).await, |()| None, Some)?;
-        Ok(Response::new(DetachReply { refusal }))
+        Ok(Response::new(DetachReply { refusal, ..Default::default() }))
     }
 
     async fn read_state(

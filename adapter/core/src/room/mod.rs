@@ -196,6 +196,7 @@ impl Room {
             time_box: self.session_terms().cloned(),
             verdicts: self.proposals.verdicts(),
             now_ms: now,
+            ..Default::default()
         }
     }
 

@@ -50,8 +50,14 @@ impl Command {
                 } else {
                     Some(time::length_ms(&expires)?)
                 };
-                let request =
-                    CreateTokenRequest { tenant, user_name: user, actor, lifetime_ms, by_id: false };
+                let request = CreateTokenRequest {
+                    tenant,
+                    user_name: user,
+                    actor,
+                    lifetime_ms,
+                    by_id: false,
+                    ..Default::default()
+                };
                 let created = reply(tokens.create(request).await)?;
                 if created.member_added
                     && let Some(user) = created.token.and_then(|token| token.user)
@@ -65,7 +71,11 @@ impl Command {
                 let mut all: Vec<Token> = Vec::new();
                 loop {
                     let after = all.last().map(|last| last.id.clone()).unwrap_or_default();
-                    let page = reply(tokens.list(ListTokensRequest { tenant: tenant.clone(), after }).await)?;
+                    let page = reply(
+                        tokens
+                            .list(ListTokensRequest { tenant: tenant.clone(), after, ..Default::default() })
+                            .await,
+                    )?;
                     all.extend(page.tokens);
                     if !page.more {
                         all.sort_by_key(|token| token.created_at_ms);

@@ -77,6 +77,7 @@ async fn with_token(
         actor: ACTOR.into(),
         lifetime_ms: Some(TOKEN_LIFETIME_MS),
         by_id: false,
+        ..Default::default()
     };
     let created = reply(tokens.create(request).await)
         .context("cannot make a token")

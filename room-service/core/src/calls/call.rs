@@ -263,6 +263,7 @@ impl Call {
             binding: self.binding_at(now),
             idempotency: request.idempotency.clone(),
             refused,
+            ..Default::default()
         })
     }
 

@@ -66,7 +66,12 @@ impl Catalog {
             allowed: access(policy, self.tools(), page.role(), &tool.name).is_ok(),
             consequential: is_consequential(policy, self.tools(), tool),
         });
-        ToolListing { entries: entries.collect(), omitted: self.tools().omitted, page: Some(page) }
+        ToolListing {
+            entries: entries.collect(),
+            omitted: self.tools().omitted,
+            page: Some(page),
+            ..Default::default()
+        }
     }
 
     /// Calls `warn` at a tool's first call, if its schema cannot be checked in full.
