@@ -1,17 +1,31 @@
-// Bundles the adapter and the examples. `cargo xtask adapter` runs this once the core is compiled.
+// Bundles the adapter. `cargo xtask adapter` runs this once the core is compiled.
+//
+// Each module that the source loads by `import()` becomes a file of its own, called a chunk. A chunk has its own
+// copy of all that it imports, so state is handed to it and never shared through a module.
 
-import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { cpSync, existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { cpSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join, relative, resolve } from 'node:path';
 import { deflateRawSync } from 'node:zlib';
 import { build, transform } from 'esbuild';
 
-const DIST = 'adapter/dist';
+const [SOURCE, DIST] = [resolve('adapter/src'), 'adapter/dist'];
+const CHUNK_LOADER = JSON.stringify(join(SOURCE, 'util/chunks.ts'));
+const LAZY_IMPORT = /(?<!typeof )\bimport\('(\.[^']+)\.js'\)/g;
+const BANNER = '/*! Tabwire adapter, Apache-2.0. The licences of what it includes are beside this file. */';
+const INCLUDED = { 'lean-qr': 'lean-qr/LICENSE' };
+
+const hashOf = (text, algorithm, encoding) => createHash(algorithm).update(text).digest(encoding);
+const integrityOf = (text, algorithm) => `${algorithm}-${hashOf(text, algorithm, 'base64')}`;
+const write = (name, text) => writeFileSync(`${DIST}/${name}`, text);
+const writeJson = (name, value) => write(name, `${JSON.stringify(value, null, 2)}\n`);
+
+/** By module, the promise of its file's name and text. */
+const chunks = new Map();
 
 const loaders = {
   name: 'loaders',
-  setup({ onLoad }) {
+  setup({ onLoad, onResolve }) {
     onLoad({ filter: /\.css$/ }, async ({ path }) => ({
       contents: (await transform(readFileSync(path), { loader: 'css', minify: true })).code,
       loader: 'text',
@@ -21,71 +35,64 @@ const loaders = {
       contents: deflateRawSync(readFileSync(path), { level: 9 }),
       loader: 'binary',
     }));
+    onLoad({ filter: /\.ts$/ }, async ({ path }) => ({ contents: await withChunks(path), loader: 'ts' }));
+    onResolve({ filter: /^\.\// }, ({ kind }) =>
+      kind === 'dynamic-import' ? { external: true } : undefined,
+    );
   },
 };
-const common = {
-  bundle: true,
-  minify: true,
-  format: 'esm',
-  target: 'es2022',
-  plugins: [loaders],
-  logLevel: 'warning',
-};
-const bundle = (source, name, options) =>
-  build({ ...common, entryPoints: [`adapter/${source}`], outfile: `${DIST}/${name}`, ...options });
-const integrityOf = (name) =>
-  `sha384-${createHash('sha384')
-    .update(readFileSync(`${DIST}/${name}`))
-    .digest('base64')}`;
-const writeJson = (name, value) => writeFileSync(`${DIST}/${name}`, `${JSON.stringify(value, null, 2)}\n`);
 
-await bundle('core/pkg/core_js.js', 'core-js.js');
-const main = {
-  banner: { js: '/*! Tabwire adapter, Apache-2.0. Includes lean-qr, MIT, by David Evans. */' },
-  define: { CORE_JS_INTEGRITY: JSON.stringify(integrityOf('core-js.js')) },
-  external: ['./core-js.js'],
-};
-await bundle('src/index.ts', 'index.js', main);
-await bundle('src/script-tag.ts', 'tabwire.js', { ...main, format: 'iife' });
-await bundle('src/webmcp/index.ts', 'webmcp.js');
-await bundle('src/webmcp/register.ts', 'register.js');
-await bundle('src/map/index.ts', 'map.js');
-await bundle('src/testing/index.ts', 'testing.js', { minify: false });
-await bundle('src/check/index.ts', 'check.js', { format: 'iife' });
+async function bundle(options) {
+  const common = { bundle: true, minify: true, format: 'esm', target: 'es2022', logLevel: 'warning' };
+  return (await build({ ...common, plugins: [loaders], write: false, ...options })).outputFiles[0].text;
+}
 
-const pinned = ['tabwire.js', 'index.js', 'core-js.js', 'webmcp.js', 'register.js', 'map.js'];
-writeJson('integrity.json', Object.fromEntries(pinned.map((name) => [name, integrityOf(name)])));
-writeJson('map-profile.json', (await import('./dist/map.js')).MAP_PROFILE);
+/** The source of a module, with a call of `importChunk` for each `import()`. */
+async function withChunks(path) {
+  const source = readFileSync(path, 'utf8');
+  let text = source;
+  for (const [expression, specifier] of source.matchAll(LAZY_IMPORT)) {
+    const module = join(dirname(path), specifier);
+    if (!chunks.has(module)) chunks.set(module, buildChunk(module));
+    const { name, text: chunk } = await chunks.get(module);
+    const call = `importChunk('${name}', '${integrityOf(chunk, 'sha256')}', () => import("./${name}"))`;
+    text = text.replaceAll(expression, call);
+  }
+  return text === source ? source : `import { importChunk } from ${CHUNK_LOADER};${text}`;
+}
+
+/** Its name has a digest, so that a cache never gives a page the chunk of another version. */
+async function buildChunk(module) {
+  if (module.endsWith('/core-js'))
+    return { name: 'core-js.js', text: await bundle({ entryPoints: ['adapter/core/pkg/core_js.js'] }) };
+  const contents = `export * from ${JSON.stringify(`${module}.ts`)}; export { pinChunks } from ${CHUNK_LOADER};`;
+  const text = await bundle({ stdin: { contents, resolveDir: SOURCE } });
+  const stem = relative(SOURCE, module)
+    .replace(/\/index$/, '')
+    .replaceAll('/', '-');
+  return { name: `${stem}.${hashOf(text, 'sha256', 'hex').slice(0, 8)}.js`, text };
+}
+
+const entry = (source, options) => bundle({ entryPoints: [join(SOURCE, source)], ...options });
+const forPages = {
+  'tabwire.js': await entry('script-tag.ts', { banner: { js: BANNER }, format: 'iife' }),
+  'index.js': await entry('index.ts', { banner: { js: BANNER } }),
+  'webmcp.js': await entry('webmcp/index.ts'),
+  'register.js': await entry('webmcp/register.ts'),
+  'map.js': await entry('map/index.ts'),
+};
+for (const { name, text } of await Promise.all(chunks.values())) forPages[name] = text;
+const files = Object.entries(forPages).sort(([a], [b]) => (a < b ? -1 : 1));
+
+mkdirSync(DIST, { recursive: true });
+for (const [name, text] of files) write(name, text);
+write('testing.js', await entry('testing/index.ts', { minify: false }));
+write('check.js', await entry('check/index.ts', { format: 'iife' }));
+writeJson(
+  'integrity.json',
+  Object.fromEntries(files.map(([name, text]) => [name, integrityOf(text, 'sha384')])),
+);
+writeJson('map-profile.json', (await import('../dist/map.js')).MAP_PROFILE);
 cpSync('LICENSE', `${DIST}/LICENSE`);
-cpSync('node_modules/lean-qr/LICENSE', `${DIST}/lean-qr.LICENSE`);
-
-/** With every declaration that it imports. */
-function publishTypes(name, done = new Set()) {
-  if (done.has(name)) return;
-  done.add(name);
-  const path = `target/types/src/${name}.d.ts`;
-  if (!existsSync(path)) throw new Error(`The public types import ${name}, which is not in adapter/src.`);
-  cpSync(path, `${DIST}/${name}.d.ts`);
-  for (const [, imported] of readFileSync(path, 'utf8').matchAll(/['"](\.\.?\/.*?)\.js['"]/g))
-    publishTypes(join(dirname(name), imported), done);
-}
-
-rmSync('target/types', { recursive: true, force: true });
-const tsc = 'tsc -p adapter --noEmit false --declaration --emitDeclarationOnly --outDir target/types';
-execFileSync('npx', tsc.split(' '), { stdio: 'inherit' });
-for (const { types } of Object.values(JSON.parse(readFileSync('adapter/package.json')).exports))
-  if (types) publishTypes(types.slice('./dist/'.length, -'.d.ts'.length));
-
-for (const example of ['board', 'map']) {
-  const folder = `examples/dist/${example}`;
-  await build({
-    ...common,
-    banner: { js: `/*! Tabwire demo ${example}, Apache-2.0. Includes @mcp-b/webmcp-polyfill, MIT. */` },
-    entryPoints: [`examples/${example}/main.ts`],
-    outfile: `${folder}/${example}.js`,
-  });
-  for (const name of ['index.html', `${example}.css`])
-    cpSync(`examples/${example}/${name}`, `${folder}/${name}`);
-  cpSync('node_modules/@mcp-b/webmcp-polyfill/LICENSE', `${folder}/webmcp-polyfill.LICENSE`);
-}
-await import('../examples/shop/build.mjs');
+for (const [name, licence] of Object.entries(INCLUDED))
+  cpSync(`node_modules/${licence}`, `${DIST}/${name}.LICENSE`);

@@ -1,93 +1,20 @@
-import type { Caller, Client, Role, RosterEntry, User } from './people.js';
-import type { RecordId, RecordName, RecordSummary, SessionRecord } from './record/types.js';
+import type { Role } from './people.js';
+import type { Policy } from './policy.js';
+import type { RecordId, RecordName, SessionRecord } from './record/types.js';
+import type { State } from './state.js';
+import type { UiOptions } from './ui.js';
 export type * from './people.js';
+export type * from './policy.js';
 export type * from './record/types.js';
-/** What a page allows. The adapter enforces it in the tab, whatever the relay says. */
-export interface Policy {
-    /** Admit members as observers without asking. */
-    readonly autoApprove: 'none' | 'observer';
-    /** How many people may drive at once, 1 to 100. Anyone past that joins as an observer. */
-    readonly maxDrivers: number;
-    /** What happens when a consequential tool is called. */
-    readonly consequential: 'confirm' | 'allow' | 'deny';
-    /** Tools that are consequential, besides those with `consequentialHint` or `destructiveHint`. */
-    readonly consequentialTools: readonly string[];
-    /** Writes that need no prompt, although the adapter did not see them being registered and so cannot know their hints. */
-    readonly routineTools: readonly string[];
-    /** Whether tools with the `debugging` annotation are offered. */
-    readonly debuggingTools: boolean;
-    /** Tools that may return `{image: {mimeType?, data}, text?}`. */
-    readonly imageTools: readonly string[];
-    /** Whether a confirmation given in the caller's client may replace the prompt on the page. */
-    readonly confirmVia: 'page' | 'client';
-    /** `watch` allows invites for observers and agent tokens, and `all` for a driver too. */
-    readonly invites: 'off' | 'watch' | 'all';
-    /** Which observers' writes become proposals. */
-    readonly proposals: 'off' | 'members' | 'all';
-    /** Seconds that a call to each named tool may take, up to 600. Other tools get 45. */
-    readonly toolTimeouts: Readonly<Record<string, number>>;
+export type * from './state.js';
+export type * from './ui.js';
+export interface RoleOptions {
+    /** The id of a driver who becomes an observer, if that frees the seat for this person. */
+    readonly replace?: string;
 }
-export interface Pairing {
-    /** `XXXXX-XXXXX`, good for one use. */
-    readonly code: string;
-    /** An http(s) link at which a phone can sign in and redeem the code, where the relay offers one. */
-    readonly url?: string;
-    readonly expiresAt: number;
-}
-export interface PendingRequest {
-    readonly requestId: string;
-    readonly user: User;
-    /** `page_token` is the page's own signed-in user, who needs no code. */
-    readonly via: 'code' | 'page_token' | 'invite' | 'agent_token';
-    readonly client: Client | null;
-    readonly expiresAt: number;
-}
-export interface PendingConfirm {
-    readonly callId: string;
-    readonly tool: string;
-    readonly caller: Caller;
-    /** The call's arguments, as JSON text. */
-    readonly arguments: string;
-    readonly expiresAt: number;
-}
-export interface Activity {
-    readonly callId: string;
-    readonly tool: string;
-    readonly caller: Caller;
-    readonly write: boolean;
-    /** `waiting`, `running`, `ok`, `tool_error`, `cancelled`, or an error code such as `role_denied`. */
-    readonly outcome: string;
-    readonly startedAt: number;
-    /** Null until the call ends. */
-    readonly durationMs: number | null;
-}
-/** A link or an agent token that is still live. Its secret is given only once, to whoever made it. */
-export interface Invite {
-    readonly inviteId: string;
-    readonly label: string;
-    readonly role: Role;
-    readonly uses: number;
-    readonly used: number;
-    readonly expiresAt: number;
-}
-export interface Proposal {
-    readonly proposalId: string;
-    readonly tool: string;
-    readonly caller: Caller;
-    /** As JSON text. */
-    readonly arguments: string;
-    readonly expiresAt: number;
-}
-export interface Session {
-    readonly sessionId: string;
-    readonly label: string;
-    readonly startedAt: number;
-    readonly endsAt: number;
-    /** How many may watch. */
-    readonly observers: number;
-    /** The invite that its QR code shows, and that invite's link. Both are null once it is used up or closed. */
-    readonly inviteId: string | null;
-    readonly link: string | null;
+export interface ApproveOptions extends RoleOptions {
+    /** Always allow them on this site. It counts only for a request with `canRemember`. */
+    readonly remember?: boolean;
 }
 export interface InviteOptions {
     /** Up to 60 characters. Guests see it. */
@@ -139,50 +66,19 @@ export interface StartedSession {
     readonly endsAt: number;
     readonly link: string;
 }
-/** A frozen snapshot. Times are milliseconds since 1970, on the tab's clock. */
-export interface State {
-    readonly link: 'idle' | 'connecting' | 'linked' | 'reconnecting' | 'closed';
-    readonly pageId: string | null;
-    readonly pairing: Pairing | null;
-    readonly roster: readonly RosterEntry[];
-    readonly pendingRequests: readonly PendingRequest[];
-    readonly pendingConfirms: readonly PendingConfirm[];
-    readonly invites: readonly Invite[];
-    /** Agent tokens, whose `inviteId` is their `agentId`. */
-    readonly agents: readonly Invite[];
-    /** The pending proposals, oldest first. */
-    readonly proposals: readonly Proposal[];
-    readonly session: Session | null;
-    /** The session records that the tab holds, newest first. */
-    readonly records: readonly RecordSummary[];
-    /** How many observers the relay allows by invite. */
-    readonly maxObservers: number;
-    /** The last 50 calls that reached the tab, newest first. */
-    readonly activity: readonly Activity[];
-    readonly paused: boolean;
-    /**
-     * Why calls are refused until `goOn()`: the tab has been on a page without the adapter, a password has been
-     * entered, or someone has signed in or out in another tab. Null if the room is not held.
-     */
-    readonly held: 'away' | 'password' | 'other_tab' | null;
-    /** The policy in force: the page's own, narrowed by the tenant's ceiling and by the session. */
-    readonly policy: Policy;
-    /** Something that the operator should know. It clears by itself. */
-    readonly notice: string | null;
-    /** Why there is no link. */
-    readonly error: string | null;
-}
 /** The only control over a page's room. Each action returns false when there was nothing to act on. */
 export interface Handle {
     readonly state: State;
     /** Returns a function that unsubscribes. */
     on(event: 'state', listener: (state: State) => void): () => void;
-    approve(requestId: string, role: Role): boolean;
+    approve(requestId: string, role: Role, options?: ApproveOptions): boolean;
     deny(requestId: string): boolean;
     confirm(callId: string, allow: boolean): boolean;
     rotatePairing(): boolean;
-    setRole(userId: string, role: Role): boolean;
-    /** Ends one person's access, or everyone's with `'*'`. It works with the relay down. */
+    setRole(userId: string, role: Role, options?: RoleOptions): boolean;
+    /** Ends a remembered grant, and that person's access in every tab of this site. */
+    forget(userId: string): boolean;
+    /** Ends one person's access, or everyone's with `'*'`. It also forgets them, and works with the relay down. */
     revoke(userId: string, options?: {
         closeInvite?: boolean;
     }): boolean;
@@ -215,6 +111,10 @@ export interface Handle {
     discardRecord(which?: RecordName | RecordId): boolean;
     /** Says that a record which has ended is stored elsewhere, so the tab need not keep it or warn of it. */
     markRecordSaved(which: RecordName | RecordId): boolean;
+    /** Opens the widget, and connects if the page has not yet. False with `ui: false`. */
+    show(): boolean;
+    /** Dials now, instead of waiting for the next try. */
+    reconnect(): boolean;
     /** Ends the room for everyone and removes the widget. */
     close(): boolean;
 }
@@ -227,12 +127,12 @@ export interface AttachOptions {
     readonly relay: string | URL;
     readonly policy?: Partial<Policy>;
     /** False leaves the widget out. The page then answers requests and prompts through the handle. */
-    readonly ui?: boolean;
+    readonly ui?: boolean | UiOptions;
     /** False goes straight to the JavaScript core, so a page that forbids WebAssembly reports no violation. */
     readonly wasm?: boolean;
     /** The WebMCP runtime. By default `document.modelContext`. */
     readonly modelContext?: object;
-    /** `origin` keeps the room when the tab moves to another path of the same origin. */
+    /** `origin` keeps the room going when the person moves to another path. With `path` it is held, and the widget asks. */
     readonly follow?: 'path' | 'origin';
     /** The account that owns the room. It never leaves the browser. A function is called before each call, and has 10 s to answer. */
     readonly account?: Account;

@@ -1,94 +1,64 @@
-import { isDriver, readFlag, readOptions } from './options.js';
-import { encodeState } from './attachment/page-state.js';
-import { check, wholeNumber } from './util/validate.js';
-import { Attachment } from './attachment/attachment.js';
-import { agentToken, invite, renewSessionLink, startSession } from './attachment/sharing.js';
-import type { AttachOptions, Handle, RecordId, RecordName } from './types.js';
+import type { Actions } from './attachment/index.js';
+import { readOptions } from './options.js';
+import { errorLogger } from './page/errors.js';
+import { encodeState } from './page/page-state.js';
+import { Store } from './page/store.js';
+import type { PageWatch } from './page/watch.js';
+import type { AttachOptions, Handle } from './types.js';
 import { mountWidget } from './widget/index.js';
 
-const MAX_REASON_CHARS = 500;
-
-/**
- * Offers this page's WebMCP tools through a relay, and returns the only control over that.
- *
- * @throws {TypeError} If an option is wrong or misspelt.
- */
-export function attach(given: AttachOptions): Handle {
+export function attachTo(page: PageWatch, given: AttachOptions): Handle {
   const options = readOptions(given);
-  if (typeof document === 'undefined')
-    throw new TypeError(
-      'Tabwire: attach needs a page. Call it from an effect, not while rendering on a server.',
-    );
-  const attachment = new Attachment(options);
+  const store = new Store(options.policy);
+  const closed = new AbortController();
+  let actions: Actions | undefined;
+  store.subscribe(errorLogger());
+  page.history.recordVisit(closed.signal);
+  store.set({ link: 'connecting' });
+  const loading = import('./attachment/index.js').then(
+    ({ start }) => (actions = start(options, page, store)),
+  );
+  const forward =
+    (name: keyof Actions) =>
+    (...values: unknown[]) =>
+      actions ? (actions[name] as (...values: unknown[]) => unknown)(...values) : false;
+  const names =
+    'approve deny confirm rotatePairing setRole forget revoke pause goOn signOut invite cancelInvite agentToken cancelAgent acceptProposal dismissProposal dismissAllProposals startSession extendSession endSession renewSessionLink sessionRecord discardRecord markRecordSaved reconnect';
   const handle: Handle = Object.freeze<Handle>({
+    ...(Object.fromEntries(
+      names.split(' ').map((name) => [name, forward(name as keyof Actions)]),
+    ) as unknown as Actions),
     get state() {
-      return attachment.store.state;
+      return store.state;
     },
     on(event: string, listener) {
       if (event !== 'state') throw new TypeError(`Tabwire: the only event is 'state'.`);
-      return attachment.store.subscribe(listener);
+      return store.subscribe(listener);
     },
-    approve(requestId, role) {
-      const driver = isDriver(role);
-      return attachment.act((core) => core.approve(toId(requestId), driver));
-    },
-    deny: (requestId) => attachment.act((core) => core.deny(toId(requestId))),
-    confirm(callId, allow) {
-      readFlag('allow', allow);
-      return attachment.act((core) => core.confirm(toId(callId), allow));
-    },
-    rotatePairing: () => attachment.act((core) => core.rotate_code()),
-    setRole(userId, role) {
-      const driver = isDriver(role);
-      return attachment.act((core) => core.set_role(toId(userId), driver));
-    },
-    revoke: (userId, options) =>
-      attachment.act((core) => core.revoke(toId(userId), options?.closeInvite === true)),
-    pause: (paused) => attachment.pause(readFlag('paused', paused)),
-    goOn: () => attachment.act((core) => core.go_on()),
-    signOut: () => attachment.signOut(),
-    invite: (options) => invite(attachment, options),
-    cancelInvite: (inviteId) => attachment.act((core) => core.cancel_invite(toId(inviteId), false)),
-    agentToken: (options) => agentToken(attachment, options),
-    cancelAgent: (agentId) => attachment.act((core) => core.cancel_invite(toId(agentId), true)),
     publishState(value) {
       const encoded = encodeState(value);
-      if (encoded.ok) attachment.publish(encoded.json);
+      if (encoded.ok)
+        actions ? actions.publish(encoded.json) : void loading.then((it) => it.publish(encoded.json));
       return encoded.ok ? { ok: true } : encoded;
     },
-    acceptProposal: (proposalId) => attachment.act((core) => core.accept_proposal(toId(proposalId))),
-    dismissProposal: (proposalId, reason) =>
-      attachment.act((core) =>
-        core.dismiss_proposal(toId(proposalId), toId(reason).slice(0, MAX_REASON_CHARS)),
-      ),
-    dismissAllProposals: () => attachment.act((core) => core.dismiss_proposal(undefined, '')),
-    startSession: (options) => startSession(attachment, options),
-    extendSession(minutes) {
-      check('minutes', minutes, wholeNumber(1, 240));
-      return attachment.act((core) => core.extend_session(minutes * 60_000));
+    show() {
+      widget?.show();
+      return widget !== undefined;
     },
-    endSession: () => attachment.act((core) => core.end_session()),
-    renewSessionLink: () => renewSessionLink(attachment),
-    sessionRecord: (which) => attachment.records.get(toRecordName(which)),
-    discardRecord: (which) => attachment.records.discard(toRecordName(which)),
-    markRecordSaved: (which) => attachment.records.markSaved(toRecordName(which)),
     close() {
-      unmount?.();
-      return attachment.close();
+      closed.abort();
+      if (actions) return actions.close();
+      void loading.then((it) => it.close());
+      return true;
     },
   });
-  const unmount = options.ui ? mountWidget(handle) : undefined;
+  const widget = options.ui
+    ? mountWidget({
+        handle,
+        ui: options.ui,
+        hasPageToken: options.pageToken !== undefined,
+        signal: closed.signal,
+      })
+    : undefined;
   return handle;
-}
-
-function toRecordName(which: RecordName | RecordId = 'current'): RecordName | RecordId {
-  const holds = (it: unknown): boolean =>
-    typeof it === 'string' && /^(current|previous|ended|.+:\d+)$/.test(it);
-  check('which', which, ['one of current, previous, ended, or a recordId', holds]);
-  return which;
-}
-
-/** The core takes only strings, and anything else names nothing. */
-function toId(id: unknown): string {
-  return typeof id === 'string' ? id : '';
 }

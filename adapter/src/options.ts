@@ -1,8 +1,11 @@
 import { isToken, namesAccount } from './account/identity.js';
 import { check, isObject, oneOf, problemIn, type Rule, wholeNumber } from './util/validate.js';
-import type { Account, AttachOptions, PageToken, Policy, Role } from './types.js';
+import type { Account, AttachOptions, PageToken, Policy, UiOptions } from './types.js';
 
-export interface Options extends Required<Omit<AttachOptions, 'modelContext' | 'pageToken' | 'account'>> {
+export interface Options extends Required<
+  Omit<AttachOptions, 'modelContext' | 'pageToken' | 'account' | 'ui'>
+> {
+  readonly ui: UiOptions | false;
   readonly relay: string;
   readonly policy: Policy;
   readonly modelContext: object | undefined;
@@ -26,6 +29,7 @@ const POLICY_RULES: Record<keyof Policy, Rule> = {
   routineTools: toolNames,
   debuggingTools: oneOf(true, false),
   imageTools: toolNames,
+  checkArguments: oneOf(true, false),
   confirmVia: oneOf('page', 'client'),
   invites: oneOf('off', 'watch', 'all'),
   proposals: oneOf('off', 'members', 'all'),
@@ -36,10 +40,20 @@ const POLICY_RULES: Record<keyof Policy, Rule> = {
   ],
 };
 
+const UI_RULES: Record<keyof UiOptions, Rule> = {
+  name: ['a text', (value) => typeof value === 'string'],
+  start: oneOf('open', 'launcher', 'hidden'),
+  strings: [
+    'an object from keys to texts',
+    (value) => isObject(value) && Object.values(value).every((text) => typeof text === 'string'),
+  ],
+  describe: ['a function', (value) => typeof value === 'function'],
+};
+
 const OPTION_RULES: Record<keyof AttachOptions, Rule> = {
   relay: ['a ws: or wss: URL, such as ws://localhost:8787/page', isRelayUrl],
   policy: ['an object', isObject],
-  ui: oneOf(true, false),
+  ui: ['true, false or an object', (value) => typeof value === 'boolean' || isObject(value)],
   wasm: oneOf(true, false),
   modelContext: [
     'a WebMCP runtime',
@@ -64,6 +78,7 @@ export const DEFAULT_POLICY: Policy = {
   routineTools: [],
   debuggingTools: false,
   imageTools: [],
+  checkArguments: true,
   confirmVia: 'page',
   invites: 'watch',
   proposals: 'off',
@@ -82,17 +97,8 @@ export function readOptions(given: AttachOptions | undefined): Options {
     ...checked(options.policy ?? {}, POLICY_RULES, 'policy.'),
   });
   const relay = new URL(options.relay).href;
-  return { ui: true, wasm: true, follow: 'path', modelContext: undefined, ...options, relay, policy };
-}
-
-export function isDriver(role: Role): boolean {
-  check('role', role, oneOf('observer', 'driver'));
-  return role === 'driver';
-}
-
-export function readFlag(field: string, value: boolean): boolean {
-  check(field, value, oneOf(true, false));
-  return value;
+  const ui = options.ui !== false && checked(isObject(options.ui) ? options.ui : {}, UI_RULES, 'ui.');
+  return { wasm: true, follow: 'path', modelContext: undefined, ...options, relay, policy, ui };
 }
 
 /** The fields of `given` that have a value. */

@@ -18,8 +18,12 @@ export interface Caller extends User {
   readonly client: Client | null;
 }
 
+/** Whether someone can be a driver now. `taken` means that they could if another driver made way. */
+export type Driving = 'free' | 'taken' | 'forbidden';
+
 export interface RosterEntry extends User {
   readonly role: Role;
+  readonly driving: Driving;
   readonly clients: readonly Client[];
   /** The invite or agent token that let them in. */
   readonly inviteId: string | null;

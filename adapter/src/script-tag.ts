@@ -1,10 +1,10 @@
 // The classic script: reads its options from `data-` attributes, and keeps the handle to itself.
 
-// First, so that the embedded core does not split the script's text, which would compress worse.
-import { pinCoreJs } from './engine/load.js';
-import { attach } from './attach.js';
+import { attachTo } from './attach.js';
 import { DEFAULT_POLICY } from './options.js';
+import { watchPage } from './page/watch.js';
 import type { AttachOptions, State } from './types.js';
+import { pinChunks } from './util/chunks.js';
 
 declare global {
   interface DocumentEventMap {
@@ -27,6 +27,8 @@ const READERS: Record<string, (text: string) => unknown> = {
   routineTools: list,
   debuggingTools: (text) => text === '' || flag(text),
   imageTools: list,
+  checkArguments: flag,
+  uiName: (text) => text,
   toolTimeouts: (text) =>
     Object.fromEntries(
       list(text)
@@ -37,23 +39,43 @@ const READERS: Record<string, (text: string) => unknown> = {
 
 function readAttributes(script: HTMLScriptElement): AttachOptions {
   const policy: Record<string, unknown> = {};
+  const ui: Record<string, unknown> = {};
   const options: Record<string, unknown> = { policy };
   for (const [key, text = ''] of Object.entries(script.dataset)) {
     const value = READERS[key]?.(text.trim()) ?? text.trim().toLowerCase();
     if (key in DEFAULT_POLICY) policy[key] = value;
     else if (['relay', 'ui', 'wasm', 'follow', 'pageToken', 'account'].includes(key)) options[key] = value;
+    else if (key === 'uiName' || key === 'uiStart') ui[key.slice(2).toLowerCase()] = value;
     // A template may well write both. A name is the safer one to go by.
     else if (key === 'noAccount') options.account ??= value === 'false' ? undefined : false;
     // Frameworks and consent tools put attributes of their own on scripts, so this cannot be an error.
     else console.warn('%s', `Tabwire: the script's data attribute ${key} is not an option.`);
   }
+  if ((options.ui ?? true) === true) options.ui = ui;
   return options as unknown as AttachOptions;
+}
+
+async function importBeside(
+  { src, nonce }: HTMLScriptElement,
+  file: string,
+  integrity: string,
+): Promise<object> {
+  const { href } = new URL(file, src);
+  // import() takes no hash, but uses the module that this has checked. Neither needs a Trusted Types policy.
+  const link = document.createElement('link');
+  if (!link.relList.supports('modulepreload')) throw new Error('This browser cannot check its hash.');
+  await new Promise((onload, onerror) => {
+    document.head.append(
+      Object.assign(link, { rel: 'modulepreload', integrity, nonce, href, onload, onerror }),
+    );
+  }).finally(() => link.remove());
+  return (await import(href)) as object;
 }
 
 const script = document.currentScript as HTMLScriptElement | null;
 if (!script)
   throw new TypeError('Tabwire: load tabwire.js as a classic script, or import index.js as a module.');
-pinCoreJs(script);
-attach(readAttributes(script)).on('state', (detail) => {
+pinChunks((file, integrity) => importBeside(script, file, integrity));
+attachTo(watchPage(), readAttributes(script)).on('state', (detail) => {
   document.dispatchEvent(new CustomEvent('tabwire:state', { detail }));
 });

@@ -1,4 +1,4 @@
-// Asks the shop's server for its tools, and bundles the page with that list. adapter/build.mjs runs this.
+// Asks the shop's server for its tools, and bundles the page with that list. examples/build.mjs runs this.
 
 import { cpSync } from 'node:fs';
 import { resolve } from 'node:path';

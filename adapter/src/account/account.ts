@@ -1,10 +1,9 @@
 // Watches for signs that someone else is signed in. The page is then asked, or else its room is held.
 
 import { type Core, Hold } from '../../core/pkg/core_bg.js';
-import { findContext } from '../runtime/context.js';
 import { Announcements } from './announcements.js';
 import { identify, type Identity, namesAccount, SIGNED_OUT, type Source } from './identity.js';
-import { accountRisks, isFromHistory, onPassword } from './tab-history.js';
+import { accountRisks, isFromHistory, type TabHistory } from './tab-history.js';
 
 /** How long after a password a sign-in may still follow. */
 const SIGN_IN_MS = 300_000;
@@ -18,18 +17,20 @@ export interface AccountCheckpoint {
 
 export class Account {
   readonly #announcements: Announcements;
+  readonly #history: TabHistory;
   #source: Source;
   #current: string | undefined;
   /** A tab can announce a sign-out before the server has carried it out, so the page is asked once more. */
   #asksAgain = false;
   #passwordAt = -Infinity;
 
-  constructor({ account, pageToken }: Source, signal: AbortSignal) {
+  constructor({ account, pageToken }: Source, history: TabHistory, signal: AbortSignal) {
+    this.#history = history;
     this.#source = { account, pageToken };
-    this.#announcements = new Announcements(() => this.#isUnnamed(), signal);
+    this.#announcements = new Announcements(history, () => this.#isUnnamed(), signal);
     // A page without a runtime, such as a sign-in page, never dials, so it announces its account now. A string is
     // announced now too, so that a room which was shared while another account was signed in resumes held.
-    if (!this.#canAsk() || !findContext())
+    if (!this.#canAsk())
       this.identify().then(
         ({ account }) => this.#setCurrent(account),
         () => undefined,
@@ -44,7 +45,7 @@ export class Account {
     };
     window.addEventListener('focus', onForeground, { signal });
     document.addEventListener('visibilitychange', onForeground, { signal });
-    onPassword(() => {
+    this.#history.onPassword(() => {
       this.#passwordAt = Date.now();
       if (this.#canAsk()) round((core) => core.doubt_account());
       else if (this.#isUnnamed()) {

@@ -5,7 +5,7 @@
 
 import { originStorage, storageKey } from '../util/storage.js';
 import { SIGNED_OUT } from './identity.js';
-import { lastPassword, onPassword } from './tab-history.js';
+import { lastPassword, type TabHistory } from './tab-history.js';
 
 const KEY = storageKey('account');
 
@@ -28,11 +28,11 @@ export class Announcements {
   #broadcastAccount: string | undefined;
 
   /** While `includesPasswords` is true, a password that is entered in another tab counts as an announcement. */
-  constructor(includesPasswords: () => boolean, signal: AbortSignal) {
+  constructor(history: TabHistory, includesPasswords: () => boolean, signal: AbortSignal) {
     this.#includesPasswords = includesPasswords;
     this.#position = this.#storedPosition();
     this.#channel?.addEventListener('message', ({ data }) => this.#receive(data as Message), { signal });
-    onPassword(() => {
+    history.onPassword(() => {
       // Only as a fallback, because a message evicts this origin's pages from the back and forward cache.
       if (!lastPassword()) this.#channel?.postMessage('password');
     }, signal);

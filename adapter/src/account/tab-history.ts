@@ -24,15 +24,8 @@ interface LastPage {
   readonly leftAt?: number;
 }
 
-const passwords = new EventTarget();
-const adapterLoadedAt = Date.now();
-let tab = '';
-
 const isTop = (): boolean => window === top;
 const lastPageKey = (): string => storageKey(isTop() ? 'page' : 'frame');
-
-/** A duplicate of this tab has another id. */
-export const tabId = (): string => tab;
 
 export function accountRisks(): AccountRisks {
   return (tabStorage.get(RISKS_KEY) as AccountRisks | undefined) ?? { count: 0 };
@@ -41,24 +34,52 @@ export function accountRisks(): AccountRisks {
 /** Changes when a password is entered in any tab of this origin, since they share their cookies. */
 export const lastPassword = (): unknown => originStorage.get(PASSWORD_KEY);
 
-export function onPassword(listener: () => void, signal: AbortSignal): void {
-  passwords.addEventListener('input', listener, { signal });
-}
+/** There is one for a page, made as the adapter loads. */
+export class TabHistory {
+  /** A duplicate of this tab has another. */
+  id = '';
+  readonly #loadedAt = Date.now();
+  readonly #passwords = new EventTarget();
 
-/** The page attaches, or the navigation that began at `restoredAt` brings it back from the browser's cache. */
-export function recordArrival(restoredAt?: number): void {
-  const last = tabStorage.get(lastPageKey()) as LastPage | undefined;
-  if (!cameStraightFrom(last, restoredAt)) addRisk('away');
-  // A duplicate gets the storage of a tab whose page has not left.
-  const isStillOpen = last?.leftAt === undefined && last?.page !== performance.timeOrigin;
-  const wasDiscarded = (document as { wasDiscarded?: boolean }).wasDiscarded;
-  const isCopy = isStillOpen && isTop() && restoredAt === undefined && !wasDiscarded;
-  tab = last && !isCopy ? last.tab : crypto.getRandomValues(new Uint32Array(2)).join();
-  tabStorage.replace(lastPageKey(), { tab, page: performance.timeOrigin });
-}
+  constructor() {
+    watchPasswords(document, () => {
+      addRisk('password');
+      originStorage.replace(PASSWORD_KEY, { at: Date.now() });
+      this.#passwords.dispatchEvent(new Event('input'));
+    });
+  }
 
-export function recordDeparture(): void {
-  tabStorage.replace(lastPageKey(), { tab, page: performance.timeOrigin, leftAt: Date.now() });
+  onPassword(listener: () => void, signal: AbortSignal): void {
+    this.#passwords.addEventListener('input', listener, { signal });
+  }
+
+  /** Records that the page has the adapter, from now until it is left or `signal` aborts. */
+  recordVisit(signal: AbortSignal): void {
+    const depart = (): void => this.#save(Date.now());
+    this.#arrive();
+    // Chromium gives this event the time at which its navigation began.
+    window.addEventListener('pageshow', (event) => event.persisted && this.#arrive(event.timeStamp), {
+      signal,
+    });
+    window.addEventListener('pagehide', depart, { signal });
+    signal.addEventListener('abort', depart);
+  }
+
+  /** The page attaches, or the navigation that began at `restoredAt` brings it back from the browser's cache. */
+  #arrive(restoredAt?: number): void {
+    const last = tabStorage.get(lastPageKey()) as LastPage | undefined;
+    if (!cameStraightFrom(last, restoredAt, this.#loadedAt)) addRisk('away');
+    // A duplicate gets the storage of a tab whose page has not left.
+    const isStillOpen = last?.leftAt === undefined && last?.page !== performance.timeOrigin;
+    const wasDiscarded = (document as { wasDiscarded?: boolean }).wasDiscarded;
+    const isCopy = isStillOpen && isTop() && restoredAt === undefined && !wasDiscarded;
+    this.id = last && !isCopy ? last.tab : crypto.getRandomValues(new Uint32Array(2)).join();
+    this.#save();
+  }
+
+  #save(leftAt?: number): void {
+    tabStorage.replace(lastPageKey(), { tab: this.id, page: performance.timeOrigin, leftAt });
+  }
 }
 
 /** Whether the browser showed a copy of this page from earlier, without asking the server. */
@@ -67,7 +88,11 @@ export function isFromHistory(): boolean {
   return entry?.type === 'back_forward' && entry.transferSize === 0;
 }
 
-function cameStraightFrom(last: LastPage | undefined, restoredAt: number | undefined): boolean {
+function cameStraightFrom(
+  last: LastPage | undefined,
+  restoredAt: number | undefined,
+  adapterLoadedAt: number,
+): boolean {
   const entry = navigationEntry();
   if (!last) return entry?.type === 'reload';
   if (last.leftAt === undefined) return true;
@@ -97,26 +122,19 @@ function holdsPassword(field: unknown): boolean {
   return Boolean(value) && (type === 'password' || /-password\b/.test(autocomplete ?? ''));
 }
 
-function noticePassword(event: Event): void {
+function hasPassword(event: Event): boolean {
   const [target] = event.composedPath();
   // A field that the browser filled in may have had no event of its own.
-  const fields = event.type === 'submit' ? Array.from(target as HTMLFormElement) : [target];
-  if (!fields.some(holdsPassword)) return;
-  addRisk('password');
-  originStorage.replace(PASSWORD_KEY, { at: Date.now() });
-  passwords.dispatchEvent(new Event('input'));
+  return (event.type === 'submit' ? Array.from(target as HTMLFormElement) : [target]).some(holdsPassword);
 }
 
 /** With the frames of the same origin, where a sign-in form often is. */
-function watchPasswords(page: Document | null | undefined): void {
+function watchPasswords(page: Document | null | undefined, listener: () => void): void {
   if (!page) return;
-  for (const type of ['input', 'submit']) page.defaultView?.addEventListener(type, noticePassword, true);
-  page.addEventListener('load', watchFrame, true);
-  for (const frame of page.querySelectorAll('iframe')) watchPasswords(frame.contentDocument);
+  const watchFrame = (frame: unknown): void =>
+    watchPasswords((frame as Partial<HTMLIFrameElement>).contentDocument, listener);
+  for (const type of ['input', 'submit'])
+    page.defaultView?.addEventListener(type, (event) => hasPassword(event) && listener(), true);
+  page.addEventListener('load', ({ target }) => watchFrame(target), true);
+  page.querySelectorAll('iframe').forEach(watchFrame);
 }
-
-function watchFrame({ target }: Event): void {
-  watchPasswords((target as Partial<HTMLIFrameElement>).contentDocument);
-}
-
-if (typeof document !== 'undefined') watchPasswords(document);

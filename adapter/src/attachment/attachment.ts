@@ -1,21 +1,15 @@
 import type { Core } from '../../core/pkg/core_bg.js';
 import { Account } from '../account/account.js';
-import { loadCore, publishTools, readState } from '../engine/core.js';
-import { Driver } from '../engine/driver.js';
+import type { Driver } from '../engine/driver.js';
+import { startEngine } from '../engine/start.js';
 import type { Options } from '../options.js';
+import type { Store } from '../page/store.js';
+import type { PageWatch } from '../page/watch.js';
 import { Records } from '../record/index.js';
-import { awaitContext, findContext } from '../runtime/context.js';
-import { Runtime } from '../runtime/runtime.js';
-import { waitForInitialTools, watchTools } from '../runtime/tools.js';
-import { pageTitle } from '../widget/title.js';
-import { ceilingWarner, errorLogger } from './console.js';
+import { ceilingWarner } from './console.js';
 import { Lifecycle } from './lifecycle.js';
+import { readState } from './read-state.js';
 import { ResumeStorage } from './resume.js';
-import { Store } from './store.js';
-
-const NO_RUNTIME =
-  'This browser has no WebMCP (document.modelContext). Load a polyfill, which needs https or localhost.';
-const TITLE_DELAY_MS = 500;
 
 /** What one call of `attach` makes. It loads the core, and connects it to the page's tools, state and records. */
 export class Attachment {
@@ -29,18 +23,17 @@ export class Attachment {
   #pending: { paused?: boolean; state?: string } = {};
   #isInSession = false;
 
-  constructor(options: Options) {
+  constructor(options: Options, page: PageWatch, store: Store) {
     const { signal } = this.#closed;
-    const storage = new ResumeStorage(options);
-    this.store = new Store(options.policy);
+    const storage = new ResumeStorage(options, page.history);
+    this.store = store;
     this.store.subscribe(ceilingWarner(options.policy, () => this.#isInSession));
-    this.store.subscribe(errorLogger());
     this.records = new Records(
       () => `${storage.key()}:records`,
       (records) => this.store.set({ records }),
     );
     this.records.warnOnLeaving(signal);
-    this.#account = new Account(options, signal);
+    this.#account = new Account(options, page.history, signal);
     this.#lifecycle = new Lifecycle({
       storage,
       account: this.#account,
@@ -52,7 +45,7 @@ export class Attachment {
     const dialNow = (): boolean => this.act((core) => core.dial_now());
     window.addEventListener('online', dialNow, { signal });
     document.addEventListener('visibilitychange', () => document.hidden || dialNow(), { signal });
-    this.#start(options).catch((error: unknown) => {
+    this.#start(options, page).catch((error: unknown) => {
       if (!signal.aborted) this.#fail(error instanceof Error ? error.message : String(error));
     });
   }
@@ -99,47 +92,26 @@ export class Attachment {
     return true;
   }
 
-  async #start(options: Options): Promise<void> {
-    const { signal } = this.#closed;
-    const context = options.modelContext ?? findContext() ?? (await this.#awaitPolyfill());
-    if (!context) return;
-    this.store.update(() => ({ link: 'connecting', error: null }));
-    const runtime = new Runtime(context, options.policy);
-    const [core] = await Promise.all([
-      loadCore(options),
-      this.#lifecycle.isResuming && waitForInitialTools(runtime),
-    ]);
-    const relist = await watchTools(runtime, signal, (tools) => {
-      if (this.#driver) this.#driver.round(() => publishTools(core, tools));
-      else publishTools(core, tools);
-    });
-    if (signal.aborted) return;
-
-    this.store.subscribe(({ roster }) => core.knows_roster() && this.records.follow(roster));
-    this.#driver = new Driver(core, {
+  async #start(options: Options, { declarations }: PageWatch): Promise<void> {
+    const driver = await startEngine({
       options,
+      declarations,
       account: this.#account,
-      runtime,
-      signal,
-      relist,
+      signal: this.#closed.signal,
+      isResuming: this.#lifecycle.isResuming,
       identified: (account) => this.records.setAccount(account),
       note: (note) => {
         if (note.type === 'record') this.#isInSession = note.session !== null;
         this.records.note(note);
       },
-      changed: (isRoutine) => this.store.update(() => readState(core, options.policy), isRoutine),
+      changed: (core, isRoutine) => this.store.update(() => readState(core, options.policy), isRoutine),
     });
-    reportLocation(this.#driver, signal);
-    this.#lifecycle.start(this.#driver);
-  }
-
-  /** A later script of the page may be its polyfill, so there is no error until the page has loaded. */
-  #awaitPolyfill(): Promise<object | undefined> {
-    const { signal } = this.#closed;
-    const failIfMissing = (): unknown => findContext() ?? this.#fail(NO_RUNTIME);
-    if (document.readyState === 'complete') failIfMissing();
-    else window.addEventListener('load', failIfMissing, { signal });
-    return awaitContext(signal);
+    if (!driver) return;
+    this.#driver = driver;
+    driver.round((core) =>
+      this.store.subscribe(({ roster }) => core.knows_roster() && this.records.follow(roster)),
+    );
+    this.#lifecycle.start(driver);
   }
 
   #applyPending(core: Core): void {
@@ -152,21 +124,4 @@ export class Attachment {
   #fail(error: string): void {
     this.store.update(() => ({ link: 'idle', error }));
   }
-}
-
-/** Gives the core the page's URL and title, now and whenever the document's head changes. */
-function reportLocation(driver: Driver, signal: AbortSignal): void {
-  const report = (): void =>
-    driver.round((core) => core.set_location(location.origin + location.pathname, pageTitle()));
-  // Some pages animate their title.
-  let timer: number | undefined;
-  const observer = new MutationObserver(() => {
-    timer ??= setTimeout(() => {
-      timer = undefined;
-      report();
-    }, TITLE_DELAY_MS);
-  });
-  observer.observe(document.head, { subtree: true, childList: true, characterData: true });
-  signal.addEventListener('abort', () => observer.disconnect());
-  report();
 }

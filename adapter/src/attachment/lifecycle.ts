@@ -1,6 +1,5 @@
 import type { Core } from '../../core/pkg/core_bg.js';
 import type { Account } from '../account/account.js';
-import { recordArrival, recordDeparture, tabId } from '../account/tab-history.js';
 import type { Driver } from '../engine/driver.js';
 import type { Records } from '../record/index.js';
 import type { Departure, ResumeSnapshot, ResumeStorage } from './resume.js';
@@ -33,7 +32,6 @@ export class Lifecycle {
   constructor(deps: LifecycleDeps) {
     const { storage, records, signal } = deps;
     this.#deps = deps;
-    recordArrival();
     this.#snapshot = storage.take();
     records.load();
     window.addEventListener('pagehide', () => this.#leave('pagehide'), { signal });
@@ -60,7 +58,6 @@ export class Lifecycle {
   }
 
   close(): void {
-    recordDeparture();
     // If the core never loaded, the room is still there for the next attachment.
     if (!this.#driver) this.#deps.storage.save(this.#snapshot);
   }
@@ -68,7 +65,6 @@ export class Lifecycle {
   #leave(type: LeaveEvent): void {
     clearTimeout(this.#retry);
     const wasAway = this.#leftBy !== undefined;
-    if (type === 'pagehide') recordDeparture();
     if (this.#leftBy !== 'pagehide') this.#leftBy = type;
     if (wasAway) return;
     this.#deps.storage.save(this.#snapshot ?? this.#suspend(type === 'pagehide'));
@@ -77,7 +73,11 @@ export class Lifecycle {
 
   #suspend(isLeaving: boolean): ResumeSnapshot | undefined {
     const bytes = this.#driver?.suspend(isLeaving);
-    this.#lastDeparture = { ...this.#deps.account.checkpoint(), tab: tabId(), url: location.href };
+    this.#lastDeparture = {
+      ...this.#deps.account.checkpoint(),
+      tab: this.#deps.storage.tabId,
+      url: location.href,
+    };
     return bytes && { bytes, departure: this.#lastDeparture };
   }
 
@@ -85,8 +85,6 @@ export class Lifecycle {
     if (this.#leftBy !== leftBy) return;
     clearTimeout(this.#retry);
     const isRestored = (event as Partial<PageTransitionEvent>).persisted === true;
-    // Chromium gives this event the time at which its navigation began.
-    if (isRestored) recordArrival(event.timeStamp);
     this.#resume(isRestored, SNAPSHOT_RETRIES);
   }
 

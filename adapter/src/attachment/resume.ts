@@ -1,5 +1,5 @@
 import type { AccountCheckpoint } from '../account/account.js';
-import { tabId } from '../account/tab-history.js';
+import type { TabHistory } from '../account/tab-history.js';
 import type { Options } from '../options.js';
 import { storageKey, tabStorage } from '../util/storage.js';
 
@@ -22,11 +22,17 @@ export interface ResumeSnapshot {
  */
 export class ResumeStorage {
   readonly #options: Options;
+  readonly #history: TabHistory;
   /** Whether this page has ever saved a snapshot. */
   hasSaved = false;
 
-  constructor(options: Options) {
+  constructor(options: Options, history: TabHistory) {
     this.#options = options;
+    this.#history = history;
+  }
+
+  get tabId(): string {
+    return this.#history.id;
   }
 
   take(): ResumeSnapshot | undefined {
@@ -35,7 +41,7 @@ export class ResumeStorage {
     tabStorage.remove(this.key());
     tabStorage.remove(this.#departureKey());
     // A duplicate of a tab has copies of its snapshots, and must not use them.
-    if (text === undefined || (departure && departure.tab !== tabId())) return undefined;
+    if (text === undefined || (departure && departure.tab !== this.tabId)) return undefined;
     return { bytes: Uint8Array.from(text, (character) => character.charCodeAt(0)), departure };
   }
 

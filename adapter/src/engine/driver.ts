@@ -22,7 +22,7 @@ export interface DriverDeps {
   readonly identified: (account: string) => void;
   readonly note: (note: Note) => void;
   /** The state may differ now. It is routine if only calls have moved. */
-  readonly changed: (isRoutine: boolean) => void;
+  readonly changed: (core: Core, isRoutine: boolean) => void;
 }
 
 /** Runs the core: gives it the time and each event, and carries out its effects. */
@@ -184,7 +184,8 @@ export class Driver implements EffectHandler {
     // Calls mostly push the deadline back. The timer then stays, until a heartbeat moves it.
     const isEarlyEnough = !wasDue && (this.#timer?.at ?? Infinity) <= (deadline ?? 0);
     if (change !== Change.Calls || !isEarlyEnough) this.#setTimer(deadline);
-    if (wasDue || change !== Change.Nothing) this.#deps.changed(!wasDue && change === Change.Calls);
+    if (wasDue || change !== Change.Nothing)
+      this.#deps.changed(this.#core, !wasDue && change === Change.Calls);
   }
 
   /** Tells the core what has changed in the browser, for which an event may come late or never. Returns whether anything has. */

@@ -1,5 +1,5 @@
 declare module '*.wasm' {
-  /** build.mjs compresses it. */
+  /** The build compresses it. */
   const deflated: Uint8Array<ArrayBuffer>;
   export default deflated;
 }

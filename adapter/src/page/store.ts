@@ -8,8 +8,10 @@ const ROUTINE_DELAY_MS = 50;
 const IDLE: Omit<State, 'policy'> = {
   link: 'idle',
   pageId: null,
+  mcpUrl: null,
   pairing: null,
   roster: [],
+  remembered: [],
   pendingRequests: [],
   pendingConfirms: [],
   invites: [],

@@ -40,19 +40,19 @@ const interceptions = new Set<Interception>();
 /** By name, oldest first. There are several only while the runtime has yet to answer. */
 const registrations = new Map<string, Declaration[]>();
 
-export const isWatched = (context: object): boolean => watched.has(context);
+const isWatched = (context: object): boolean => watched.has(context);
 
 /** Undefined if the tool is gone, or was registered before the adapter could see it. */
-export function declarationOf(name: string): Declaration | undefined {
+function declarationOf(name: string): Declaration | undefined {
   return registrations.get(name)?.at(-1);
 }
 
-export function allDeclarations(): Map<string, readonly Declaration[]> {
+function allDeclarations(): Map<string, readonly Declaration[]> {
   return new Map(registrations);
 }
 
 /** Returns a function that gives up waiting for the call. */
-export function intercept(call: Interception): () => void {
+function intercept(call: Interception): () => void {
   interceptions.add(call);
   return () => interceptions.delete(call);
 }
@@ -132,4 +132,15 @@ function declare(tool: object, options: unknown, register: (tool: object) => unk
   return result instanceof Promise ? outcome : result;
 }
 
-if (typeof document !== 'undefined') onContext(watch);
+export interface Declarations {
+  readonly isWatched: typeof isWatched;
+  readonly declarationOf: typeof declarationOf;
+  readonly allDeclarations: typeof allDeclarations;
+  readonly intercept: typeof intercept;
+}
+
+/** Call it once, as the adapter loads. Each file of the adapter has its own copy of a module, so pass the result on. */
+export function watchDeclarations(): Declarations {
+  onContext(watch);
+  return { isWatched, declarationOf, allDeclarations, intercept };
+}

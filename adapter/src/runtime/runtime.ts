@@ -1,15 +1,6 @@
 // The only module that knows how WebMCP runtimes differ.
 
-import {
-  allDeclarations,
-  type Declaration,
-  declarationOf,
-  type Described,
-  hintsOf,
-  intercept,
-  isWatched,
-  textOf,
-} from './declarations.js';
+import { type Declaration, type Declarations, type Described, hintsOf, textOf } from './declarations.js';
 import { freeName } from '../util/names.js';
 import { type Change, type Output, readResult, toText } from './result.js';
 import type { Policy } from '../types.js';
@@ -64,6 +55,7 @@ interface Listed {
 export class Runtime {
   readonly #context: ModelContext;
   readonly #policy: Policy;
+  readonly #declarations: Declarations;
   /** Both by the name that clients see. */
   #descriptors = new Map<string, Descriptor>();
   #listed = new Map<string, Listed>();
@@ -71,7 +63,8 @@ export class Runtime {
   readonly #frames = new EventTarget();
   readonly #frameLeft = (): boolean => this.#frames.dispatchEvent(new Event('pagehide'));
 
-  constructor(context: object, policy: Policy) {
+  constructor(context: object, policy: Policy, declarations: Declarations) {
+    this.#declarations = declarations;
     this.#context = context as ModelContext;
     this.#policy = policy;
   }
@@ -89,7 +82,7 @@ export class Runtime {
 
   async list(): Promise<Tool[]> {
     // Before the runtime's list, so that a tool which is replaced meanwhile is seen to have changed.
-    const declared = allDeclarations();
+    const declared = this.#declarations.allDeclarations();
     const all = await Promise.resolve(this.#context.getTools()).catch((cause: unknown) => {
       const hint = 'The polyfill needs the page to be served with the header Origin-Agent-Cluster: ?1.';
       const why =
@@ -120,12 +113,12 @@ export class Runtime {
     if (!listed) return notRun('gone');
     const { descriptor } = listed;
     const isOwn = this.#isDeclaredHere(descriptor);
-    const earlyChange = changeSince(listed, isOwn ? declarationOf(name) : undefined, call);
+    const earlyChange = changeSince(listed, isOwn ? this.#declarations.declarationOf(name) : undefined, call);
     if (earlyChange) return notRun(earlyChange);
 
     let change: Change | undefined;
     let handled: Promise<unknown> | undefined;
-    const stopIntercepting = intercept({
+    const stopIntercepting = this.#declarations.intercept({
       name: isOwn ? name : '',
       inputJson,
       run(declaration, handler) {
@@ -169,7 +162,7 @@ export class Runtime {
   }
 
   #isDeclaredHere(descriptor: Descriptor): boolean {
-    return isWatched(this.#context) && !isFramed(descriptor);
+    return this.#declarations.isWatched(this.#context) && !isFramed(descriptor);
   }
 
   /** Undefined for a tool that is not offered. */

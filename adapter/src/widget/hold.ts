@@ -9,6 +9,7 @@ const MAX_NAMES = 3;
 const CAUSES = {
   away: 'This tab has been on another page.',
   password: 'A password was entered in this tab.',
+  moved: 'This tab has gone to another page.',
   other_tab: 'There was a sign-in or sign-out on this site.',
 };
 

@@ -1,7 +1,7 @@
 // Puts the operator's widget on the page and decides when it is drawn.
 
 import { steadyNow } from '../util/clock';
-import type { Handle, State } from '../types';
+import type { Handle, State, UiOptions } from '../types';
 import { announcerView } from './announcer';
 import { observeButtons } from './arming';
 import { element } from './dom';
@@ -13,13 +13,24 @@ import { titleCounter } from './title';
 import { waitingCount } from './waiting';
 import css from './widget.css';
 
-/** Shows the widget for `handle`, as soon as the document has a body. Returns a function that removes it. */
-export function mountWidget(handle: Handle): () => void {
-  const mounted = new AbortController();
-  const { signal } = mounted;
+export interface WidgetOptions {
+  readonly handle: Handle;
+  readonly ui: UiOptions;
+  readonly hasPageToken: boolean;
+  /** Removes the widget. */
+  readonly signal: AbortSignal;
+}
+
+export interface Widget {
+  /** Opens it. `handle.show()` calls this, after it has begun to connect. */
+  show(): void;
+}
+
+/** Shows the widget for `handle`, as soon as the document has a body. */
+export function mountWidget({ handle, signal }: WidgetOptions): Widget {
   if (document.querySelector('body')) show(handle, signal);
   else document.addEventListener('DOMContentLoaded', () => show(handle, signal), { once: true, signal });
-  return () => mounted.abort();
+  return { show: () => undefined };
 }
 
 function show(handle: Handle, signal: AbortSignal): void {

@@ -12,8 +12,8 @@ use xshell::{Shell, cmd};
 
 use crate::{folders::target_folder, setup};
 
-const SOURCES: [&str; 15] = [
-    "adapter/build.mjs",
+const SOURCES: [&str; 16] = [
+    "adapter/build",
     "adapter/core/Cargo.toml",
     "adapter/core/finish.mjs",
     "adapter/core/src",
@@ -21,6 +21,7 @@ const SOURCES: [&str; 15] = [
     "adapter/src",
     "crates/rules/src",
     "examples/board",
+    "examples/build.mjs",
     "examples/map",
     "examples/shop",
     "package.json",
@@ -42,7 +43,9 @@ pub fn build(sh: &Shell) -> Result<()> {
     cmd!(sh, "node adapter/core/finish.mjs").run()?;
     sh.remove_path("adapter/dist")?;
     sh.remove_path("examples/dist")?;
-    cmd!(sh, "node adapter/build.mjs").run()?;
+    for script in ["adapter/build/bundles.mjs", "adapter/build/types.mjs", "examples/build.mjs"] {
+        cmd!(sh, "node {script}").run()?;
+    }
     Ok(sh.write_file(DIGEST_FILE, digest(sh)?)?)
 }
 

@@ -1,0 +1,115 @@
+import type { Caller, Client, Driving, Role, RosterEntry, User } from './people.js';
+import type { Policy } from './policy.js';
+import type { RecordSummary } from './record/types.js';
+export interface Pairing {
+    /** `XXXXX-XXXXX`, good for one use. */
+    readonly code: string;
+    /** An http(s) link at which a phone can sign in and redeem the code, where the relay offers one. */
+    readonly url?: string;
+    readonly expiresAt: number;
+}
+export interface PendingRequest {
+    readonly requestId: string;
+    readonly user: User;
+    /** `page_token` is the page's own signed-in user, who needs no code. */
+    readonly via: 'code' | 'page_token' | 'invite' | 'agent_token';
+    readonly driving: Driving;
+    /** Whether `approve` may remember them. */
+    readonly canRemember: boolean;
+    readonly client: Client | null;
+    readonly expiresAt: number;
+}
+/** A call that waits for the operator's answer. */
+export interface WaitingCall {
+    readonly tool: string;
+    /** The tool's title, or empty. */
+    readonly title: string;
+    /** The tool's schema as JSON text, or empty. */
+    readonly inputSchema: string;
+    readonly caller: Caller;
+    /** The call's arguments, as JSON text. */
+    readonly arguments: string;
+    readonly expiresAt: number;
+}
+export interface PendingConfirm extends WaitingCall {
+    readonly callId: string;
+}
+/** A member who is let in without asking, in every tab of this origin and account. */
+export interface Remembered {
+    readonly userId: string;
+    readonly name: string;
+    readonly role: Role;
+    /** It lapses 30 days after this. */
+    readonly lastUsedAt: number;
+}
+export interface Activity {
+    readonly callId: string;
+    readonly tool: string;
+    readonly caller: Caller;
+    readonly write: boolean;
+    /** `waiting`, `running`, `ok`, `tool_error`, `cancelled`, or an error code such as `role_denied`. */
+    readonly outcome: string;
+    readonly startedAt: number;
+    /** Null until the call ends. */
+    readonly durationMs: number | null;
+}
+/** A link or an agent token that is still live. Its secret is given only once, to whoever made it. */
+export interface Invite {
+    readonly inviteId: string;
+    readonly label: string;
+    readonly role: Role;
+    readonly uses: number;
+    readonly used: number;
+    readonly expiresAt: number;
+}
+export interface Proposal extends WaitingCall {
+    readonly proposalId: string;
+}
+export interface Session {
+    readonly sessionId: string;
+    readonly label: string;
+    readonly startedAt: number;
+    readonly endsAt: number;
+    /** How many may watch. */
+    readonly observers: number;
+    /** The invite that its QR code shows, and that invite's link. Both are null once it is used up or closed. */
+    readonly inviteId: string | null;
+    readonly link: string | null;
+}
+/** A frozen snapshot. Times are milliseconds since 1970, on the tab's clock. */
+export interface State {
+    readonly link: 'idle' | 'connecting' | 'linked' | 'reconnecting' | 'closed';
+    readonly pageId: string | null;
+    /** The URL that a person adds to their MCP client. Null until the relay has answered. */
+    readonly mcpUrl: string | null;
+    readonly pairing: Pairing | null;
+    readonly roster: readonly RosterEntry[];
+    readonly remembered: readonly Remembered[];
+    readonly pendingRequests: readonly PendingRequest[];
+    readonly pendingConfirms: readonly PendingConfirm[];
+    readonly invites: readonly Invite[];
+    /** Agent tokens, whose `inviteId` is their `agentId`. */
+    readonly agents: readonly Invite[];
+    /** The pending proposals, oldest first. */
+    readonly proposals: readonly Proposal[];
+    readonly session: Session | null;
+    /** The session records that the tab holds, newest first. */
+    readonly records: readonly RecordSummary[];
+    /** How many observers the relay allows by invite. */
+    readonly maxObservers: number;
+    /** The last 50 calls, with those that the relay refused, newest first. */
+    readonly activity: readonly Activity[];
+    readonly paused: boolean;
+    /**
+     * Why calls are refused until `goOn()`: the tab has been on a page without the adapter, a password has been
+     * entered, someone has signed in or out in another tab, or the tab has gone to another page. Null if the room
+     * is not held.
+     */
+    readonly held: 'away' | 'password' | 'other_tab' | 'moved' | null;
+    /** The policy in force: the page's own, narrowed by the tenant's ceiling and by the session. */
+    readonly policy: Policy;
+    /** Something that the operator should know. It clears by itself. */
+    readonly notice: string | null;
+    /** Why there is no link. */
+    readonly error: string | null;
+}
