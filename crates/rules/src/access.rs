@@ -19,7 +19,20 @@ pub fn access(policy: &Policy, tools: &ToolList, role: Role, name: &str) -> Resu
     if role == Role::Unspecified {
         return Err(Reason::NotAttached);
     }
-    let tool = tools.tools.iter().find(|tool| tool.name == name).ok_or(Reason::NoSuchTool)?;
+    access_to(policy, tools, role, find_tool(tools, name)?)
+}
+
+/// The tool named `name`, or why the page does not offer one.
+pub fn find_tool<'a>(tools: &'a ToolList, name: &str) -> Result<&'a Tool, Reason> {
+    match tools.tools.iter().find(|tool| tool.name == name) {
+        Some(tool) => Ok(tool),
+        None if tools.left_out.iter().any(|tool| tool.name == name) => Err(Reason::ToolLeftOut),
+        None => Err(Reason::NoSuchTool),
+    }
+}
+
+/// As [`access`], for someone who is attached and for one of `tools`.
+pub fn access_to(policy: &Policy, tools: &ToolList, role: Role, tool: &Tool) -> Result<Access, Reason> {
     let write = !tool.read_only_hint;
     if write && role != Role::Driver {
         return Err(Reason::ObserverCannotWrite);
@@ -55,7 +68,7 @@ pub fn timeout_ms(policy: &Policy, tool: &str) -> Millis {
 
 #[cfg(test)]
 mod tests {
-    use tabwire_proto::link::policy::ToolTimeout;
+    use tabwire_proto::link::{LeftOut, policy::ToolTimeout};
 
     use super::*;
 
@@ -66,7 +79,8 @@ mod tests {
             tool("draw"),
             Tool { consequential_hint: true, ..tool("wipe") },
         ];
-        ToolList { tools, ..ToolList::default() }
+        let left_out = vec![LeftOut { name: "huge".into(), ..LeftOut::default() }];
+        ToolList { tools, left_out, ..ToolList::default() }
     }
 
     fn prompts(policy: &Policy, tools: &ToolList, name: &str) -> Result<bool, Reason> {
@@ -80,6 +94,7 @@ mod tests {
         assert_eq!(check(Role::Observer, "draw"), Err(Reason::ObserverCannotWrite));
         assert_eq!(check(Role::Driver, "draw"), Ok(true));
         assert_eq!(check(Role::Driver, "fly"), Err(Reason::NoSuchTool));
+        assert_eq!(check(Role::Driver, "huge"), Err(Reason::ToolLeftOut));
         assert_eq!(check(Role::Unspecified, "fly"), Err(Reason::NotAttached));
     }
 

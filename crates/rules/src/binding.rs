@@ -2,7 +2,7 @@
 
 use tabwire_proto::link::{Binding, Reason, Tool, ToolList};
 
-use crate::Millis;
+use crate::{Millis, find_tool};
 
 /// A call that is not queued is bound only after this. An earlier change was most likely caused by
 /// the same caller's last call, so they expect it.
@@ -10,7 +10,7 @@ pub const BINDS_AFTER_MS: Millis = 500;
 
 /// `None` if the page has no such tool.
 pub fn bind(tools: &ToolList, place: u32, name: &str) -> Option<Binding> {
-    tools.tools.iter().find(|tool| tool.name == name).map(|tool| Binding { tool: digest(tool), place })
+    find_tool(tools, name).ok().map(|tool| Binding { tool: digest(tool), place })
 }
 
 /// A tool that is missing has not changed: the page may be about to register it again.

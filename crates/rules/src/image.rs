@@ -1,7 +1,7 @@
 //! Which images pass. Only headers are read, and nothing is decoded or encoded again.
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
-use tabwire_proto::link::{Image, Output, Policy};
+use tabwire_proto::link::Image;
 
 const MAX_SIDE: u32 = 8_192;
 const MAX_PIXELS: u32 = 16_777_216;
@@ -12,44 +12,15 @@ struct Header {
     is_animated: bool,
 }
 
-/// Turns an output whose image does not pass into a failure that says why. Returns the bytes of one that does.
-pub fn screen_image(output: &mut Output, policy: &Policy, tool: &str, max_bytes: u32) -> Option<Vec<u8>> {
-    let image = output.image.as_mut()?;
-    let is_declared = policy.image_tools.iter().any(|name| name == tool);
-    match if is_declared {
-        check(image, max_bytes as usize)
-    } else {
-        Err("the tool is not in imageTools".into())
-    } {
-        Ok(bytes) => Some(bytes),
-        Err(cause) => {
-            *output = Output {
-                text: ["The tool ran, and its image was refused: ", &cause, "."].concat(),
-                failed: true,
-                ..Output::default()
-            };
-            None
-        }
-    }
-}
-
-/// Leaves `image` as bare base64, with the type that its signature shows.
-fn check(image: &mut Image, max_bytes: usize) -> Result<Vec<u8>, String> {
+/// Leaves `image` as bare base64, with the type that its signature shows. Returns its bytes, or why it is refused.
+pub fn check_image(image: &mut Image) -> Result<Vec<u8>, String> {
     let mut type_in_url = String::new();
     if let Some(rest) = image.data.strip_prefix("data:") {
         let (named, data) = rest.split_once(',').unwrap_or_default();
         type_in_url = named.strip_suffix(";base64").ok_or("its data URL is not base64")?.into();
         image.data = data.into();
     }
-    let too_large =
-        || ["it is over the limit of ", &max_bytes.to_string(), " bytes (MAX_IMAGE_BYTES)"].concat();
-    if image.data.len() / 4 * 3 > max_bytes + 2 {
-        return Err(too_large());
-    }
     let bytes = BASE64_STANDARD.decode(&image.data).map_err(|_| "its data is not canonical base64")?;
-    if bytes.len() > max_bytes {
-        return Err(too_large());
-    }
     let (mime_type, header) = match &*bytes {
         [0x89, b'P', b'N', b'G', b'\r', b'\n', 0x1a, b'\n', chunks @ ..] => ("image/png", png(chunks)),
         [0xff, 0xd8, segments @ ..] => ("image/jpeg", jpeg(segments)),
@@ -58,10 +29,9 @@ fn check(image: &mut Image, max_bytes: usize) -> Result<Vec<u8>, String> {
         }
         _ => return Err("it is not a PNG, JPEG or WebP".into()),
     };
-    if [&image.mime_type, &type_in_url]
-        .iter()
-        .any(|named| !named.is_empty() && !named.eq_ignore_ascii_case(mime_type))
-    {
+    let agrees =
+        |named: &str| named.is_empty() || named.to_ascii_lowercase().replace("/jpg", "/jpeg") == mime_type;
+    if !agrees(&image.mime_type) || !agrees(&type_in_url) {
         return Err(["its signature says ", mime_type, ", and its declared type does not"].concat());
     }
     let Header { width, height, is_animated } =
@@ -149,7 +119,7 @@ mod tests {
 
     fn verdict(mime_type: &str, data: String) -> Result<String, String> {
         let mut image = Image { mime_type: mime_type.into(), data };
-        check(&mut image, 100).map(|_| image.mime_type)
+        check_image(&mut image).map(|_| image.mime_type)
     }
 
     #[test]
@@ -186,7 +156,6 @@ mod tests {
             ("", encode(png(8_192, 2_049, b"IDAT")), "in all"),
             ("", encode(png(u32::MAX, u32::MAX, b"IDAT")), "a side"),
             ("", encode(png(0, 1, b"IDAT")), "damaged"),
-            ("", encode([png(1, 1, b"IDAT"), vec![0; 60]].concat()), "100 bytes"),
         ] {
             assert!(verdict(mime_type, data.clone()).is_err_and(|error| error.contains(cause)), "{data}");
         }

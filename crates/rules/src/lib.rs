@@ -6,20 +6,23 @@ mod binding;
 mod ceiling;
 mod image;
 mod names;
+mod output;
 mod sharing;
 mod text;
 mod time;
 mod tools;
 
-pub use access::{Access, DEFAULT_TIMEOUT_MS, access, is_consequential, seat, timeout_ms};
+pub use access::{
+    Access, DEFAULT_TIMEOUT_MS, access, access_to, find_tool, is_consequential, seat, timeout_ms,
+};
 pub use binding::{BINDS_AFTER_MS, bind, check_binding};
 pub use ceiling::narrow_policy;
-pub use image::screen_image;
 pub use names::{confirmation_name, error_code, outcome_name, role_name, status_name};
+pub use output::{MAX_RESULT_CHARS, limit_output, screen_output};
 pub use sharing::{
     MAX_INVITE_MS, MAX_INVITES, MAX_SESSION_MS, MAX_STATE_BYTES, allows_invite, highest_role, is_proposable,
     may_propose,
 };
-pub use text::{MAX_RESULT_CHARS, cut, limit_output};
+pub use text::cut;
 pub use time::Millis;
-pub use tools::{is_tool_name, limit_tools};
+pub use tools::{is_tool_name, limit_tools, why_left_out};

@@ -1,9 +1,5 @@
 //! Limits on text, counted in characters.
 
-use tabwire_proto::link::Output;
-
-pub const MAX_RESULT_CHARS: usize = 120_000;
-
 /// Shortens `text` to `max_chars`, and says whether it had to.
 pub fn cut(text: &mut String, max_chars: usize) -> bool {
     if text.len() <= max_chars {
@@ -11,10 +7,6 @@ pub fn cut(text: &mut String, max_chars: usize) -> bool {
     }
     let end = text.char_indices().nth(max_chars).map(|(end, _)| end);
     end.inspect(|&end| text.truncate(end)).is_some()
-}
-
-pub fn limit_output(output: &mut Output) {
-    output.cut |= cut(&mut output.text, MAX_RESULT_CHARS);
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ mod call;
 mod journal;
 
 use tabwire_proto::link::{self, Answer, Cancel, Confirmed, Output, Reason, Refusal, Role, page_frame::Kind};
-use tabwire_rules::{Millis, limit_output, outcome_name, screen_image};
+use tabwire_rules::{Millis, limit_output, outcome_name};
 
 pub use self::{
     access::role_of,
@@ -100,8 +100,7 @@ impl Calls {
         }
         let Some(index) = self.find_running(ticket) else { return };
         let call = &self.queue[index];
-        limit_output(&mut output);
-        screen_image(&mut output, cx.room.policy(), &call.frame.tool, cx.link.welcome().max_image_bytes);
+        limit_output(&mut output, cx.link.welcome().max_image_bytes);
         let answer = call.result(output, cx.now);
         if call.frame.write {
             self.journal.end(&answer);

@@ -13,7 +13,7 @@ use tabwire_proto::{
     audit::Record,
     link::{Answer, Reason, Refusal, Verdict, answer::Outcome, relay_frame},
 };
-use tabwire_rules::{Millis, limit_output, screen_image};
+use tabwire_rules::{Millis, screen_output};
 
 use self::{
     admission::{Admission, Decision, WatcherBudget},
@@ -151,8 +151,7 @@ impl Calls {
         let mut image = None;
         match &mut answer.outcome {
             Some(Outcome::Output(output)) => {
-                limit_output(output);
-                let bytes = screen_image(output, page.policy(), &call.request.tool, cx.limits.image_bytes);
+                let bytes = screen_output(output, cx.limits.image_bytes).into_iter().next();
                 image = bytes.map(|bytes| audit::describe_image(output, &bytes));
             }
             Some(Outcome::Refusal(given)) => {

@@ -2,10 +2,9 @@
 //! an accepted header can change the verdict.
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
-use tabwire_proto::link::{Image, Output, Policy};
-use tabwire_rules::screen_image;
+use tabwire_proto::link::{Image, Output};
+use tabwire_rules::screen_output;
 
-const TOOL: &str = "capture";
 /// They spare the fuzzer from guessing a signature through base64.
 const SIGNATURES: [(&str, &[u8]); 3] =
     [("image/png", b"\x89PNG\r\n\x1a\n"), ("image/jpeg", b"\xff\xd8"), ("image/webp", b"RIFF\0\0\0\0WEBP")];
@@ -29,9 +28,9 @@ pub fn check(input: &[u8]) {
 /// The image that a client would get.
 fn screen(data: String, max_bytes: u32) -> Option<Image> {
     let mut output = Output { image: Some(Image { mime_type: String::new(), data }), ..Output::default() };
-    let policy = Policy { image_tools: vec![TOOL.into()], ..Policy::default() };
-    let bytes = screen_image(&mut output, &policy, TOOL, max_bytes);
-    assert_eq!(output.failed, bytes.is_none());
+    let bytes = screen_output(&mut output, max_bytes).pop();
+    assert!(!output.failed);
+    assert_eq!(output.text.is_empty(), bytes.is_some(), "a note replaces it");
     let passed_on = output.image.as_ref().map(|image| image.data.clone());
     assert_eq!(passed_on, bytes.map(|bytes| BASE64_STANDARD.encode(bytes)));
     output.image
