@@ -39,7 +39,7 @@ impl From<Status> for Failure {
             Code::AlreadyExists | Code::FailedPrecondition => Self::conflict(status.message()),
             code => {
                 tracing::warn!("a request of the console failed: {code:?}: {}", status.message());
-                let Problem { status, advice } = Problem::unavailable();
+                let Problem { status, advice, .. } = Problem::unavailable();
                 Self { status, message: advice }
             }
         }

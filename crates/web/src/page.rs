@@ -1,20 +1,15 @@
-//! The frame around each page, and the headers that protect it.
+//! The frame around each page, and its content security policy.
 
 use std::sync::LazyLock;
 
 use axum::{
-    Router,
-    extract::{DefaultBodyLimit, Request},
-    http::{HeaderValue, StatusCode, header},
-    middleware::{self, Next},
-    response::{Html, IntoResponse, Response},
+    http::header,
+    response::{Html, IntoResponse as _, Response},
 };
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use sha2::{Digest as _, Sha256};
-use tabwire_tenancy::TenantContext;
 
-const MAX_FORM_BYTES: usize = 32 << 10;
 static PLAIN: LazyLock<Style> = LazyLock::new(|| Style::new("", None));
 
 /// The shared stylesheet with a part's own additions, and the policy that allows only those.
@@ -27,7 +22,7 @@ pub struct Style {
 impl Style {
     /// With `more_script`, which may be empty, a page also gets what [`copyable`] needs.
     pub fn new(more_css: &str, more_script: Option<&str>) -> Self {
-        let script = more_script.map(|more| [include_str!("copy.js"), more].concat());
+        let script = more_script.map(|more| [include_str!("page.js"), more].concat());
         let css = [include_str!("page.css"), more_css].concat();
         let source = |text: &str| format!("'sha256-{}'", BASE64_STANDARD.encode(Sha256::digest(text)));
         let policy = format!(
@@ -41,6 +36,11 @@ impl Style {
     /// For pages whose forms never lead to another site. A browser applies this rule to redirects too.
     pub fn with_own_forms_only(self) -> Self {
         Self { policy: self.policy + "; form-action 'self'", ..self }
+    }
+
+    /// For pages whose script asks the relay for news.
+    pub fn with_own_requests(self) -> Self {
+        Self { policy: self.policy + "; connect-src 'self'", ..self }
     }
 
     pub fn page(&self, title: &str, body: Markup) -> Response {
@@ -82,62 +82,4 @@ pub fn copyable(what: &str, text: &str) -> Markup {
             button type="button" hidden { span aria-live="polite" { "Copy" } span.unseen { " " bdi { (what) } } }
         }
     }
-}
-
-/// A page that says why a request failed, and what to do.
-pub struct Problem {
-    pub status: StatusCode,
-    pub advice: String,
-}
-
-impl Problem {
-    pub fn new(status: StatusCode, advice: impl Into<String>) -> Self {
-        Self { status, advice: advice.into() }
-    }
-
-    pub fn unavailable() -> Self {
-        Self::new(
-            StatusCode::SERVICE_UNAVAILABLE,
-            "The relay cannot do this just now. Try again in a few seconds.",
-        )
-    }
-}
-
-impl IntoResponse for Problem {
-    fn into_response(self) -> Response {
-        (self.status, card("Tabwire", "That did not work", html! { p role="alert" { (self.advice) } }))
-            .into_response()
-    }
-}
-
-/// For routes that a browser uses. A form is accepted only if the browser says that it came from this
-/// origin, which no other site can make it say.
-pub fn protect(routes: Router) -> Router {
-    let guard = async |site: TenantContext, request: Request, next: Next| {
-        let is_ours =
-            request.headers().get(header::ORIGIN).is_some_and(|origin| origin == site.origin.as_str());
-        let mut response = if request.method().is_safe() || is_ours {
-            next.run(request).await
-        } else {
-            let advice = format!(
-                "This form was not sent from {}. Open the page there, and try again.",
-                site.origin.as_str()
-            );
-            Problem::new(StatusCode::FORBIDDEN, advice).into_response()
-        };
-        if response.status() == StatusCode::PAYLOAD_TOO_LARGE {
-            let advice = "This form is over the limit of 32 KiB. Go back, and shorten what you entered.";
-            response = Problem::new(StatusCode::PAYLOAD_TOO_LARGE, advice).into_response();
-        }
-        for (name, value) in [
-            (header::CACHE_CONTROL, "no-store"),
-            // `no-referrer` would make the browser withhold the Origin of our own forms.
-            (header::REFERRER_POLICY, "same-origin"),
-            (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-        ] {
-            response.headers_mut().insert(name, HeaderValue::from_static(value));
-        }
-        response
-    };
-    routes.route_layer((middleware::from_fn(guard), DefaultBodyLimit::max(MAX_FORM_BYTES)))
 }

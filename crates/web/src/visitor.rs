@@ -11,7 +11,7 @@ use tabwire_tenancy::TenantContext;
 use tonic::Code;
 use url::form_urlencoded::byte_serialize;
 
-use crate::{Problem, cookies};
+use crate::{cookies, problem::Problem};
 
 /// The member or guest who is signed in, if anyone is.
 pub async fn visitor(
@@ -35,10 +35,14 @@ pub async fn signed_in(
     headers: &HeaderMap,
     route: &str,
 ) -> Result<Member, Response> {
-    visitor(auth, site, headers).await.map_err(Problem::into_response)?.ok_or_else(|| {
-        let then: String = byte_serialize(route.as_bytes()).collect();
-        Redirect::to(&site.path(&format!("/oauth/sign-in?then={then}"))).into_response()
-    })
+    let member = visitor(auth, site, headers).await.map_err(Problem::into_response)?;
+    member.ok_or_else(|| sign_in_redirect(site, route).into_response())
+}
+
+/// To the sign-in page, and from there to `route`.
+pub fn sign_in_redirect(site: &TenantContext, route: &str) -> Redirect {
+    let then: String = byte_serialize(route.as_bytes()).collect();
+    Redirect::to(&site.path(&format!("/oauth/sign-in?then={then}")))
 }
 
 /// Names the member, with a button that signs them out and leads to `route`.

@@ -1,3 +1,6 @@
+// A page that Back brings out of the browser's memory may be out of date, or show a secret again.
+addEventListener('pageshow', ({ persisted }) => persisted && location.reload());
+
 for (const box of document.querySelectorAll('.copyable')) {
   const [text, button] = box.children;
   const label = button.firstChild;
