@@ -5,8 +5,8 @@ use std::sync::Arc;
 use tabwire_platform::grpc::unavailable;
 use tabwire_proto::audit::{
     AppendReply, AppendRequest, Checkpoint, CountCallsReply, CountCallsRequest, EraseReply, EraseRequest,
-    ExportReply, ListReply, ListRequest, RetainReply, RetainRequest, SignRequest, VerifyReply, VerifyRequest,
-    audit_server::Audit, verify_reply::Fault,
+    ExportReply, FindGuestsReply, FindGuestsRequest, ListReply, ListRequest, RetainReply, RetainRequest,
+    SignRequest, VerifyReply, VerifyRequest, audit_server::Audit, verify_reply::Fault,
 };
 use tonic::{Request, Response, Result, Status};
 
@@ -46,6 +46,14 @@ impl Audit for AuditApi {
         let entries = self.list(request).await?.into_inner().entries;
         let last_seq = entries.last().map_or(0, |entry| entry.seq);
         Ok(Response::new(ExportReply { lines: entries.into_iter().map(export::line).collect(), last_seq }))
+    }
+
+    async fn find_guests(
+        self: Arc<Self>,
+        request: Request<FindGuestsRequest>,
+    ) -> Result<Response<FindGuestsReply>> {
+        let names = self.reader.guests(request.get_ref()).await.map_err(unavailable)?;
+        Ok(Response::new(FindGuestsReply { names }))
     }
 
     async fn count_calls(

@@ -1,12 +1,15 @@
 //! Everything that reads a log.
 
-use sqlx::Result;
+use std::collections::{BTreeMap, HashMap};
+
+use futures::TryStreamExt as _;
+use sqlx::{AssertSqlSafe, Result};
 use tabwire_platform::{
     clock::now_ms,
-    sql::{self, Pool, Statement},
+    sql::{self, Pool},
 };
 use tabwire_proto::audit::{
-    Checkpoint, CountCallsRequest, Entry, Kind, ListRequest, count_calls_reply::Period,
+    Checkpoint, CountCallsRequest, Entry, FindGuestsRequest, Kind, ListRequest, count_calls_reply::Period,
 };
 use tokio::sync::Semaphore;
 
@@ -17,19 +20,9 @@ use crate::{
 
 const MAX_CONCURRENT_SCANS: u32 = 2;
 const PAGE_SIZE: u32 = 1_000;
+const MAX_PEOPLE: usize = 200;
 const MAX_PERIODS: u32 = 400;
 const DAY_MS: u64 = 24 * 60 * 60 * 1_000;
-
-macro_rules! select_entries {
-    ($range_and_order:literal) => {
-        concat!(
-            "SELECT * FROM audit_records WHERE tenant = $1 AND ($3 = '' OR user_id = $3 OR actor = $3)
-             AND ($4 = '' OR page_id = $4) AND ($5 = '' OR tool = $5) AND at_ms >= $6 AND at_ms < $7 AND ",
-            $range_and_order,
-            " LIMIT $8"
-        )
-    };
-}
 
 /// Few scans run at once. The other connections are left to appends, which every tenant's writes wait for.
 pub struct Reader {
@@ -61,26 +54,70 @@ impl Reader {
     pub async fn page(&self, request: &ListRequest) -> Result<Vec<Entry>> {
         let _permit = self.scans.acquire().await;
         let or_no_end = |number| if number == 0 { i64::MAX } else { signed(number) };
-        let (select, past): (Statement, _) = if request.newest_first {
-            (sqlx::query(select_entries!("seq < $2 ORDER BY seq DESC")), or_no_end(request.past_seq))
+        let (range_and_order, past) = if request.newest_first {
+            ("seq < $2 ORDER BY seq DESC", or_no_end(request.past_seq))
         } else {
-            (sqlx::query(select_entries!("seq > $2 ORDER BY seq")), signed(request.past_seq))
+            ("seq > $2 ORDER BY seq", signed(request.past_seq))
         };
         let filter = request.filter.clone().unwrap_or_default();
-        // No record has a NUL, and PostgreSQL refuses one.
-        let text = |text: &str| text.trim().replace('\0', "\u{fffd}");
-        select
-            .bind(&request.tenant)
-            .bind(past)
-            .bind(text(&filter.user_id))
-            .bind(text(&filter.page_id).to_lowercase())
-            .bind(text(&filter.tool))
-            .bind(signed(filter.since_ms))
-            .bind(or_no_end(filter.until_ms))
-            .bind(i64::from(if request.limit == 0 { PAGE_SIZE } else { request.limit.min(PAGE_SIZE) }))
-            .try_map(read_entry)
-            .fetch_all(&self.pool)
-            .await
+        let others = filter.other_user_ids.iter().take(MAX_PEOPLE);
+        let users: Vec<_> =
+            others.chain([&filter.user_id]).map(|id| text(id)).filter(|id| !id.is_empty()).collect();
+        let of_users = match placeholders(8, users.len()) {
+            Some(ids) => format!("AND (user_id IN ({ids}) OR actor IN ({ids}))"),
+            None => String::new(),
+        };
+        let select = sqlx::query(AssertSqlSafe(format!(
+            "SELECT * FROM audit_records WHERE tenant = $1 {of_users} AND ($3 = '' OR page_id = $3)
+             AND ($4 = '' OR tool = $4) AND at_ms >= $5 AND at_ms < $6 AND {range_and_order} LIMIT $7"
+        )))
+        .bind(&request.tenant)
+        .bind(past)
+        .bind(text(&filter.page_id).to_lowercase())
+        .bind(text(&filter.tool))
+        .bind(signed(filter.since_ms))
+        .bind(or_no_end(filter.until_ms))
+        .bind(i64::from(if request.limit == 0 { PAGE_SIZE } else { request.limit.min(PAGE_SIZE) }));
+        let select = users.into_iter().fold(select, |select, id| select.bind(id));
+        select.try_map(read_entry).fetch_all(&self.pool).await
+    }
+
+    /// Their names, by id.
+    pub async fn guests(&self, request: &FindGuestsRequest) -> Result<HashMap<String, String>> {
+        let _permit = self.scans.acquire().await;
+        let mut names = self.guests_by_name(&request.tenant, &request.search).await?;
+        let ids = &request.ids[..request.ids.len().min(MAX_PEOPLE)];
+        if let Some(list) = placeholders(2, ids.len()) {
+            let select = sqlx::query_as::<_, (String, String)>(AssertSqlSafe(format!(
+                "SELECT user_id, detail FROM audit_records
+                 WHERE tenant = $1 AND action = 'guest_admitted' AND user_id IN ({list})"
+            )));
+            let select = ids.iter().fold(select.bind(&request.tenant), |select, id| select.bind(text(id)));
+            names.extend(select.fetch_all(&self.pool).await?);
+        }
+        Ok(names)
+    }
+
+    /// Names are compared here, because SQLite knows the letter case only of ASCII.
+    async fn guests_by_name(&self, tenant: &str, search: &str) -> Result<HashMap<String, String>> {
+        let search = search.trim().to_lowercase();
+        if search.is_empty() {
+            return Ok(HashMap::new());
+        }
+        let select = sqlx::query_as::<_, (i64, String, String)>(
+            "SELECT seq, user_id, detail FROM audit_records WHERE tenant = $1 AND action = 'guest_admitted'",
+        );
+        let mut guests = select.bind(tenant).fetch(&self.pool);
+        let mut latest = BTreeMap::new();
+        while let Some((seq, id, name)) = guests.try_next().await? {
+            if name.to_lowercase().contains(&search) {
+                latest.insert(seq, (id, name));
+            }
+            if latest.len() > MAX_PEOPLE {
+                latest.pop_first();
+            }
+        }
+        Ok(latest.into_values().collect())
     }
 
     pub async fn count_calls(&self, request: &CountCallsRequest) -> Result<Vec<Period>> {
@@ -143,6 +180,17 @@ impl Reader {
         .fetch_all(&self.pool)
         .await
     }
+}
+
+/// No record has a NUL, and PostgreSQL refuses one.
+fn text(given: &str) -> String {
+    given.trim().replace('\0', "\u{fffd}")
+}
+
+/// Such as `$2, $3, $4`. SQL has no empty list.
+fn placeholders(first: usize, count: usize) -> Option<String> {
+    let each: Vec<_> = (first..first + count).map(|number| format!("${number}")).collect();
+    if each.is_empty() { None } else { Some(each.join(", ")) }
 }
 
 fn signed(number: u64) -> i64 {

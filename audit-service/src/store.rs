@@ -9,6 +9,7 @@ use crate::chain::Head;
 const MIGRATIONS: &[Migration] = &[
     (1, "log", include_str!("../migrations/1_log.sql")),
     (2, "generations", include_str!("../migrations/2_generations.sql")),
+    (3, "guests", include_str!("../migrations/3_guests.sql")),
 ];
 
 pub const INSERT_ENTRIES: Values = Values {

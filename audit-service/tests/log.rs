@@ -6,8 +6,9 @@ use tabwire_platform::{
     sql::{self, Pool},
 };
 use tabwire_proto::audit::{
-    AppendReply, AppendRequest, Checkpoint, EraseRequest, Filter, Kind, ListRequest, Record, RetainRequest,
-    SignRequest, VerifyReply, VerifyRequest, audit_client::AuditClient, verify_reply::fault,
+    AppendReply, AppendRequest, Checkpoint, EraseRequest, Filter, FindGuestsRequest, Kind, ListRequest,
+    Record, RetainRequest, SignRequest, VerifyReply, VerifyRequest, audit_client::AuditClient,
+    verify_reply::fault,
 };
 use tabwire_testbed::Database;
 
@@ -213,9 +214,33 @@ tabwire_testbed::on_each_database! {
         let any = Filter::default;
         assert_eq!(log.find(Filter { user_id: "u".into(), ..any() }).await, [1, 2]);
         assert_eq!(log.find(Filter { user_id: "u".into(), page_id: "p".into(), ..any() }).await, [2]);
+        let other_user_ids = vec!["nobody".into(), String::new(), "u".into()];
+        assert_eq!(log.find(Filter { user_id: "nobody-2".into(), other_user_ids, ..any() }).await, [1, 2]);
         assert_eq!(log.find(Filter { tool: "t".into(), ..any() }).await, [3]);
         assert_eq!(log.find(Filter { since_ms: 1_002, until_ms: 1_003, ..any() }).await, [2]);
         assert!(log.find(Filter { tool: "%' OR '1\0".into(), ..any() }).await.is_empty());
+    }
+
+    async fn guests_are_found_by_id_and_by_part_of_their_name(database: &Database) {
+        let mut log = Log::new(database).await;
+        let admitted = |tenant, number, name: &str| Record {
+            action: "guest_admitted".into(),
+            user_id: format!("g{number}"),
+            detail: name.into(),
+            ..outcome(tenant, number)
+        };
+        let other = Record { action: "token_created".into(), ..admitted("a", 4, "Élève 4") };
+        log.append([admitted("a", 1, "Élève 1"), admitted("a", 2, "Guest 2"), admitted("b", 3, "Élève 3"), other]).await;
+        let mut find = async |ids: &[&str], search: &str| {
+            let ids = ids.iter().map(|&id| id.into()).collect();
+            let request = FindGuestsRequest { tenant: "a".into(), ids, search: search.into() };
+            let mut names: Vec<_> = log.client.find_guests(request).await.unwrap().into_inner().names.into_values().collect();
+            names.sort();
+            names
+        };
+        assert_eq!(find(&[], " éLÈ ").await, ["Élève 1"]);
+        assert_eq!(find(&["g2", "g3", "g4", "\0"], "").await, ["Guest 2"]);
+        assert!(find(&[], "%").await.is_empty());
     }
 
     async fn an_erased_log_takes_no_late_record_and_opens_again_with_its_tenant(database: &Database) {

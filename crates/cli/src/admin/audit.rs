@@ -70,8 +70,14 @@ impl Command {
                     [user, page, tool].map(|text| text.unwrap_or_default().trim().to_owned());
                 let since_ms = since.unwrap_or(0);
                 let until_ms = until.unwrap_or(0);
-                let filter =
-                    Some(Filter { user_id, page_id: page_id.to_lowercase(), tool, since_ms, until_ms });
+                let filter = Some(Filter {
+                    user_id,
+                    page_id: page_id.to_lowercase(),
+                    tool,
+                    since_ms,
+                    until_ms,
+                    ..Filter::default()
+                });
                 list(&mut log, ListRequest { tenant, filter, ..ListRequest::default() }, json).await
             }
             Self::Verify { checkpoint } => {

@@ -25,6 +25,7 @@ pub const CALLERS: Callers = &[
     ("/tabwire.audit.v1.Audit/Erase", &["auth-service"]),
     ("/tabwire.audit.v1.Audit/List", &["console", "admin"]),
     ("/tabwire.audit.v1.Audit/Export", &["console", "admin"]),
+    ("/tabwire.audit.v1.Audit/FindGuests", &["console", "admin"]),
     ("/tabwire.audit.v1.Audit/CountCalls", &["console", "admin"]),
     ("/tabwire.audit.v1.Audit/Sign", &["console", "admin"]),
     ("/tabwire.audit.v1.Audit/Verify", &["console", "admin"]),

@@ -37,7 +37,7 @@ impl Criteria {
         }
         let [user_id, page_id, tool] =
             [&self.user, &self.page, &self.tool].map(|text| text.trim().to_owned());
-        Ok(Filter { user_id, page_id, tool, since_ms, until_ms })
+        Ok(Filter { user_id, page_id, tool, since_ms, until_ms, ..Filter::default() })
     }
 }
 
