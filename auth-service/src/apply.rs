@@ -21,7 +21,7 @@ use crate::{
     },
     model::Source,
     store::{Store, Transaction},
-    tenants::{Tenants, check, guests_issuer},
+    tenants::{APP_ISSUER, Tenants, api_keys, check, guests_issuer, issuer, page_token_keys},
 };
 
 /// If any part is wrong, no tenant changes.
@@ -38,6 +38,7 @@ pub async fn apply(store: &Store, tenants: &Tenants, request: ApplyRequest) -> R
         parsed.push((tenant, entries));
     }
 
+    let has_api_keys = parsed.iter().any(|(tenant, _)| !tenant.api_keys.is_empty());
     let mut tx = store.begin_revision(&TenantId::new(RELAY_LOG), &request.actor).await?;
     let mut reply = ApplyReply::default();
     let mut declarations = Vec::new();
@@ -50,6 +51,9 @@ pub async fn apply(store: &Store, tenants: &Tenants, request: ApplyRequest) -> R
             reply.kept_out.push(KeptOut { tenant: name.clone(), user_id: id.into() });
         }
         declarations.push(members);
+    }
+    if has_api_keys {
+        api_keys::refuse_shared(&tenants.all_settings(&mut tx).await?)?;
     }
     declared::finish(tenants, tx, &request.actor, declarations).await?;
     Ok(reply)
@@ -83,9 +87,7 @@ async fn apply_one(
         let action = if is_new { TENANT_CREATED } else { "tenant_changed" };
         tx.record(Kind::Admin, action, None, changed_fields(&old, &new));
     }
-    if issuer(&new) != issuer(&old) {
-        provider_change::change_issuer(tx, issuer(&old), issuer(&new)).await?;
-    }
+    change_sign_in(tx, &old, &new).await?;
     let members = Declaration::begin(tx, Source::TenantsFile, entries).await?;
     if let Some(provider) = &new.provider
         && new.provider != old.provider
@@ -105,8 +107,19 @@ async fn apply_one(
     Ok((outcome, members))
 }
 
-fn issuer(tenant: &Tenant) -> Option<&str> {
-    tenant.provider.as_ref().map(|provider| &*provider.issuer)
+async fn change_sign_in(tx: &mut Transaction, old: &Tenant, new: &Tenant) -> Result<()> {
+    let has_same_subjects = match (issuer(old), issuer(new)) {
+        (before, after) if before == after => return Ok(()),
+        // The app's page tokens name these people by the same subjects, before and after.
+        (Some(_), Some(APP_ISSUER)) => !page_token_keys(old).is_empty(),
+        (Some(APP_ISSUER), None) => true,
+        _ => false,
+    };
+    if has_same_subjects {
+        provider_change::sign_out_all(tx).await
+    } else {
+        provider_change::change_issuer(tx, issuer(old), issuer(new)).await
+    }
 }
 
 fn take_members(tenant: &mut Tenant) -> Result<Entries> {
@@ -121,8 +134,12 @@ fn take_members(tenant: &mut Tenant) -> Result<Entries> {
 fn changed_fields(old: &Tenant, new: &Tenant) -> String {
     let fields = [
         ("title", old.title != new.title),
+        ("instructions", old.instructions != new.instructions),
+        ("first_class_tools", old.first_class_tools != new.first_class_tools),
         ("origins", old.origins != new.origins),
         ("provider", old.provider != new.provider),
+        ("login_url", old.login_url != new.login_url),
+        ("api_keys", old.api_keys != new.api_keys),
         ("guests", old.guests != new.guests),
         ("ceiling", old.ceiling != new.ceiling),
         ("quota", old.quota != new.quota),

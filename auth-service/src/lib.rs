@@ -6,10 +6,11 @@
 //! 1. `model`: members and identities, without I/O.
 //! 2. `store`: transactions and the audit outbox. `fetch` and `provider`: outbound HTTP, and the OpenID client.
 //! 3. `keys`, `tokens`, `tenants`, `members`: each with its tables.
-//! 4. `components` holds one of each. `apply`, `secret_key`, `maintenance`: work that spans them.
-//! 5. `oauth` and `grpc`: the HTTP and gRPC endpoints.
+//! 4. `components` holds one of each. `apply`, `browser`, `secret_key`, `maintenance`: work that spans them.
+//! 5. The endpoints: `oauth` for sign-in, `account` for a member's own page, `api` for a tenant's back end, and `grpc`.
 
 mod apply;
+mod browser;
 mod components;
 mod error;
 mod fetch;
@@ -40,7 +41,7 @@ use tabwire_platform::{
     sql::Pool,
 };
 use tabwire_proto::auth::{
-    auth_server::AuthServer, keys_server::KeysServer, members_server::MembersServer,
+    Secret, auth_server::AuthServer, keys_server::KeysServer, members_server::MembersServer,
     tenants_server::TenantsServer, tokens_server::TokensServer,
 };
 use tabwire_tenancy::Directory;
@@ -56,12 +57,13 @@ use crate::{
 };
 pub use crate::{members::owner::read_token_file, secret_key::sealed_secrets};
 
+#[derive(Clone)]
 pub struct AuthService(Arc<Components>);
 
 /// A running replica.
 pub struct Serving {
     pub grpc: Routes,
-    /// Metadata, sign-in and the OAuth endpoints.
+    /// Sign-in, the OAuth endpoints, the members' own page and the back end's API.
     pub http: Router,
     /// For the other services, if they run in this process.
     pub directory: Arc<Directory>,
@@ -103,6 +105,11 @@ impl AuthService {
         owner::admit(&self.0.store, token_file).await
     }
 
+    /// For local mode. Returns what the cookie of the owner's browser holds.
+    pub async fn sign_in_owner(&self) -> Result<Secret> {
+        owner::sign_in(&self.0.store).await
+    }
+
     pub async fn serve(self) -> Result<Serving> {
         let Components { settings, keyring, store, keys, tenants } = &*self.0;
         let oauth = OAuthServer::new(&self.0)?;
@@ -124,6 +131,7 @@ impl AuthService {
         tokio::spawn(maintenance::catch_up(self.0.clone()));
         tokio::spawn(maintenance::sweep_regularly(self.0.clone()));
         tokio::spawn(oauth.rechecker.clone().run());
-        Ok(Serving { grpc, http: oauth::routes(oauth, settings, &directory), directory })
+        let http = oauth::routes(oauth, settings, &directory);
+        Ok(Serving { grpc, http, directory })
     }
 }

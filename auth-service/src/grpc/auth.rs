@@ -5,18 +5,18 @@ use std::sync::Arc;
 use tabwire_ids::TenantId;
 use tabwire_platform::{grpc::ReplyStream, keyring::Keyring, rate::PerMinute};
 use tabwire_proto::auth::{
-    AdmitGuestRequest, GetSessionKeysRequest, IssueTicketRequest, Member, PageUser, Secret, SessionKeys,
-    TenantChanges, VerifyPageTokenRequest, VerifySignInRequest, VerifyTokenReply, VerifyTokenRequest,
-    WatchTenantsRequest, auth_server::Auth, token::Kind,
+    AdmitGuestRequest, CreateGuestTokenRequest, GetSessionKeysRequest, IssueTicketRequest, Member, PageUser,
+    Secret, SessionKeys, TenantChanges, VerifyPageTokenRequest, VerifySignInRequest, VerifyTokenReply,
+    VerifyTokenRequest, WatchTenantsRequest, auth_server::Auth, token::Kind,
 };
 use tonic::{Request, Response, Result, Status};
 
 use crate::{
     keys::{Purpose, SigningKeys},
-    members::{self, guests},
-    store::Store,
+    members::{self, app_users, guests},
+    store::{Repeatable, Store},
     tenants::{Feed, Tenants, guests_issuer, parse_id},
-    tokens::{self, By, Principal, access_token, page_token, ticket},
+    tokens::{self, BROWSER_LIFETIME_MS, By, Principal, access_token, page_token, ticket::Ticket},
 };
 
 pub struct AuthApi {
@@ -77,11 +77,12 @@ impl Auth for AuthApi {
     }
 
     async fn admit_guest(self: Arc<Self>, request: Request<AdmitGuestRequest>) -> Result<Response<Secret>> {
-        let AdmitGuestRequest { tenant, name, invite_digest, address } = request.into_inner();
+        let AdmitGuestRequest { tenant, name, invite_digest, address, idempotency_key } =
+            request.into_inner();
         let tenant = parse_id(&tenant)?;
         self.new_guests.check(|| (tenant.clone(), address)).map_err(|over| {
             Status::resource_exhausted(format!(
-                "the limit is {} new guests a minute from one address (MAX_SIGN_INS_PER_ADDRESS); try again in {} s",
+                "the limit is {} new guests a minute from one address; try again in {} s",
                 over.limit,
                 over.retry_after_ms.div_ceil(1_000).max(1)
             ))
@@ -90,22 +91,30 @@ impl Auth for AuthApi {
         if guests_issuer(&self.tenants.get_in(&mut tx).await?.settings).is_some() {
             return Err(Status::failed_precondition("guests here sign in with the identity provider"));
         }
-        let guest = guests::admit_by_name(&mut tx, &name, &invite_digest).await?;
-        let cookie = tokens::sign_in_browser(&mut tx, &Principal::new(guest)).await?;
+        let request = Repeatable::new(&self.keyring, "guest", &invite_digest, &idempotency_key);
+        let guest = match members::made_recently(&mut tx, &request).await? {
+            Some(guest) => guest,
+            None => {
+                let guest = guests::admit_by_name(&mut tx, &name, &invite_digest).await?;
+                request.remember(&mut tx, &guest.id, None).await?;
+                guest
+            }
+        };
+        let cookie = tokens::sign_in_browser(&mut tx, &Principal::new(guest), BROWSER_LIFETIME_MS).await?;
         tx.commit().await?;
         Ok(Response::new(cookie))
     }
 
     async fn issue_ticket(self: Arc<Self>, request: Request<IssueTicketRequest>) -> Result<Response<Secret>> {
         let IssueTicketRequest { tenant, invite } = request.into_inner();
-        Ok(Response::new(ticket::seal(&self.keyring, &parse_id(&tenant)?, &invite)))
+        Ok(Response::new(Ticket::Invite.seal(&self.keyring, &parse_id(&tenant)?, &invite)))
     }
 
     async fn create_guest_token(
         self: Arc<Self>,
-        request: Request<VerifySignInRequest>,
+        request: Request<CreateGuestTokenRequest>,
     ) -> Result<Response<Secret>> {
-        let VerifySignInRequest { tenant, secret } = request.into_inner();
+        let CreateGuestTokenRequest { tenant, secret, idempotency_key } = request.into_inner();
         let tenant = TenantId::parse(&tenant).ok_or_else(unknown_token)?;
         let mut tx = self.store.begin(&tenant).await?;
         let found = tokens::find(tx.connection(), &tenant, Kind::Browser, By::Secret(&secret)).await?;
@@ -114,7 +123,8 @@ impl Auth for AuthApi {
         if !principal.member.is_guest() {
             return Err(unknown_token());
         }
-        let token = guests::create_token(&mut tx, &principal).await?;
+        let request = Repeatable::new(&self.keyring, "guest token", &principal.member.id, &idempotency_key);
+        let token = guests::create_token(&mut tx, &principal, &request).await?;
         tx.commit().await?;
         Ok(Response::new(token))
     }
@@ -125,12 +135,16 @@ impl Auth for AuthApi {
     ) -> Result<Response<PageUser>> {
         let VerifyPageTokenRequest { tenant, token, audience, origin } = request.into_inner();
         let tenant = TenantId::parse(&tenant).ok_or_else(unknown_token)?;
+        if let Some(ticket) = Ticket::PageUser.open(&self.keyring, &tenant, &token) {
+            let valid_ms = ticket.remaining_ms() as u32;
+            return Ok(Response::new(PageUser { user_id: ticket.text, expired: valid_ms == 0, valid_ms }));
+        }
         let refused = |reason| Status::unauthenticated(format!("the page token {reason}"));
         let stored = self.tenants.find(&self.store.pool, &tenant).await?;
         let keys = stored.and_then(|stored| stored.settings.page_tokens).unwrap_or_default().keys;
         let page_token::Verified { subject, valid_ms } =
             page_token::verify(&token, &keys, &audience, &origin).map_err(refused)?;
-        let user = members::page_user(&self.store, &tenant, &subject).await?;
+        let user = app_users::page_user(&self.store, &tenant, &subject).await?;
         let user = user.ok_or_else(|| refused("names someone who is no longer a member"))?;
         Ok(Response::new(PageUser { user_id: user.to_string(), expired: valid_ms == 0, valid_ms }))
     }

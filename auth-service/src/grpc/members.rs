@@ -3,15 +3,17 @@
 use std::sync::Arc;
 
 use tabwire_proto::auth::{
-    self, Done, EditMemberRequest, ListMembersReply, ListMembersRequest, PutMemberRequest,
-    RemoveMemberRequest, RestoreMemberRequest, members_server::Members,
+    self, Done, EditMemberRequest, FindPeopleReply, FindPeopleRequest, ListMembersReply, ListMembersRequest,
+    PutMemberRequest, RemoveMemberRequest, RestoreMemberRequest, find_people_reply::Person,
+    members_server::Members,
 };
 use tonic::{Request, Response, Result, Status};
 
 use crate::{
     components::Components,
-    members::{self, Entry, admin, owner},
+    members::{self, Entry, admin},
     model::{Member, Source},
+    store::{PAGE_SIZE, Repeatable},
     tenants::parse_id,
 };
 
@@ -38,10 +40,15 @@ fn check_edit(old: &Member, new: &Member, has_members_file: bool) -> Result<()> 
 #[tonic::async_trait]
 impl Members for Components {
     async fn put(self: Arc<Self>, request: Request<PutMemberRequest>) -> Result<Response<auth::Member>> {
-        let PutMemberRequest { tenant, actor, member, create_only } = request.into_inner();
+        let PutMemberRequest { tenant, actor, member, create_only, idempotency_key } = request.into_inner();
         let entry = Entry::parse(&member.unwrap_or_default(), Source::Added)?;
         let (mut tx, _) = self.tenants.begin_revision(&parse_id(&tenant)?, &actor).await?;
+        let request = Repeatable::new(&self.keyring, "member", &actor, &idempotency_key);
+        if let Some(member) = members::made_recently(&mut tx, &request).await? {
+            return Ok(Response::new(member.into()));
+        }
         let member = admin::put(&mut tx, entry, create_only).await?;
+        request.remember(&mut tx, &member.id, None).await?;
         tx.commit().await?;
         Ok(Response::new(member.into()))
     }
@@ -85,6 +92,17 @@ impl Members for Components {
         Ok(Response::new(ListMembersReply { members, more: page.has_more }))
     }
 
+    async fn find(self: Arc<Self>, request: Request<FindPeopleRequest>) -> Result<Response<FindPeopleReply>> {
+        let FindPeopleRequest { tenant, ids, search } = request.into_inner();
+        if ids.len() > PAGE_SIZE {
+            return Err(Status::invalid_argument(format!("ask for at most {PAGE_SIZE} ids at once")));
+        }
+        let found = members::find_people(&self.store, &parse_id(&tenant)?, &ids, &search).await?;
+        let people =
+            found.into_iter().map(|it| Person { removed: !it.is_active(), member: Some(it.member.into()) });
+        Ok(Response::new(FindPeopleReply { people: people.collect() }))
+    }
+
     async fn restore(
         self: Arc<Self>,
         request: Request<RestoreMemberRequest>,
@@ -97,17 +115,18 @@ impl Members for Components {
     }
 
     async fn remove(self: Arc<Self>, request: Request<RemoveMemberRequest>) -> Result<Response<Done>> {
-        let RemoveMemberRequest { tenant, actor, user } = request.into_inner();
+        let RemoveMemberRequest { tenant, actor, user, by_id } = request.into_inner();
         let (mut tx, _) = self.tenants.begin_revision(&parse_id(&tenant)?, &actor).await?;
-        let member = admin::get_member_or_guest(&mut tx, &user).await?;
-        if member.source == Source::MembersFile && self.settings.members_file.is_some() {
-            return Err(Status::failed_precondition(
-                "this member is in the members file; remove their line there",
-            ));
+        let found = if by_id {
+            admin::get_unless_gone(&mut tx, &user).await?
+        } else {
+            Some(admin::get_member_or_guest(&mut tx, &user).await?)
+        };
+        if let Some(member) = found {
+            admin::check_removable(&mut tx, &member, self.settings.members_file.is_some()).await?;
+            admin::remove(&mut tx, &member).await?;
+            tx.commit().await?;
         }
-        owner::protect(&mut tx, &member.id).await?;
-        admin::remove(&mut tx, &member).await?;
-        tx.commit().await?;
         Ok(Response::new(Done {}))
     }
 }

@@ -44,6 +44,9 @@ impl Tenants for Components {
         {
             page_tokens.keys = vec![check::KEPT.into()];
         }
+        if !settings.api_keys.is_empty() {
+            settings.api_keys = vec![check::KEPT.into()];
+        }
         settings.members =
             members::list_declared(&self.store, &id).await?.into_iter().map(Into::into).collect();
         let fixed_origins = self.tenants.fixed_origins(&id);

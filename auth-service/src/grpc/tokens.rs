@@ -13,9 +13,10 @@ use tonic::{Request, Response, Result, Status};
 use crate::{
     components::Components,
     members::{self, admin, owner},
+    store::Repeatable,
     tenants::parse_id,
     time::DAY_MS,
-    tokens::{self, Principal},
+    tokens::{self, Principal, listing},
 };
 
 const MAX_LIFETIME_MS: u64 = 3_660 * DAY_MS;
@@ -26,11 +27,20 @@ impl Tokens for Components {
         self: Arc<Self>,
         request: Request<CreateTokenRequest>,
     ) -> Result<Response<CreateTokenReply>> {
-        let CreateTokenRequest { tenant, user_name, actor, lifetime_ms, by_id, .. } = request.into_inner();
+        let CreateTokenRequest { tenant, user_name, actor, lifetime_ms, by_id, idempotency_key } =
+            request.into_inner();
         if lifetime_ms.is_some_and(|lifetime| !(1..=MAX_LIFETIME_MS).contains(&lifetime)) {
             return Err(Status::invalid_argument("a token's lifetime is more than 0, and at most ten years"));
         }
         let (mut tx, _) = self.tenants.begin_revision(&parse_id(&tenant)?, &actor).await?;
+        let request = Repeatable::new(&self.keyring, "token", &actor, &idempotency_key);
+        if let Some((valid, secret)) = tokens::made_earlier(&mut tx, &request).await? {
+            let id = &valid.token.id;
+            let secret = secret
+                .ok_or(Status::already_exists(format!("this request has made the token {id} already")))?;
+            let token = Some(valid.token.into_message(valid.principal.member));
+            return Ok(Response::new(CreateTokenReply { token, secret, member_added: false }));
+        }
         let found = if by_id {
             members::get(&mut tx, &user_name).await?
         } else {
@@ -44,16 +54,17 @@ impl Tokens for Components {
         });
         let expires_at_ms = lifetime_ms.map(|lifetime| now_ms() + lifetime);
         let (token, secret) = tokens::create_bearer(&mut tx, &holder, expires_at_ms).await?;
+        request.remember(&mut tx, &token.id, Some(&secret)).await?;
         tx.commit().await?;
         let token = Some(token.into_message(holder.member));
         Ok(Response::new(CreateTokenReply { token, secret, member_added }))
     }
 
     async fn list(self: Arc<Self>, request: Request<ListTokensRequest>) -> Result<Response<ListTokensReply>> {
-        let ListTokensRequest { tenant, after, .. } = request.into_inner();
-        let tenant = parse_id(&tenant)?;
+        let request = request.into_inner();
+        let tenant = parse_id(&request.tenant)?;
         self.tenants.get(&tenant).await?;
-        let page = tokens::list(&self.store, &tenant, &after).await?;
+        let page = listing::of_tenant(&self.store, &tenant, &request).await?;
         let tokens = page.items.into_iter().map(|(token, holder)| token.into_message(holder)).collect();
         Ok(Response::new(ListTokensReply { tokens, more: page.has_more }))
     }

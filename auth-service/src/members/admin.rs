@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use tabwire_proto::audit::Kind;
 
 use super::{
-    guests,
+    guests, owner,
     roster::{Entry, Person, Standing, ambiguous, taken_by, was_removed},
     table::{self, Lookup, Update},
 };
@@ -56,6 +56,14 @@ pub async fn get_member_or_guest(tx: &mut Transaction, user: &str) -> Result<Mem
         return Ok(guest);
     }
     find(tx, user).await?.ok_or_else(no_such_member)
+}
+
+/// The member or guest with exactly this id. `None` if they are one no longer.
+pub async fn get_unless_gone(tx: &mut Transaction, id: &str) -> Result<Option<Member>> {
+    let id = id.replace('\0', " ");
+    let roster = table::roster(tx, Lookup { id: &id, name: None, email: None, account: None }).await?;
+    let person = roster.with_id(&id).ok_or_else(no_such_member)?;
+    Ok(if person.is_active() { Some(person.member.clone()) } else { None })
 }
 
 /// Adds a member, or changes the one whom the entry means. With `create_only`, it changes no current member.
@@ -127,6 +135,14 @@ pub async fn unbind(tx: &mut Transaction, member: &Member) -> Result<()> {
         tx.record(Kind::Admin, "member_unbound", Some(&member.id), subject);
     }
     Ok(())
+}
+
+/// Refuses a removal that the next reading of a file would undo.
+pub async fn check_removable(tx: &mut Transaction, member: &Member, has_members_file: bool) -> Result<()> {
+    if member.source == Source::MembersFile && has_members_file {
+        return Err(Error::precondition("this member is in the members file; remove their line there"));
+    }
+    owner::protect(tx, &member.id).await
 }
 
 /// Someone whom a file listed under a new id after the provider's rules had let them in is a member twice.

@@ -11,7 +11,7 @@ use crate::{
         Identity, Member, Source,
         names::{self, GUEST_ID_LENGTH, GUEST_ID_PREFIX},
     },
-    store::{Store, Transaction, read},
+    store::{Repeatable, Store, Transaction, read},
     tokens::{self, GUEST_LIFETIME_MS, Principal},
 };
 
@@ -54,14 +54,22 @@ pub async fn admit_by_provider(
     }
 }
 
-pub async fn create_token(tx: &mut Transaction, guest: &Principal) -> Result<Secret> {
+pub async fn create_token(
+    tx: &mut Transaction,
+    guest: &Principal,
+    request: &Repeatable<'_>,
+) -> Result<Secret> {
+    if let Some((valid, Some(secret))) = tokens::made_earlier(tx, request).await? {
+        return Ok(Secret { secret, expires_at_ms: valid.token.expires_at_ms.unwrap_or_default() });
+    }
     if tokens::count_bearer(tx, &guest.member.id).await? >= MAX_BEARER_TOKENS {
         return Err(Error::over_limit(format!(
             "a guest may have {MAX_BEARER_TOKENS} tokens; use one that you have"
         )));
     }
     let expires_at_ms = guest.expiry_ms(GUEST_LIFETIME_MS);
-    let (_, secret) = tokens::create_bearer(tx, guest, Some(expires_at_ms)).await?;
+    let (token, secret) = tokens::create_bearer(tx, guest, Some(expires_at_ms)).await?;
+    request.remember(tx, &token.id, Some(&secret)).await?;
     Ok(Secret { secret, expires_at_ms })
 }
 

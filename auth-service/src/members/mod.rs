@@ -3,6 +3,7 @@
 
 pub mod admin;
 pub mod admission;
+pub mod app_users;
 pub mod declared;
 pub mod guests;
 pub mod members_file;
@@ -14,5 +15,5 @@ mod table;
 
 pub use self::{
     roster::Entry,
-    table::{get, list, list_declared, page_user},
+    table::{find_people, get, list, list_declared, made_recently},
 };

@@ -9,18 +9,21 @@ use std::{
 use anyhow::{Context as _, Result, ensure};
 use tabwire_ids::{TenantId, TokenId, UserId};
 use tabwire_platform::{hex_digest, keyring::create_private, text::trimmed};
-use tabwire_proto::{DEFAULT_TENANT, auth::token::Kind};
+use tabwire_proto::{
+    DEFAULT_TENANT,
+    auth::{Secret, token::Kind},
+};
 
 use super::table;
 use crate::{
     error::{self, Error},
     model::{Member, Source},
     store::{Store, Transaction},
-    tokens::{self, Principal, Token},
+    tokens::{self, BROWSER_LIFETIME_MS, By, Principal, Token},
 };
 
 /// Of the user, and of the token.
-const ID: &str = "owner";
+pub const ID: &str = "owner";
 
 /// Accepts the file's token in place of any earlier one. This precedes all serving, and writes no audit record.
 pub async fn admit(store: &Store, file: &Path) -> Result<()> {
@@ -42,6 +45,17 @@ pub async fn admit(store: &Store, file: &Path) -> Result<()> {
         tokens::insert(&mut tx, &token, &Principal::new(owner), &secret).await?;
     }
     Ok(tx.commit().await?)
+}
+
+/// A browser's session that ends with the owner token.
+pub async fn sign_in(store: &Store) -> Result<Secret> {
+    let tenant = TenantId::new(DEFAULT_TENANT);
+    let mut tx = store.begin(&tenant).await?;
+    let found = tokens::find(tx.connection(), &tenant, Kind::Bearer, By::Id(&TokenId::new(ID))).await?;
+    let owner = found.context("the default tenant is suspended, or has no owner token")?.principal;
+    let cookie = tokens::sign_in_browser(&mut tx, &owner, BROWSER_LIFETIME_MS).await?;
+    tx.commit().await?;
+    Ok(cookie)
 }
 
 pub fn read_token_file(file: &Path) -> Result<String> {

@@ -20,9 +20,7 @@ pub async fn change_issuer(tx: &mut Transaction, old: Option<&str>, new: Option<
     // With no old issuer, a provider's members are here only because a reset of the key cleared its settings.
     if let Some(old) = old {
         lapse_unless(tx, |_, _| false).await?;
-        let sign_out =
-            "DELETE FROM auth_tokens WHERE tenant = $1 AND kind <> 'KIND_BEARER' AND parent_id IS NULL";
-        tx.execute(tx.query(sign_out)).await?;
+        sign_out_all(tx).await?;
         let archive = tx.query(
             "UPDATE auth_people SET former_issuer = $2, former_subject = COALESCE(NULLIF(seen_subject, ''), subject),
                  seen_subject = '', subject = CASE WHEN removed_at_ms IS NULL THEN subject ELSE '' END
@@ -38,6 +36,12 @@ pub async fn change_issuer(tx: &mut Transaction, old: Option<&str>, new: Option<
         tx.execute(restore.bind(new.trim_end_matches('/'))).await?;
     }
     Ok(())
+}
+
+/// Ends every sign-in but those that were made with a bearer token.
+pub async fn sign_out_all(tx: &mut Transaction) -> Result<()> {
+    let delete = "DELETE FROM auth_tokens WHERE tenant = $1 AND kind <> 'KIND_BEARER' AND parent_id IS NULL";
+    tx.execute(tx.query(delete)).await.map(drop)
 }
 
 /// `stays` gets each of the provider's members, with the groups of their last sign-in.

@@ -1,10 +1,10 @@
 //! Reads and writes `auth_people`.
 
-use sqlx::{Row as _, any::AnyRow};
+use sqlx::{AnyExecutor, Row as _, any::AnyRow};
 use tabwire_ids::{TenantId, UserId};
 use tabwire_platform::{
     clock::now_ms,
-    sql::{Values, number},
+    sql::{Statement, Values, number},
 };
 use tabwire_proto::audit::Kind;
 
@@ -12,10 +12,15 @@ use super::roster::{Person, Roster, Standing};
 use crate::{
     error::Result,
     model::{Member, Source, names},
-    store::{Page, Store, Transaction, read},
+    store::{Page, Repeatable, Store, Transaction, read},
     tokens,
 };
 
+const SELECT: Values = Values {
+    before: "SELECT * FROM auth_people WHERE (tenant, user_id) IN (SELECT * FROM (",
+    columns: 2,
+    after: ") AS chosen)",
+};
 const UPSERT: Values = Values {
     before: "INSERT INTO auth_people (tenant, user_id, name, name_key, email, subject, is_admin, source)",
     columns: 8,
@@ -67,6 +72,14 @@ pub async fn get(tx: &mut Transaction, id: &str) -> Result<Option<Member>> {
     Ok(select.bind(id.replace('\0', " ")).try_map(read::member).fetch_optional(tx.connection()).await?)
 }
 
+/// Whom the same request made a moment ago, if they are still here.
+pub async fn made_recently(tx: &mut Transaction, request: &Repeatable<'_>) -> Result<Option<Member>> {
+    match request.earlier(tx).await? {
+        Some(made) if made.is_recent => get(tx, &made.id).await,
+        _ => Ok(None),
+    }
+}
+
 /// By id: the current members, or else those whom an administrator removed.
 pub async fn list(
     store: &Store,
@@ -94,19 +107,45 @@ pub async fn list_declared(store: &Store, tenant: &TenantId) -> Result<Vec<Membe
     Ok(select.bind(tenant.as_str()).try_map(read::member).fetch_all(&store.pool).await?)
 }
 
-/// Whom a page token's subject names. `None` if they are no longer a member.
-pub async fn page_user(store: &Store, tenant: &TenantId, subject: &str) -> Result<Option<UserId>> {
+/// Whom a subject from the tenant's app names. Someone who has never signed in may have no row yet.
+pub async fn named_by(
+    database: impl AnyExecutor<'_>,
+    tenant: &TenantId,
+    subject: &str,
+) -> Result<Option<Person>> {
     let select = sqlx::query(
         "SELECT * FROM auth_people WHERE tenant = $1 AND (subject = $2 OR seen_subject = $2 OR user_id = $2)
          ORDER BY removed_at_ms IS NOT NULL, source = 'provider', subject <> $2, seen_subject <> $2 LIMIT 1",
     );
-    let select = select.bind(tenant.as_str()).bind(subject).try_map(read_person);
-    Ok(match select.fetch_optional(&store.pool).await? {
-        Some(person) if person.is_active() => Some(person.member.id),
-        Some(_) => None,
-        // Someone who has never signed in has no row yet, and will have their subject as their id.
-        None => UserId::parse(subject),
-    })
+    Ok(select.bind(tenant.as_str()).bind(subject).try_map(read_person).fetch_optional(database).await?)
+}
+
+/// Everyone who has one of these ids, and the first page of those whom `search` finds, whatever their standing.
+pub async fn find_people(
+    store: &Store,
+    tenant: &TenantId,
+    ids: &[String],
+    search: &str,
+) -> Result<Vec<Person>> {
+    let mut people = Vec::new();
+    let search = search.trim().replace('\0', " ");
+    if !search.is_empty() {
+        let select = sqlx::query(
+            "SELECT * FROM auth_people WHERE tenant = $1
+             AND (user_id = $2 OR REPLACE(name_key, $3, '') <> name_key OR REPLACE(email, $3, '') <> email)
+             ORDER BY user_id LIMIT $4",
+        );
+        let select = select.bind(tenant.as_str()).bind(&search).bind(names::key(&search));
+        people = store.page(select, read_person).await?.items;
+    }
+    let mut connection = store.pool.acquire().await?;
+    let bind = |select: Statement, id: &String| select.bind(tenant.as_str()).bind(id.replace('\0', " "));
+    for select in SELECT.over(&connection, ids, bind) {
+        people.extend(select.try_map(read_person).fetch_all(&mut *connection).await?);
+    }
+    people.sort_by(|one, other| one.member.id.cmp(&other.member.id));
+    people.dedup_by(|one, other| one.member.id == other.member.id);
+    Ok(people)
 }
 
 pub async fn full_roster(tx: &mut Transaction) -> Result<Roster> {
@@ -138,16 +177,15 @@ pub async fn save(tx: &mut Transaction, updates: Vec<Update>) -> Result<()> {
     let mut changed = Vec::new();
     let mut unbound = Vec::new();
     for Update { old, new } in updates {
-        let action = match &old {
-            None => "member_added",
-            Some(old) if old.is_already(&new) => continue,
-            Some(old) if old.is_active() => "member_changed",
-            Some(_) => "member_restored",
-        };
+        if old.as_ref().is_some_and(|old| old.is_already(&new)) {
+            continue;
+        }
+        for action in actions(old.as_ref(), &new) {
+            tx.record(Kind::Admin, action, Some(&new.id), if new.is_admin { "administrator" } else { "" });
+        }
         if old.is_some_and(|old| is_another_account(&old.member, &new)) {
             unbound.push(new.id.clone());
         }
-        tx.record(Kind::Admin, action, Some(&new.id), if new.is_admin { "administrator" } else { "" });
         changed.push(new);
     }
     unbind(tx, &unbound).await?;
@@ -192,6 +230,22 @@ pub async fn remove(tx: &mut Transaction, ids: &[UserId], standing: Standing) ->
         tx.record(Kind::Admin, "member_removed", Some(id), "");
     }
     Ok(())
+}
+
+/// What the audit log calls a change. A new role has a record of its own.
+fn actions(old: Option<&Person>, new: &Member) -> Vec<&'static str> {
+    let Some(old) = old else { return vec!["member_added"] };
+    if !old.is_active() {
+        return vec!["member_restored"];
+    }
+    let mut actions = Vec::new();
+    if !old.is_already(&Member { is_admin: old.member.is_admin, ..new.clone() }) {
+        actions.push("member_changed");
+    }
+    if old.member.is_admin != new.is_admin {
+        actions.push(if new.is_admin { "member_promoted" } else { "member_demoted" });
+    }
+    actions
 }
 
 /// Whether whoever signed in as `old` may be someone other than `new`.

@@ -1,10 +1,10 @@
 //! A client's request for access.
 
 use serde::{Deserialize, Serialize};
-use url::Url;
+use url::{Url, form_urlencoded};
 
 /// A request that has passed every check, and lacks only a member's consent.
-#[derive(Deserialize, Serialize)]
+#[derive(Clone, Deserialize, Serialize)]
 pub struct Authorization {
     pub client_id: String,
     pub client_name: String,
@@ -14,6 +14,19 @@ pub struct Authorization {
 }
 
 impl Authorization {
+    /// The tenant's route that shows its consent page.
+    pub fn route(&self) -> String {
+        let query = form_urlencoded::Serializer::new(String::new())
+            .append_pair("response_type", "code")
+            .append_pair("client_id", &self.client_id)
+            .append_pair("redirect_uri", self.redirect_uri.as_str())
+            .append_pair("code_challenge", &self.challenge)
+            .append_pair("code_challenge_method", "S256")
+            .extend_pairs(self.state.as_ref().map(|state| ("state", state)))
+            .finish();
+        format!("/oauth/authorize?{query}")
+    }
+
     /// The URL that takes `answer` back to the client.
     pub fn response_url(&self, issuer: &str, answer: &[(&str, &str)]) -> String {
         let mut url = self.redirect_uri.clone();

@@ -238,8 +238,13 @@ impl Grants {
         if grant.principal.bearer.is_some() || grant.principal.member.source != Source::Provider {
             return Ok(u64::MAX);
         }
-        let provider = self.tenants.provider(tenant).await?;
-        let days = provider.and_then(|provider| provider.sign_in_days).unwrap_or(DEFAULT_SIGN_IN_DAYS);
+        let settings = self.tenants.get(tenant).await?.settings;
+        // An app has no rules that someone could cease to meet. Its back end removes those who leave.
+        if !settings.login_url.is_empty() {
+            return Ok(u64::MAX);
+        }
+        let days =
+            settings.provider.and_then(|provider| provider.sign_in_days).unwrap_or(DEFAULT_SIGN_IN_DAYS);
         Ok(grant.confirmed_at_ms.max(grant.token.created_at_ms) + u64::from(days) * DAY_MS)
     }
 

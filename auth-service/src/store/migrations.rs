@@ -8,4 +8,5 @@ pub const MIGRATIONS: &[Migration] = &[
     (3, "identities", include_str!("../../migrations/3_identities.sql")),
     (4, "sign ins", include_str!("../../migrations/4_sign_ins.sql")),
     (10, "generations", include_str!("../../migrations/10_generations.sql")),
+    (11, "requests", include_str!("../../migrations/11_requests.sql")),
 ];

@@ -1,6 +1,7 @@
 //! The database: transactions, and the audit records that commit with them.
 
 mod migrations;
+mod once;
 pub mod outbox;
 pub mod read;
 
@@ -17,7 +18,10 @@ use tabwire_platform::{
 use tabwire_proto::audit::{Kind, Record};
 use tokio::time::{sleep, timeout};
 
-pub use self::migrations::MIGRATIONS;
+pub use self::{
+    migrations::MIGRATIONS,
+    once::{Repeatable, spend, sweep},
+};
 use crate::error::Result;
 
 /// How often each replica looks for a new revision.
@@ -25,7 +29,7 @@ pub const POLL_INTERVAL: Duration = Duration::from_millis(200);
 /// How long a revision takes to reach every service that is connected.
 const PROPAGATION_TIME: Duration = POLL_INTERVAL.saturating_mul(2);
 const DELIVERY_TIMEOUT: Duration = Duration::from_secs(2);
-const PAGE_SIZE: usize = 200;
+pub const PAGE_SIZE: usize = 200;
 
 #[derive(Clone)]
 pub struct Store {

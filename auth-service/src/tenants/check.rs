@@ -9,7 +9,12 @@ use tabwire_proto::{
         policy::{Consequential, Invites, Proposers},
     },
 };
+use url::Url;
 
+use super::{
+    api_keys,
+    sign_in::{issuer, page_token_keys},
+};
 use crate::{
     error::{Error, Result},
     fetch,
@@ -22,6 +27,8 @@ use crate::{
 pub const KEPT: &str = "kept";
 const MAX_NAME_CHARS: usize = 40;
 const MAX_TITLE_CHARS: usize = 100;
+const MAX_INSTRUCTIONS_CHARS: usize = 2_000;
+const MAX_LOGIN_URL_BYTES: usize = 1_000;
 const MAX_ORIGINS: usize = 200;
 const MAX_ORIGIN_CHARS: usize = 300;
 const MAX_PAGE_TOKEN_KEYS: usize = 8;
@@ -47,15 +54,17 @@ pub fn settings(mut tenant: Tenant, before: &Tenant) -> Result<Tenant> {
         is_plain_text(&tenant.title, MAX_TITLE_CHARS),
         format!("`title` is one line of up to {MAX_TITLE_CHARS} characters"),
     )?;
+    tenant.instructions = instructions(&tenant.instructions)?;
     tenant.origins = origins(&tenant.origins)?;
     if let Some(provider) = &mut tenant.provider {
         check_provider(provider, before.provider.as_ref())?;
     }
+    tenant.login_url = tenant.login_url.trim().to_owned();
     tenant.guests = tenant.guests.trim().to_lowercase();
     require(["", "name", "provider"].contains(&&*tenant.guests), "`guests` is one of name, provider")?;
     require(
-        tenant.guests != "provider" || tenant.provider.is_some(),
-        "`guests = \"provider\"` needs a `provider`",
+        tenant.guests != "provider" || issuer(&tenant).is_some(),
+        "`guests = \"provider\"` needs a `provider` or a `login_url`",
     )?;
     if let Some(declared) = &mut tenant.ceiling {
         for word in [
@@ -86,7 +95,50 @@ pub fn settings(mut tenant: Tenant, before: &Tenant) -> Result<Tenant> {
                 .map_err(|rule| Error::invalid(rule).at(format!("key {number} of `page_tokens.keys`")))?;
         }
     }
+    if !tenant.login_url.is_empty() {
+        tenant.login_url = login_url(&tenant)?.into();
+    }
+    tenant.api_keys =
+        if tenant.api_keys == [KEPT] { before.api_keys.clone() } else { api_keys::digests(&tenant)? };
     Ok(tenant)
+}
+
+fn instructions(given: &str) -> Result<String> {
+    let text = given.trim().replace("\r\n", "\n");
+    let length = text.chars().count();
+    require(
+        length <= MAX_INSTRUCTIONS_CHARS,
+        format!("`instructions` has {length} characters, and the limit is {MAX_INSTRUCTIONS_CHARS}"),
+    )?;
+    require(
+        text.chars().all(|character| !character.is_control() || matches!(character, '\n' | '\t')),
+        "`instructions` may have no control characters but line breaks and tabs",
+    )?;
+    Ok(text)
+}
+
+fn login_url(tenant: &Tenant) -> Result<Url> {
+    require(tenant.provider.is_none(), "give a `provider` or a `login_url`, not both")?;
+    require(
+        !page_token_keys(tenant).is_empty(),
+        "`login_url` needs a key in `page_tokens.keys`, with which the app signs its answer",
+    )?;
+    let url = Url::parse(&tenant.login_url).ok().filter(fetch::is_protected).ok_or(Error::invalid(
+        "`login_url` is an https URL, such as https://app.example.com/tabwire/login, or http on localhost",
+    ))?;
+    require(
+        url.fragment().is_none() && url.username().is_empty() && url.password().is_none(),
+        "`login_url` may have no # part, user or password",
+    )?;
+    require(
+        url.query_pairs().all(|(name, _)| name != "challenge"),
+        "`login_url` may not have the parameter `challenge`, which the relay adds",
+    )?;
+    require(
+        url.as_str().len() <= MAX_LOGIN_URL_BYTES,
+        format!("`login_url` has at most {MAX_LOGIN_URL_BYTES} characters"),
+    )?;
+    Ok(url)
 }
 
 /// Spelt as browsers spell them, without repeats.

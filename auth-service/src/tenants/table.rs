@@ -10,7 +10,7 @@ use tabwire_proto::{
     auth::{Tenant, TenantState, TenantView, tenant::Provider},
 };
 
-use super::check;
+use super::{check, sign_in::guests_issuer};
 use crate::{
     error::{Error, Result},
     store::{Store, Transaction, read},
@@ -79,6 +79,13 @@ impl Tenants {
         sqlx::query(select).fetch_all(&self.store.pool).await?.iter().map(|row| self.decrypt(row)).collect()
     }
 
+    /// As this transaction has left them, without any that cannot be decrypted.
+    pub async fn all_settings(&self, tx: &mut Transaction) -> Result<Vec<Tenant>> {
+        let select = sqlx::query("SELECT * FROM auth_tenants ORDER BY tenant");
+        let rows = select.fetch_all(tx.connection()).await?;
+        Ok(rows.iter().flat_map(|row| self.decrypt(row)).map(|stored| stored.settings).collect())
+    }
+
     /// Begins a revision of a tenant that must exist.
     pub async fn begin_revision(&self, id: &TenantId, actor: &str) -> Result<(Transaction, StoredTenant)> {
         let mut tx = self.store.begin_revision(id, actor).await?;
@@ -101,6 +108,7 @@ impl Tenants {
             "DELETE FROM auth_people WHERE tenant = $1",
             "DELETE FROM auth_clients WHERE tenant = $1",
             "DELETE FROM auth_logouts WHERE tenant = $1",
+            "DELETE FROM auth_requests WHERE tenant = $1",
             "DELETE FROM auth_outbox WHERE tenant = $1",
         ] {
             tx.execute(tx.query(delete)).await?;
@@ -166,7 +174,8 @@ impl Tenants {
             quota: settings.quota,
             requires_page_token: settings.page_tokens.is_some_and(|tokens| tokens.required),
             removed_users: Vec::new(),
-            ..Default::default()
+            instructions: settings.instructions,
+            first_class_tools: settings.first_class_tools,
         }
     }
 
@@ -191,14 +200,6 @@ impl Tenants {
             stored.settings = Tenant { name, ..Tenant::decode(&*bytes).map_err(anyhow::Error::new)? };
         }
         Ok(stored)
-    }
-}
-
-/// The provider at which the tenant's guests sign in. `None` if they only give a name.
-pub fn guests_issuer(settings: &Tenant) -> Option<&str> {
-    match &settings.provider {
-        Some(provider) if settings.guests == "provider" => Some(&provider.issuer),
-        _ => None,
     }
 }
 

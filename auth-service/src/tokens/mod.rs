@@ -1,7 +1,9 @@
 //! Every kind of credential. Bearer tokens and the sign-ins of browsers and clients are rows of one table, which
-//! has only their digests. Access tokens, page tokens and tickets are signed or sealed, and not stored.
+//! has only their digests. The others are signed or sealed, and not stored.
 
 pub mod access_token;
+pub mod listing;
+pub mod login_token;
 pub mod page_token;
 pub mod ticket;
 mod token;
@@ -24,14 +26,13 @@ pub use self::token::{
 };
 use crate::{
     error::Result,
-    model::Member,
-    store::{Page, Store, Transaction, read},
+    store::{Repeatable, Store, Transaction, read},
     time::HOUR_MS,
 };
 
 /// Of browsers, and again of clients. One more ends the one that expires first.
 const MAX_SIGN_INS_PER_USER: i64 = 200;
-const BROWSER_LIFETIME_MS: u64 = 12 * HOUR_MS;
+pub const BROWSER_LIFETIME_MS: u64 = 12 * HOUR_MS;
 
 const DELETE_SIGN_INS: Values = Values {
     before: "DELETE FROM auth_tokens WHERE kind <> 'KIND_BEARER' AND (tenant, user_id) IN (SELECT * FROM (",
@@ -70,14 +71,15 @@ pub async fn find(
     Ok(select.bind(now_ms() as i64).try_map(read_valid_token).fetch_optional(database).await?)
 }
 
-/// Those that have not expired, with their holders, by id.
-pub async fn list(store: &Store, tenant: &TenantId, after: &str) -> Result<Page<(Token, Member)>> {
-    let select = sqlx::query(
-        "SELECT * FROM auth_tokens JOIN auth_people USING (tenant, user_id)
-         WHERE tenant = $1 AND token_id > $2 AND COALESCE(expires_at_ms, $3 + 1) > $3 ORDER BY token_id LIMIT $4",
-    );
-    let select = select.bind(tenant.as_str()).bind(after.replace('\0', "")).bind(now_ms() as i64);
-    store.page(select, |row| Ok((read_token(&row)?, read::member(row)?))).await
+/// The bearer token that the same request made, if it is still valid. Its secret comes too, if that was just now.
+pub async fn made_earlier(
+    tx: &mut Transaction,
+    request: &Repeatable<'_>,
+) -> Result<Option<(ValidToken, Option<String>)>> {
+    let Some(made) = request.earlier(tx).await? else { return Ok(None) };
+    let tenant = tx.tenant().clone();
+    let found = find(tx.connection(), &tenant, Kind::Bearer, By::Id(&TokenId::new(made.id))).await?;
+    Ok(found.map(|valid| (valid, made.secret)))
 }
 
 pub async fn exists(tx: &mut Transaction, id: &TokenId) -> Result<bool> {
@@ -106,8 +108,12 @@ pub async fn create_bearer(
 }
 
 /// Returns what the browser's cookie holds.
-pub async fn sign_in_browser(tx: &mut Transaction, principal: &Principal) -> Result<Secret> {
-    let cookie = Secret { secret: new_secret(), expires_at_ms: principal.expiry_ms(BROWSER_LIFETIME_MS) };
+pub async fn sign_in_browser(
+    tx: &mut Transaction,
+    principal: &Principal,
+    lifetime_ms: u64,
+) -> Result<Secret> {
+    let cookie = Secret { secret: new_secret(), expires_at_ms: principal.expiry_ms(lifetime_ms) };
     let token = Token::new(Kind::Browser, Some(cookie.expires_at_ms));
     insert(tx, &token, principal, &cookie.secret).await?;
     let action = if principal.bearer.is_some() { "signed_in_with_token" } else { "signed_in" };
@@ -149,7 +155,17 @@ pub async fn revoke(tx: &mut Transaction, id: &TokenId, action: &str) -> Result<
     record_revoked(tx, &deleted, action)
 }
 
-/// The same, as a revision of its own.
+/// Ends one client or bearer token, if it is this user's. Returns 1, or else 0.
+pub async fn revoke_client_of(tx: &mut Transaction, user: &UserId, id: &str) -> Result<u32> {
+    let delete = tx.query(
+        "DELETE FROM auth_tokens WHERE tenant = $1 AND user_id = $2 AND token_id = $3 AND kind <> 'KIND_BROWSER'
+         RETURNING *",
+    );
+    let deleted = delete.bind(user.as_str()).bind(id.replace('\0', " ")).fetch_all(tx.connection()).await?;
+    record_revoked(tx, &deleted, "token_revoked")
+}
+
+/// [`revoke`], as a revision of its own.
 pub async fn revoke_now(store: &Store, tenant: &TenantId, id: &TokenId, action: &str) -> Result<()> {
     let mut tx = store.begin_revision(tenant, "").await?;
     revoke(&mut tx, id, action).await?;
@@ -180,18 +196,8 @@ pub fn record_revoked(tx: &mut Transaction, rows: &[AnyRow], action: &str) -> Re
     Ok(rows.len() as u32)
 }
 
-fn read_token(row: &AnyRow) -> sqlx::Result<Token> {
-    Ok(Token {
-        id: read::parsed(row, "token_id", TokenId::parse)?,
-        kind: read::parsed(row, "kind", Kind::from_str_name)?,
-        client_name: read::optional_text(row, "client_name")?,
-        created_at_ms: number(row, "created_at_ms")?,
-        expires_at_ms: read::optional_time(row, "expires_at_ms")?,
-    })
-}
-
 fn read_valid_token(row: AnyRow) -> sqlx::Result<ValidToken> {
-    let token = read_token(&row)?;
+    let token = Token::read(&row)?;
     let parent: Option<String> = row.try_get("parent_id")?;
     let bearer = if token.kind == Kind::Bearer {
         Some(Bearer { id: token.id.clone(), expires_at_ms: token.expires_at_ms })

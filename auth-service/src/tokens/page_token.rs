@@ -9,7 +9,7 @@ use crate::model::names;
 const MIN_SECRET_CHARS: usize = 32;
 const MAX_LIFETIME_SECONDS: f64 = 3_600.0;
 /// For a back end whose clock is ahead of the relay's. One that is behind only makes tokens of a shorter life.
-const LEEWAY_SECONDS: f64 = 30.0;
+pub(super) const LEEWAY_SECONDS: f64 = 30.0;
 
 #[derive(Deserialize)]
 struct Claims {

@@ -1,10 +1,11 @@
 //! A stored token, and whom it stands for.
 
+use sqlx::any::AnyRow;
 use tabwire_ids::TokenId;
-use tabwire_platform::{clock::now_ms, random};
+use tabwire_platform::{clock::now_ms, random, sql::number};
 use tabwire_proto::auth::{self, token::Kind};
 
-use crate::{model::Member, time::DAY_MS};
+use crate::{model::Member, store::read, time::DAY_MS};
 
 const SECRET_PREFIX: &str = "tw_";
 /// 52 characters hold 256 bits.
@@ -32,6 +33,17 @@ impl Token {
     pub fn new(kind: Kind, expires_at_ms: Option<u64>) -> Self {
         let id = TokenId::new(random::id("tok_", 10));
         Self { id, kind, client_name: None, created_at_ms: now_ms(), expires_at_ms }
+    }
+
+    /// From the columns of `auth_tokens`.
+    pub fn read(row: &AnyRow) -> sqlx::Result<Self> {
+        Ok(Self {
+            id: read::parsed(row, "token_id", TokenId::parse)?,
+            kind: read::parsed(row, "kind", Kind::from_str_name)?,
+            client_name: read::optional_text(row, "client_name")?,
+            created_at_ms: number(row, "created_at_ms")?,
+            expires_at_ms: read::optional_time(row, "expires_at_ms")?,
+        })
     }
 
     pub fn into_message(self, holder: Member) -> auth::Token {

@@ -1,5 +1,5 @@
-//! The authorization endpoint. Consent comes before the tenant's provider, which may sign someone in without
-//! asking, and knows nothing of which client is let in.
+//! The authorization endpoint. Consent comes before the tenant's provider or app, which may sign someone in
+//! without asking, and knows nothing of which client is let in.
 
 use axum::{
     Form,
@@ -12,11 +12,11 @@ use tabwire_web::Problem;
 use url::Url;
 
 use super::{
-    callback::redirect_to_provider,
+    identify::{self, Account},
+    next::Next,
     pages::{self, BAD_TOKEN, Submission},
-    pending::Next,
     request::{OAuthRequest, issuer},
-    session,
+    session::{self, Proof},
 };
 use crate::{
     model::names::non_empty,
@@ -48,8 +48,7 @@ type Given = Result<Query<Parameters>, QueryRejection>;
 pub async fn show(request: OAuthRequest, given: Given) -> Result<Response> {
     let authorization = check(&request, given, Step::ShowConsent).await?;
     let member = signed_in(&request).await?.map(|principal| principal.member);
-    let is_switching = session::is_switching(&request);
-    Ok(pages::consent(&request, &authorization, member.as_ref(), is_switching, None).await?)
+    Ok(pages::consent(&request, &authorization, member.as_ref(), None).await?)
 }
 
 pub async fn submit(request: OAuthRequest, given: Given, Form(form): Form<Submission>) -> Result<Response> {
@@ -64,7 +63,6 @@ async fn decide(
 ) -> Result<Response, Problem> {
     let principal = signed_in(request).await?;
     let member = principal.as_ref().map(|principal| &principal.member);
-    let is_switching = session::is_switching(request);
     match (&*form.choice, &principal) {
         ("deny", _) => Ok(session::deny(request, &authorization).into_response()),
         ("allow", Some(principal)) if form.user.as_deref() == Some(principal.member.id.as_str()) => {
@@ -75,18 +73,21 @@ async fn decide(
                 Some(_) => "Someone else has signed in since this page was shown, so nothing was allowed.",
                 None => "The form did not say who is allowing this client, so nothing was allowed.",
             };
-            pages::consent(request, &authorization, member, is_switching, Some(error)).await
+            pages::consent(request, &authorization, member, Some(error)).await
         }
-        ("provider", _) => redirect_to_provider(request, Next::Allow(authorization)).await,
+        ("provider", _) => identify::redirect(request, Next::Allow(authorization), Account::Current).await,
+        ("other", _) => identify::redirect(request, Next::Allow(authorization), Account::Chosen).await,
         ("token", _) => match session::check_token(request, &form.token).await? {
-            Some(holder) => Ok(session::start(request, &Next::Allow(authorization), &holder, None).await?),
-            None => pages::consent(request, &authorization, None, is_switching, Some(BAD_TOKEN)).await,
+            Some(holder) => {
+                Ok(session::start(request, &Next::Allow(authorization), &holder, Proof::Token).await?)
+            }
+            None => pages::consent(request, &authorization, None, Some(BAD_TOKEN)).await,
         },
         ("switch", _) => {
-            let page = pages::consent(request, &authorization, None, true, None).await?;
+            let page = pages::consent(request, &authorization, None, None).await?;
             Ok((session::set_switching(request, true), page).into_response())
         }
-        _ => pages::consent(request, &authorization, member, is_switching, None).await,
+        _ => pages::consent(request, &authorization, member, None).await,
     }
 }
 
@@ -137,10 +138,10 @@ fn is_challenge(text: &str) -> bool {
         && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
 }
 
-/// Never someone whom the provider signed in: it is asked at each consent, since they may have left the browser.
+/// Never someone whom the provider or the app signed in: it is asked at each consent, since they may have left the browser.
 async fn signed_in(request: &OAuthRequest) -> Result<Option<Principal>, Problem> {
     Ok(match session::current(request).await? {
-        Some(current) if !session::came_by_provider(request, &current.principal) => Some(current.principal),
+        Some(current) if !session::is_vouched_for(request, &current.principal) => Some(current.principal),
         _ => None,
     })
 }

@@ -10,10 +10,11 @@ use tabwire_proto::{audit::Kind, auth::tenant::Provider};
 use tabwire_web::Problem;
 
 use super::{
+    next::Next,
     pages,
-    pending::{self, Next, Pending},
+    pending::{self, Pending},
     request::OAuthRequest,
-    session,
+    session::{self, Proof},
 };
 use crate::{
     members::{
@@ -21,79 +22,91 @@ use crate::{
         guests,
     },
     model::{Identity, Member},
-    provider::{Callback, Client, Options, Refused, SHARED_ISSUER_ADVICE, SharedIssuer, SignedIn},
+    provider::{Attempt, Callback, Client, Options, Refused, SHARED_ISSUER_ADVICE, SharedIssuer, SignedIn},
     tokens::{Principal, ProviderSession},
 };
 
 type Result<T, E = Problem> = std::result::Result<T, E>;
 
-pub async fn redirect_to_provider(request: &OAuthRequest, next: Next) -> Result<Response> {
-    let refresh_token = matches!(next, Next::Allow(_));
-    let options = Options { refresh_token, choice_of_account: session::is_switching(request) };
-    redirect_with(request, next, options).await
+pub async fn redirect_to_provider(
+    request: &OAuthRequest,
+    provider: &Provider,
+    next: Next,
+    choice_of_account: bool,
+) -> Result<Response> {
+    let options = Options { refresh_token: matches!(next, Next::Allow(_)), choice_of_account };
+    let redirect = redirect_with(request, provider, &next, options).await;
+    redirect.map_err(|problem| pages::with_link(request, problem, &next))
 }
 
 pub async fn callback(request: OAuthRequest, Query(answer): Query<Callback>) -> Result<Response> {
-    let Some(pending) = Pending::load(&request, &answer) else {
-        let advice = "This sign-in has expired, or began in another browser. Start it again.";
-        return Err(Problem::new(StatusCode::BAD_REQUEST, advice));
-    };
-    let removed = request.remove_cookie(&pending::cookie_name(&answer.state));
-    Ok((removed, finish(&request, pending, &answer).await).into_response())
+    if let Some(pending) = Pending::load(&request, &answer.state)
+        && let Pending { attempt: pending::Attempt::AtProvider(attempt), next } = &pending
+        && attempt.is_answered_by(&answer)
+    {
+        let outcome = finish(&request, attempt, next, &answer).await;
+        let outcome = outcome.map_err(|problem| pages::with_link(&request, problem, next));
+        return Ok((pending.remove(&request), outcome).into_response());
+    }
+    let cause = "This sign-in has expired, or began in another browser.";
+    Err(pages::with_link_to_newest(&request, Problem::new(StatusCode::BAD_REQUEST, cause)))
 }
 
-async fn redirect_with(request: &OAuthRequest, next: Next, options: Options) -> Result<Response> {
-    let provider = required_provider(request).await?;
-    let discovered = Client::discover(&request.server.fetcher, &provider).await;
+async fn redirect_with(
+    request: &OAuthRequest,
+    provider: &Provider,
+    next: &Next,
+    options: Options,
+) -> Result<Response> {
+    let discovered = Client::discover(&request.server.fetcher, provider).await;
     let client = discovered.map_err(|error| provider_failed(request, &error))?;
     let (url, attempt) = client.begin(request.context.url("/oauth/callback"), options);
-    Ok((Pending { attempt, next }.save(request), Redirect::to(url.as_str())).into_response())
+    let pending = Pending { attempt: pending::Attempt::AtProvider(attempt), next: next.clone() };
+    Ok((pending.save(request), Redirect::to(url.as_str())).into_response())
 }
 
-async fn finish(request: &OAuthRequest, pending: Pending, answer: &Callback) -> Result<Response> {
-    let Pending { attempt, next } = pending;
+async fn finish(
+    request: &OAuthRequest,
+    attempt: &Attempt,
+    next: &Next,
+    answer: &Callback,
+) -> Result<Response> {
     if answer.error == "access_denied" {
-        if let Next::Allow(authorization) = &next {
+        if let Next::Allow(authorization) = next {
             let redirect = session::deny(request, authorization);
             return Ok((session::set_switching(request, true), redirect).into_response());
         }
         let cause = "The sign-in was cancelled, or your identity provider refused it.";
-        return Ok(pages::not_signed_in(request, &next, cause));
+        return Ok(pages::not_signed_in(request, next, cause));
     }
-    let provider = required_provider(request).await?;
+    let Some(provider) = request.settings().await?.provider else {
+        return Err(Problem::new(StatusCode::BAD_REQUEST, "This tenant no longer has an identity provider."));
+    };
     let exchange =
-        async { Client::discover(&request.server.fetcher, &provider).await?.finish(&attempt, answer).await };
+        async { Client::discover(&request.server.fetcher, &provider).await?.finish(attempt, answer).await };
     let SignedIn { identity, session: session_id, refresh_token } = match exchange.await {
         // It offers refresh tokens, but not to this client or this person. The second code is Keycloak's.
         Err(error)
             if attempt.options.refresh_token && Refused::is(&error, &["invalid_scope", "not_allowed"]) =>
         {
-            return redirect_with(request, next, Options { refresh_token: false, ..attempt.options }).await;
+            let options = Options { refresh_token: false, ..attempt.options };
+            return redirect_with(request, &provider, next, options).await;
         }
         outcome => outcome.map_err(|error| provider_failed(request, &error))?,
     };
-    let verdict = admit(request, &provider, &identity, &next).await?;
-    // The provider has just said who is at this browser, so its earlier answer no longer holds.
-    if let Some(earlier) = session::current(request).await?
-        && session::came_by_provider(request, &earlier.principal)
-    {
-        session::end(request, &earlier).await?;
-    }
+    let verdict = admit(request, &provider, &identity, next).await?;
+    session::end_if_vouched_for(request).await?;
     let member = match verdict {
         Ok(member) => member,
         Err(refusal) => {
-            return Ok(pages::not_signed_in(request, &next, &explain(request, &identity, refusal, &next)));
+            return Ok(pages::not_signed_in(request, next, &explain(request, &identity, refusal, next)));
         }
     };
     // A guest's client expires before the provider would be asked again.
     let refresh_token = if member.is_guest() { None } else { refresh_token };
     let provider_session = Some(ProviderSession { subject: identity.subject, id: session_id });
     let principal = Principal { provider_session, ..Principal::new(member) };
-    let response = session::start(request, &next, &principal, refresh_token.as_deref()).await?;
-    if session::is_switching(request) {
-        return Ok((session::set_switching(request, false), response).into_response());
-    }
-    Ok(response)
+    Ok(session::start(request, next, &principal, Proof::Provider { refresh_token }).await?)
 }
 
 /// As a member, or else as a guest.
@@ -118,11 +131,6 @@ async fn admit(
     tx.record(Kind::SignIn, action, guest.as_ref().map(|guest| &guest.id), detail.trim());
     tx.commit().await?;
     Ok(guest.ok_or(refusal))
-}
-
-async fn required_provider(request: &OAuthRequest) -> Result<Provider> {
-    let advice = "This tenant has no identity provider. Go back, and sign in with a token.";
-    request.provider().await?.ok_or(Problem::new(StatusCode::BAD_REQUEST, advice))
 }
 
 /// The cause is for the operator's log: it may quote the provider, or a host that only the relay reaches.

@@ -4,13 +4,14 @@ use anyhow::{Context as _, ensure};
 use axum::{Form, extract::rejection::FormRejection, http::StatusCode, response::Response};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tabwire_platform::{clock::now_ms, hex_digest};
+use tabwire_platform::clock::now_ms;
 
 use super::request::OAuthRequest;
 use crate::{
     members::admission::PROVIDER_ACTOR,
     oauth::error::{OAuthError, refuse, uncached},
     provider::{Claims, Client, text},
+    store,
     time::HOUR_MS,
     tokens,
 };
@@ -62,13 +63,8 @@ pub async fn log_out(
     })?;
 
     let mut tx = server.store.begin_revision(&tenant, PROVIDER_ACTOR).await?;
-    let remember = tx.query(
-        "INSERT INTO auth_logouts (tenant, digest, expires_at_ms) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
-    );
-    let remember =
-        remember.bind(hex_digest(&json!(claims).to_string())).bind((now_ms() + 2 * MAX_AGE_MS) as i64);
     // A replayed token must not end what was signed in since.
-    if tx.execute(remember).await? > 0 {
+    if store::spend(&mut tx, &json!(claims).to_string(), now_ms() + 2 * MAX_AGE_MS).await? {
         let delete = tx.query(
             "DELETE FROM auth_tokens WHERE tenant = $1 AND token_id IN (
                  SELECT token_id FROM auth_tokens WHERE tenant = $1 AND provider_session = NULLIF($3, '')

@@ -2,8 +2,11 @@
 
 mod authorize;
 mod callback;
+mod identify;
+mod login;
 mod logout;
 mod metadata;
+mod next;
 mod pages;
 mod pending;
 mod register;
@@ -35,8 +38,8 @@ const MAX_BODY_BYTES: usize = 16 << 10;
 
 /// By tenant and address, since these routes need no authentication.
 type RateLimit = Arc<PerMinute<(TenantId, IpAddr)>>;
-/// Puts advice into the kind of body that a route's callers can read.
-type Refuse = fn(String) -> Response;
+/// Takes the limit and the seconds to wait, and gives the kind of body that a route's callers can read.
+type Refuse = fn(u32, u32) -> Response;
 
 pub fn routes(server: OAuthServer, settings: &Settings, directory: &Arc<Directory>) -> Router {
     let server = Arc::new(server);
@@ -52,6 +55,7 @@ pub fn routes(server: OAuthServer, settings: &Settings, directory: &Arc<Director
         .route("/oauth/authorize", get(authorize::show).post(authorize::submit))
         .route("/oauth/sign-in", get(sign_in::show).post(sign_in::submit))
         .route("/oauth/callback", get(callback::callback))
+        .route(login::ROUTE, get(login::answer))
         .route("/oauth/sign-out", post(sign_in::sign_out))
         .route_layer(limit(refuse_browser))
         .with_state(server.clone());
@@ -77,19 +81,20 @@ async fn limit_rate(
         return next.run(request).await;
     };
     let seconds = over.retry_after_ms.div_ceil(1_000).max(1);
-    let advice = format!(
-        "The limit is {} sign-in requests a minute from one address (MAX_SIGN_INS_PER_ADDRESS). Try again in {seconds} s.",
-        over.limit
-    );
-    ([(header::RETRY_AFTER, seconds.to_string())], refuse(advice)).into_response()
+    ([(header::RETRY_AFTER, seconds.to_string())], refuse(over.limit, seconds)).into_response()
 }
 
-fn refuse_browser(advice: String) -> Response {
+fn refuse_browser(limit: u32, seconds: u32) -> Response {
+    let advice =
+        format!("The limit is {limit} sign-in requests a minute from one address. Try again in {seconds} s.");
     Problem::new(StatusCode::TOO_MANY_REQUESTS, advice).into_response()
 }
 
 /// At any other body, a client that came to refresh would give up its tokens.
-fn refuse_client(advice: String) -> Response {
+fn refuse_client(limit: u32, seconds: u32) -> Response {
+    let advice = format!(
+        "The limit is {limit} sign-in requests a minute from one address (MAX_SIGN_INS_PER_ADDRESS). Try again in {seconds} s."
+    );
     let body = Json(json!({"error": "temporarily_unavailable", "error_description": advice}));
     (StatusCode::TOO_MANY_REQUESTS, body).into_response()
 }

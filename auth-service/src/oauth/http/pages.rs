@@ -6,17 +6,21 @@ use axum::{
 };
 use maud::{Markup, html};
 use serde::Deserialize;
-use tabwire_web::{Problem, card};
+use tabwire_proto::auth::Tenant;
+use tabwire_web::{Problem, card, sign_out_form};
 
 use super::{
-    pending::{self, Next},
+    next::Next,
+    pending::{self, Pending},
     request::OAuthRequest,
     session,
 };
 use crate::{
+    browser::{ACCOUNT_ROUTE, sign_in_route},
     fetch,
     model::Member,
     oauth::{authorization::Authorization, clients::document_url},
+    tenants::issuer,
 };
 
 pub const BAD_TOKEN: &str = "That token is unknown, expired or revoked.";
@@ -36,11 +40,14 @@ pub struct Submission {
 }
 
 pub async fn sign_in(request: &OAuthRequest, ticket: &str, error: Option<&str>) -> Result<Response, Problem> {
-    let has_provider = request.provider().await?.is_some();
+    let settings = request.settings().await?;
     let body = html! {
         form method="post" {
             @if !ticket.is_empty() { input type="hidden" name="ticket" value=(ticket); }
-            (sign_in_fields(has_provider, "Sign in", error))
+            (sign_in_fields(request, &settings, "Sign in", error))
+            @if offers_another_account(request, &settings) {
+                button.quiet name="choice" value="other" formnovalidate { "Use another account" }
+            }
         }
     };
     Ok(page(request, status(error), "Sign in", body))
@@ -51,10 +58,9 @@ pub async fn consent(
     request: &OAuthRequest,
     authorization: &Authorization,
     member: Option<&Member>,
-    is_switching: bool,
     error: Option<&str>,
 ) -> Result<Response, Problem> {
-    let has_provider = request.provider().await?.is_some();
+    let settings = request.settings().await?;
     let body = html! {
         dl {
             dt { "Client" } dd { bdi { (authorization.client_name) } }
@@ -77,13 +83,21 @@ pub async fn consent(
                 input type="hidden" name="user" value=(member.id);
                 button.primary name="choice" value="allow" { "Allow as " bdi { (member.name) } }
             } @else {
-                @if has_provider && is_switching { p { "Your identity provider will ask who you are." } }
-                (sign_in_fields(has_provider, "Allow and sign in", error))
+                (sign_in_fields(request, &settings, "Allow and sign in", error))
             }
             button name="choice" value="deny" formnovalidate { "Deny" }
-            @if member.is_some() || has_provider && !is_switching { button.quiet name="choice" value="switch" formnovalidate { "Sign in as someone else" } }
+            @if member.is_some_and(|member| !member.is_guest()) {
+                button.quiet name="choice" value="switch" { "Sign in as someone else" }
+            } @else if member.is_none() && offers_another_account(request, &settings) {
+                button.quiet name="choice" value="other" formnovalidate { "Allow with another account" }
+            }
         }
-        @if member.is_none() { p.muted { "A guest? Open your invite's link in this browser first, then reload this page." } }
+        // Signing out frees a guest's seats, which another sign-in would leave taken.
+        @if let Some(guest) = member.filter(|member| member.is_guest()) {
+            (sign_out_form(&request.context, &guest.clone().into(), &authorization.route()))
+        }
+        p.muted { "You can disconnect it at any time, on the page of " a href=(request.context.path(ACCOUNT_ROUTE)) { "your connected clients" } "." }
+        @if member.is_none() && settings.login_url.is_empty() { p.muted { "A guest? Open your invite's link in this browser first, then reload this page." } }
     };
     Ok(page(request, status(error), "Connect this client?", body))
 }
@@ -107,17 +121,42 @@ pub fn not_signed_in(request: &OAuthRequest, next: &Next, cause: &str) -> Respon
     (session::set_switching(request, true), page).into_response()
 }
 
+/// Adds a link to where a sign-in that failed began.
+pub fn with_link(request: &OAuthRequest, problem: Problem, next: &Next) -> Problem {
+    problem.with_link("Start again", request.context.path(&next.start_route()))
+}
+
+/// The same, for an answer that does not say which sign-in it is for.
+pub fn with_link_to_newest(request: &OAuthRequest, mut problem: Problem) -> Problem {
+    if let Some(pending) = Pending::newest(request) {
+        return with_link(request, problem, &pending.next);
+    }
+    problem.advice += " If you were connecting a client, start again from that client.";
+    problem.with_link("Sign in again", request.context.path(&sign_in_route(ACCOUNT_ROUTE)))
+}
+
+/// Only a provider can be told to ask who is there, and it is told so anyway after a sign-out.
+fn offers_another_account(request: &OAuthRequest, settings: &Tenant) -> bool {
+    settings.provider.is_some() && !session::is_switching(request)
+}
+
 /// The part of a form that asks who someone is.
-fn sign_in_fields(has_provider: bool, action: &str, error: Option<&str>) -> Markup {
+fn sign_in_fields(request: &OAuthRequest, settings: &Tenant, action: &str, error: Option<&str>) -> Markup {
+    let has_issuer = issuer(settings).is_some();
     let by_token = html! {
         label for="token" { "Your token" }
         input #token name="token" type="password" autocomplete="off" required aria-describedby="hint";
         p #hint.muted { "The relay's operator makes one with " code { "tabwire token create" } "." }
-        button.primary[!has_provider] name="choice" value="token" { (action) }
+        button.primary[!has_issuer] name="choice" value="token" { (action) }
     };
     html! {
         @if let Some(error) = error { p.note.bad role="alert" { (error) } }
-        @if has_provider {
+        @if !settings.login_url.is_empty() {
+            p { "This uses the account with which you are signed in to " bdi { (request.context.tenant.title()) } " in this browser." }
+        } @else if has_issuer && session::is_switching(request) {
+            p { "Your identity provider will ask who you are." }
+        }
+        @if has_issuer {
             // The token's button comes first, since Enter in its field presses a form's first button.
             button hidden name="choice" value="token" {}
             button.primary name="choice" value="provider" formnovalidate { (action) }

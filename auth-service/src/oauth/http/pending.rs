@@ -1,32 +1,25 @@
-//! Sign-ins that wait for the provider's answer. Each travels in a sealed cookie of its own, so that any replica
-//! can finish it, and two tabs do not disturb each other.
+//! Sign-ins that wait for the provider's or the app's answer. Each travels in a sealed cookie of its own, so that
+//! any replica can finish it, and two tabs do not disturb each other.
 
 use std::{cmp::Reverse, time::Duration};
 
 use axum::response::{AppendHeaders, IntoResponseParts};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use tabwire_platform::clock::now_ms;
-use tabwire_web::cookies;
+use tabwire_web::cookies::{self, SetCookie};
 
-use super::request::OAuthRequest;
-use crate::{
-    oauth::authorization::Authorization,
-    provider::{Attempt, Callback},
-};
+use super::{next::Next, request::OAuthRequest};
+use crate::provider;
 
 const COOKIE_PREFIX: &str = "sign-in.";
 const LIFETIME: Duration = Duration::from_secs(600);
 /// Of all these cookies together. Proxies refuse a header of over 8 KiB.
 const MAX_BYTES: usize = 6_000;
 
-/// What follows a sign-in.
 #[derive(Deserialize, Serialize)]
-pub enum Next {
-    Allow(Authorization),
-    /// One of the tenant's own routes.
-    Visit(String),
-    /// The invite with this secret.
-    Join(String),
+pub enum Attempt {
+    AtProvider(provider::Attempt),
+    AtApp { state: String },
 }
 
 #[derive(Deserialize, Serialize)]
@@ -39,26 +32,45 @@ impl Pending {
     /// Sets its cookie, and removes the oldest others that no longer fit.
     pub fn save(&self, request: &OAuthRequest) -> impl IntoResponseParts + use<> {
         let sealed = seal(request, self);
-        let mut others: Vec<_> = cookies::read_all(&request.context, &request.headers, COOKIE_PREFIX)
-            .filter_map(|sealed| Some((unseal::<Self>(request, &sealed)?, sealed.len())))
-            .collect();
-        others.sort_by_key(|((expires_at_ms, _), _)| Reverse(*expires_at_ms));
-        let name = cookie_name(&self.attempt.state);
-        let mut lines = cookies::set(&request.context, &name, &sealed, LIFETIME).0.to_vec();
+        let mut lines =
+            cookies::set(&request.context, &cookie_name(self.state()), &sealed, LIFETIME).0.to_vec();
         let mut bytes = sealed.len();
-        for ((_, other), length) in others {
+        for (other, length) in Self::newest_first(request) {
             bytes += length;
             if bytes > MAX_BYTES {
-                lines.extend(request.remove_cookie(&cookie_name(&other.attempt.state)).0);
+                lines.extend(other.remove(request).0);
             }
         }
         AppendHeaders(lines)
     }
 
-    /// The one that `answer` is for.
-    pub fn load(request: &OAuthRequest, answer: &Callback) -> Option<Self> {
-        let (_, pending) = unseal::<Self>(request, &request.cookie(&cookie_name(&answer.state))?)?;
-        if pending.attempt.is_answered_by(answer) { Some(pending) } else { None }
+    pub fn load(request: &OAuthRequest, state: &str) -> Option<Self> {
+        let (_, pending) = unseal::<Self>(request, &request.cookie(&cookie_name(state))?)?;
+        if pending.state() == state { Some(pending) } else { None }
+    }
+
+    pub fn newest(request: &OAuthRequest) -> Option<Self> {
+        Self::newest_first(request).next().map(|(pending, _)| pending)
+    }
+
+    pub fn remove(&self, request: &OAuthRequest) -> SetCookie {
+        request.remove_cookie(&cookie_name(self.state()))
+    }
+
+    fn state(&self) -> &str {
+        match &self.attempt {
+            Attempt::AtProvider(attempt) => &attempt.state,
+            Attempt::AtApp { state } => state,
+        }
+    }
+
+    /// Each with the length of its cookie.
+    fn newest_first(request: &OAuthRequest) -> impl Iterator<Item = (Self, usize)> {
+        let mut all: Vec<_> = cookies::read_all(&request.context, &request.headers, COOKIE_PREFIX)
+            .filter_map(|sealed| Some((unseal::<Self>(request, &sealed)?, sealed.len())))
+            .collect();
+        all.sort_by_key(|((expires_at_ms, _), _)| Reverse(*expires_at_ms));
+        all.into_iter().map(|((_, pending), length)| (pending, length))
     }
 }
 
@@ -75,7 +87,7 @@ pub fn unseal<T: DeserializeOwned>(request: &OAuthRequest, sealed: &str) -> Opti
     if now_ms() < expires_at_ms { Some((expires_at_ms, value)) } else { None }
 }
 
-pub fn cookie_name(state: &str) -> String {
+fn cookie_name(state: &str) -> String {
     [COOKIE_PREFIX, state].concat()
 }
 

@@ -7,7 +7,7 @@ use axum::{
     http::{HeaderMap, StatusCode, request::Parts},
 };
 use tabwire_ids::TenantId;
-use tabwire_proto::auth::tenant::Provider;
+use tabwire_proto::auth::Tenant;
 use tabwire_tenancy::TenantContext;
 use tabwire_web::cookies::{self, SetCookie};
 use url::Url;
@@ -32,8 +32,8 @@ impl FromRequestParts<Arc<OAuthServer>> for OAuthRequest {
 }
 
 impl OAuthRequest {
-    pub async fn provider(&self) -> Result<Option<Provider>, Error> {
-        self.server.tenants.provider(&self.tenant).await
+    pub async fn settings(&self) -> Result<Tenant, Error> {
+        Ok(self.server.tenants.get(&self.tenant).await?.settings)
     }
 
     pub fn cookie(&self, name: &str) -> Option<String> {

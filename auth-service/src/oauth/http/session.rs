@@ -8,23 +8,35 @@ use tabwire_proto::auth::token::Kind;
 use tabwire_web::cookies::{self, SetCookie};
 
 use super::{
-    pending::Next,
+    next::Next,
     request::{OAuthRequest, issuer, resource},
 };
 use crate::{
+    browser,
     error::Result,
     oauth::authorization::Authorization,
-    tokens::{self, By, Principal, ValidToken},
+    time::{HOUR_MS, MINUTE_MS},
+    tokens::{self, BROWSER_LIFETIME_MS, By, Principal, ValidToken},
 };
 
-/// While a browser has this, the provider is told to ask who is there.
+/// While a browser has this, the provider is told to ask who is there, and the app is not asked without a click.
 const SWITCH_COOKIE: &str = "switch";
 /// To outlast the provider's own session.
 const SWITCH_LIFETIME: Duration = Duration::from_secs(90 * 24 * 60 * 60);
+/// The app does not tell the relay when its user changes, and asking it again takes no click.
+const APP_SESSION_MS: u64 = 15 * MINUTE_MS;
+/// The console's sign-in does take one.
+const APP_ADMIN_SESSION_MS: u64 = HOUR_MS;
+
+/// How someone has just shown who they are.
+pub enum Proof {
+    Token,
+    Provider { refresh_token: Option<String> },
+    App,
+}
 
 pub async fn current(request: &OAuthRequest) -> Result<Option<ValidToken>> {
-    let Some(secret) = request.cookie(cookies::SESSION) else { return Ok(None) };
-    tokens::find(&request.server.store.pool, &request.tenant, Kind::Browser, By::Secret(&secret)).await
+    browser::session(&request.server.store, &request.context, &request.headers).await
 }
 
 /// Whose bearer token someone typed.
@@ -34,30 +46,61 @@ pub async fn check_token(request: &OAuthRequest, typed: &str) -> Result<Option<P
     Ok(found.await?.map(|valid| valid.principal))
 }
 
-/// Signs the browser in, and sends it on. `provider_token` is the provider's refresh token, if it gave one.
+/// Signs the browser in, and sends it on.
 pub async fn start(
     request: &OAuthRequest,
     next: &Next,
     principal: &Principal,
-    provider_token: Option<&str>,
+    proof: Proof,
 ) -> Result<Response> {
     let OAuthRequest { server, context, tenant, .. } = request;
+    let (lifetime_ms, provider_token) = match &proof {
+        Proof::Token => (BROWSER_LIFETIME_MS, None),
+        Proof::Provider { refresh_token } => (BROWSER_LIFETIME_MS, refresh_token.as_deref()),
+        Proof::App if principal.member.is_admin => (APP_ADMIN_SESSION_MS, None),
+        Proof::App => (APP_SESSION_MS, None),
+    };
     let mut tx = server.store.begin(tenant).await?;
-    let cookie = tokens::sign_in_browser(&mut tx, principal).await?;
+    let cookie = tokens::sign_in_browser(&mut tx, principal, lifetime_ms).await?;
     tx.commit().await?;
     let redirect = match next {
         Next::Allow(authorization) => allow(request, authorization, principal, provider_token).await?,
         Next::Visit(route) => Redirect::to(&context.path(route)),
-        Next::Join(invite) => Redirect::to(&context.path(&format!("/i#{invite}"))),
+        Next::Join(_) => Redirect::to(&context.path(&next.start_route())),
     };
-    Ok((cookies::sign_in(context, &cookie), redirect).into_response())
+    let has_switched = is_switching(request) && !matches!(proof, Proof::Token);
+    let switched = has_switched.then(|| set_switching(request, false));
+    let is_for_account = matches!((&proof, next), (Proof::App, Next::Visit(route)) if route.starts_with(browser::ACCOUNT_ROUTE));
+    let confirmed = is_for_account.then(|| browser::set_confirmed(context, true));
+    Ok((cookies::sign_in(context, &cookie), switched, confirmed, redirect).into_response())
 }
 
-/// Nobody caches a browser's session, so this is no revision.
 pub async fn end(request: &OAuthRequest, session: &ValidToken) -> Result<()> {
-    let mut tx = request.server.store.begin(&request.tenant).await?;
+    let OAuthRequest { server, tenant, .. } = request;
+    let member = &session.principal.member;
+    // Nobody can sign in again as a guest who gave only a name, so their clients end too.
+    let is_final = member.is_guest()
+        && session.principal.bearer.is_none()
+        && !is_vouched_for(request, &session.principal);
+    // Nobody caches a browser's session, so that alone is no revision.
+    let mut tx = if is_final {
+        server.store.begin_revision(tenant, "").await?
+    } else {
+        server.store.begin(tenant).await?
+    };
     tokens::revoke(&mut tx, &session.token.id, "signed_out").await?;
+    if is_final {
+        tokens::revoke_all_of(&mut tx, std::slice::from_ref(&member.id)).await?;
+    }
     tx.commit().await
+}
+
+/// For when the provider or the app has just said who is at this browser, so that its earlier answer no longer holds.
+pub async fn end_if_vouched_for(request: &OAuthRequest) -> Result<()> {
+    match current(request).await? {
+        Some(earlier) if is_vouched_for(request, &earlier.principal) => end(request, &earlier).await,
+        _ => Ok(()),
+    }
 }
 
 /// Back to the client, with an authorization code.
@@ -77,8 +120,8 @@ pub fn deny(request: &OAuthRequest, authorization: &Authorization) -> Redirect {
     Redirect::to(&authorization.response_url(&issuer(&request.context), &[("error", "access_denied")]))
 }
 
-/// Whether the provider said who this is, and so can say who is there now.
-pub fn came_by_provider(request: &OAuthRequest, principal: &Principal) -> bool {
+/// Whether the provider or the app said who this is, and so can say who is there now.
+pub fn is_vouched_for(request: &OAuthRequest, principal: &Principal) -> bool {
     let guests_use_provider = request.context.tenant.view.guests_use_provider;
     principal.bearer.is_none() && (!principal.member.is_guest() || guests_use_provider)
 }

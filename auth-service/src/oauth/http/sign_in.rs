@@ -1,4 +1,6 @@
-//! The sign-in and sign-out endpoints. A browser signs in through the tenant's provider, or with a bearer token.
+//! The sign-in and sign-out endpoints. A browser signs in through the tenant's provider or app, or with a bearer token.
+
+use std::time::Duration;
 
 use axum::{
     Form,
@@ -10,14 +12,19 @@ use serde::Deserialize;
 use tabwire_web::{Problem, cookies};
 
 use super::{
-    callback::redirect_to_provider,
+    identify::{self, Account},
+    next::Next,
     pages::{self, BAD_TOKEN, Submission},
-    pending::{self, Next},
+    pending,
     request::OAuthRequest,
-    session,
+    session::{self, Proof},
 };
-use crate::tokens::ticket;
+use crate::tokens::ticket::Ticket;
 
+/// Carries an invite's ticket to the sign-in page, since a URL would put it in logs.
+const TICKET_COOKIE: &str = "ticket";
+const TICKET_LIFETIME: Duration = Duration::from_secs(60 * 60);
+const INVITED_ROUTE: &str = "/oauth/sign-in?then=/i";
 const MAX_ROUTE_BYTES: usize = 1_024;
 
 /// Where the browser goes afterwards.
@@ -40,8 +47,17 @@ impl Then {
     }
 }
 
-pub async fn show(request: OAuthRequest) -> Result<Response, Problem> {
-    pages::sign_in(&request, "", None).await
+pub async fn show(request: OAuthRequest, Query(then): Query<Then>) -> Result<Response, Problem> {
+    let route = then.route();
+    if route == "/i" {
+        return pages::sign_in(&request, &request.cookie(TICKET_COOKIE).unwrap_or_default(), None).await;
+    }
+    // An administrator may have only a token, and someone who has just signed out must not be signed straight in.
+    let needs_a_choice = route.starts_with("/console") || session::is_switching(&request);
+    if needs_a_choice || request.settings().await?.login_url.is_empty() {
+        return pages::sign_in(&request, "", None).await;
+    }
+    identify::redirect(&request, Next::Visit(route), Account::Current).await
 }
 
 pub async fn submit(
@@ -49,23 +65,34 @@ pub async fn submit(
     Query(then): Query<Then>,
     Form(form): Form<Submission>,
 ) -> Result<Response, Problem> {
-    let stale =
-        |advice| Problem::new(StatusCode::BAD_REQUEST, format!("This page was open for too long. {advice}"));
-    let next = if !form.next.is_empty() {
-        pending::unseal(&request, &form.next).ok_or_else(|| stale("Start to sign in again."))?.1
-    } else if !form.ticket.is_empty() {
-        let invite = ticket::open(&request.server.keyring, &request.tenant, &form.ticket);
-        Next::Join(invite.ok_or_else(|| stale("Open the invite's link again."))?)
-    } else {
-        Next::Visit(then.route())
-    };
+    let next = next(&request, &form, then)?;
     match &*form.choice {
-        "provider" => redirect_to_provider(&request, next).await,
-        "ask" => pages::sign_in(&request, &form.ticket, None).await,
+        "provider" => identify::redirect(&request, next, Account::Current).await,
+        "other" => identify::redirect(&request, next, Account::Chosen).await,
+        "ask" => {
+            let ticket = cookies::set(&request.context, TICKET_COOKIE, &form.ticket, TICKET_LIFETIME);
+            Ok((ticket, Redirect::to(&request.context.path(INVITED_ROUTE))).into_response())
+        }
         _ => match session::check_token(&request, &form.token).await? {
-            Some(principal) => Ok(session::start(&request, &next, &principal, None).await?),
+            Some(principal) => Ok(session::start(&request, &next, &principal, Proof::Token).await?),
             None => pages::sign_in(&request, &form.ticket, Some(BAD_TOKEN)).await,
         },
+    }
+}
+
+fn next(request: &OAuthRequest, form: &Submission, then: Then) -> Result<Next, Problem> {
+    let stale =
+        |advice| Problem::new(StatusCode::BAD_REQUEST, format!("This page was open for too long.{advice}"));
+    if !form.ticket.is_empty() {
+        match Ticket::Invite.open(&request.server.keyring, &request.tenant, &form.ticket) {
+            Some(invite) if invite.remaining_ms() > 0 => Ok(Next::Join(invite.text)),
+            _ => Err(stale(" Open the invite's link again.")),
+        }
+    } else if !form.next.is_empty() {
+        let unsealed = pending::unseal(request, &form.next).map(|(_, next)| next);
+        unsealed.ok_or_else(|| pages::with_link_to_newest(request, stale("")))
+    } else {
+        Ok(Next::Visit(then.route()))
     }
 }
 

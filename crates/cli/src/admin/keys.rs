@@ -23,7 +23,7 @@ use crate::{
 
 const RESET_WARNING: &str = "\
 This gives up what the lost secret key encrypted:
-- Each tenant's settings: its title, origins, provider, ceiling, quota, page token keys and retention.
+- Each tenant's settings: all that the tenants file gives it, except its members.
   A tenant that had any is suspended until you apply them again and resume it.
 - The keys of access tokens and MCP sessions. Clients refresh by themselves.
 - Providers' refresh tokens. A client whose sign-in had one must sign in again.

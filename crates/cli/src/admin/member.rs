@@ -84,7 +84,7 @@ impl Command {
                 let email = email.or(name.clone().filter(|name| name.contains('@')));
                 let [name, id, email, subject] = [name, id, email, subject].map(Option::unwrap_or_default);
                 let member = Some(Member { id, name, email, subject, admin, ..Member::default() });
-                let request = PutMemberRequest { tenant, actor, member, create_only: false };
+                let request = PutMemberRequest { tenant, actor, member, ..PutMemberRequest::default() };
                 describe(&reply(members.put(request).await)?)
             }
             Self::Edit { user, name, email, subject, admin, unbind } => {
@@ -105,7 +105,7 @@ impl Command {
                 }
             }
             Self::Remove { user } => {
-                reply(members.remove(RemoveMemberRequest { tenant, actor, user }).await)?;
+                reply(members.remove(RemoveMemberRequest { tenant, actor, user, by_id: false }).await)?;
                 print_line("Removed.")
             }
             Self::Restore { id } => {

@@ -27,9 +27,15 @@ pub enum Command {
     Create {
         /// As it appears in the URL: /t/NAME/mcp
         name: String,
-        /// What its sign-in pages call it
+        /// What its sign-in pages call it, and what a model knows it as
         #[arg(long)]
         title: Option<String>,
+        /// What a model should know about the product, in up to 2,000 characters
+        #[arg(long, value_name = "TEXT")]
+        instructions: Option<String>,
+        /// List the tools of each member's own tabs under their plain names
+        #[arg(long)]
+        first_class_tools: bool,
         /// Where its pages are served from, like https://app.example.com or https://*.example.com
         #[arg(long)]
         origin: Vec<String>,
@@ -75,9 +81,10 @@ impl Command {
         let mut tenants = Tenants(TenantsClient::new(auth));
         match self {
             Self::Apply { file } => tenants.apply(tenant_file::read(&file)?, false).await,
-            Self::Create { name, title, origin } => {
+            Self::Create { name, title, instructions, first_class_tools, origin: origins } => {
+                let [title, instructions] = [title, instructions].map(Option::unwrap_or_default);
                 let tenant =
-                    Tenant { name, title: title.unwrap_or_default(), origins: origin, ..Tenant::default() };
+                    Tenant { name, title, instructions, first_class_tools, origins, ..Tenant::default() };
                 tenants.apply(vec![tenant], true).await
             }
             Self::List => {

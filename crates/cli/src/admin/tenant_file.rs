@@ -22,9 +22,10 @@ pub fn read(path: &Path) -> Result<Vec<Tenant>> {
         ensure!(fs::metadata(path)?.len() <= MAX_BYTES, "it is over the limit of 2 MiB; split it");
         let File { tenant: mut tenants } = toml::from_str(&fs::read_to_string(path)?)?;
         ensure!(!tenants.is_empty(), "it declares no tenant; begin each with [[tenant]]");
-        for Tenant { name, provider, page_tokens, .. } in &mut tenants {
+        for Tenant { name, provider, page_tokens, api_keys, .. } in &mut tenants {
             let client_secret = provider.iter_mut().map(|provider| &mut provider.client_secret);
-            for secret in client_secret.chain(page_tokens.iter_mut().flat_map(|tokens| &mut tokens.keys)) {
+            let page_token_keys = page_tokens.iter_mut().flat_map(|tokens| &mut tokens.keys);
+            for secret in client_secret.chain(page_token_keys).chain(api_keys) {
                 *secret = look_up(secret, path).with_context(|| format!("tenant {name:?}"))?;
             }
         }

@@ -55,8 +55,7 @@ impl Command {
                     user_name: user,
                     actor,
                     lifetime_ms,
-                    by_id: false,
-                    ..Default::default()
+                    ..CreateTokenRequest::default()
                 };
                 let created = reply(tokens.create(request).await)?;
                 if created.member_added
@@ -71,11 +70,9 @@ impl Command {
                 let mut all: Vec<Token> = Vec::new();
                 loop {
                     let after = all.last().map(|last| last.id.clone()).unwrap_or_default();
-                    let page = reply(
-                        tokens
-                            .list(ListTokensRequest { tenant: tenant.clone(), after, ..Default::default() })
-                            .await,
-                    )?;
+                    let request =
+                        ListTokensRequest { tenant: tenant.clone(), after, ..ListTokensRequest::default() };
+                    let page = reply(tokens.list(request).await)?;
                     all.extend(page.tokens);
                     if !page.more {
                         all.sort_by_key(|token| token.created_at_ms);

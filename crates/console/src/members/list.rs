@@ -73,7 +73,7 @@ pub async fn confirm_removal(admin: Admin, Query(target): Query<Target>) -> Resu
 pub async fn remove(admin: Admin, Form(target): Form<Target>) -> Result {
     let Member { id, name, .. } = removable(&admin, &target.id).await?;
     client(&admin)
-        .remove(RemoveMemberRequest { tenant: admin.tenant(), actor: admin.actor(), user: id })
+        .remove(RemoveMemberRequest { tenant: admin.tenant(), actor: admin.actor(), user: id, by_id: true })
         .await?;
     Ok(admin.done(Notice::MemberRemoved(name)))
 }
@@ -81,8 +81,13 @@ pub async fn remove(admin: Admin, Form(target): Form<Target>) -> Result {
 async fn create(admin: &Admin, input: &Input) -> Result<Member> {
     let [name, email, subject] = [&input.name, &input.email, &input.subject].map(String::clone);
     let member = Some(Member { name, email, subject, admin: input.admin, ..Member::default() });
-    let request =
-        PutMemberRequest { tenant: admin.tenant(), actor: admin.actor(), member, create_only: true };
+    let request = PutMemberRequest {
+        tenant: admin.tenant(),
+        actor: admin.actor(),
+        member,
+        create_only: true,
+        idempotency_key: String::new(),
+    };
     Ok(client(admin).put(request).await?.into_inner())
 }
 

@@ -16,7 +16,7 @@ use serde::Deserialize;
 use tabwire_ids::PageId;
 use tabwire_platform::{grpc::Channel, hex_digest, rate::OverLimit};
 use tabwire_proto::{
-    auth::{AdmitGuestRequest, IssueTicketRequest, Member, VerifySignInRequest, auth_client::AuthClient},
+    auth::{AdmitGuestRequest, CreateGuestTokenRequest, IssueTicketRequest, Member, auth_client::AuthClient},
     link::{Reason, Refusal, Role},
     room::Page,
 };
@@ -206,6 +206,7 @@ impl Visit<'_> {
             tenant: self.context.name().into(),
             name: name.into(),
             invite_digest: hex_digest(secret),
+            idempotency_key: String::new(),
             address: self.context.address.to_string(),
         };
         let session = self.auth().admit_guest(request).await.map_err(failed)?.into_inner();
@@ -266,7 +267,11 @@ impl Visit<'_> {
         let mut token = None;
         if seat_view == SeatView::WithToken {
             let secret = cookies::read(self.context, self.headers, cookies::SESSION).unwrap_or_default();
-            let request = VerifySignInRequest { tenant: self.context.name().into(), secret };
+            let request = CreateGuestTokenRequest {
+                tenant: self.context.name().into(),
+                secret,
+                idempotency_key: String::new(),
+            };
             let made = self.auth().create_guest_token(request).await;
             token = Some(made.map(tonic::Response::into_inner).map_err(failed));
         }
