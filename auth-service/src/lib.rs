@@ -9,6 +9,8 @@
 //! 4. `components` holds one of each. `apply`, `browser`, `secret_key`, `maintenance`: work that spans them.
 //! 5. The endpoints: `oauth` for sign-in, `account` for a member's own page, `api` for a tenant's back end, and `grpc`.
 
+mod account;
+mod api;
 mod apply;
 mod browser;
 mod components;
@@ -131,7 +133,9 @@ impl AuthService {
         tokio::spawn(maintenance::catch_up(self.0.clone()));
         tokio::spawn(maintenance::sweep_regularly(self.0.clone()));
         tokio::spawn(oauth.rechecker.clone().run());
-        let http = oauth::routes(oauth, settings, &directory);
+        let http = oauth::routes(oauth, settings, &directory)
+            .merge(account::routes(self.0.clone(), &directory))
+            .merge(api::routes(self.0.clone(), &directory));
         Ok(Serving { grpc, http, directory })
     }
 }

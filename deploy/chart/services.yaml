@@ -18,7 +18,7 @@ auth-service:
   grpc: true
   http:
     port: 8789
-    paths: [/oauth]
+    paths: [/oauth, /account, /api]
     # These are not repeated under /t/<tenant>.
     rootPaths: [/.well-known/oauth-protected-resource, /.well-known/oauth-authorization-server]
   database: true

@@ -38,7 +38,7 @@ pub fn start(folder: &Path, port: u16, replicas: &[Replica]) -> Result<Process> 
 frontend relay
     bind 127.0.0.1:{port}
     use_backend pages if {{ path_reg ^(/t/[^/]+)?/page$ }}
-    use_backend auth if {{ path_reg ^(/t/[^/]+)?/(oauth|[.]well-known)/ }}
+    use_backend auth if {{ path_reg ^(/t/[^/]+)?/(oauth|account|api|[.]well-known)(/|$) }}
     use_backend console if {{ path_reg ^(/t/[^/]+)?/console }}
     default_backend mcp
 
