@@ -2,13 +2,14 @@
 //! It decides no role, knows nothing of queues or WebSockets, and keeps nothing that another replica needs.
 //!
 //! A call goes down through `http`, `mcp`, `tools` and `room_client`, and no layer imports one above it.
-//! On the way, `auth` says who is calling, `limits` whether they may call so much, and `text` words the
-//! result. `pages` serves the two web pages at which a person joins a tab. All of them reach the
-//! shared parts through `services`.
+//! On the way, `json` mends what a client sent, `auth` says who is calling, `limits` whether they may call
+//! so much, and `text` words the result. `pages` serves the two web pages at which a person joins a tab.
+//! All of them reach the shared parts through `services`.
 
 mod auth;
 mod exchange;
 mod http;
+pub mod json;
 mod limits;
 mod mcp;
 mod pages;
@@ -38,9 +39,9 @@ use crate::{
     signals::Signals,
 };
 pub use crate::{
+    http::MAX_BODY_BYTES,
     mcp::resources,
     text::render::{error as tool_error, refused as tool_refusal},
-    tools::integers,
 };
 
 /// Returns each tenant's `/mcp`, `/g/mcp`, `/pair` and `/i`, once the auth service and a room service can be reached.
@@ -55,9 +56,7 @@ pub async fn start(
     let token_guesses = GuessLimit::new(rates.clone(), "address", settings.max_sign_ins_per_address);
     let rooms = Arc::new(RoomClient::connect(room_services).await);
     let signals = Signals::start(presence);
-    if settings.first_class_tools {
-        mcp::notifications::follow_rooms(signals.clone());
-    }
+    mcp::notifications::follow_rooms(signals.clone());
     let services = Arc::new(Services {
         allowed_origins: settings.mcp_allowed_origins.clone(),
         first_class_tools: settings.first_class_tools,

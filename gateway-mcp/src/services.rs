@@ -25,8 +25,26 @@ pub struct Services {
     pub signals: Arc<Signals>,
 }
 
+/// The names under which a caller's own list has pages' tools.
+#[derive(Clone, Copy)]
+pub struct FirstClass {
+    /// `<page id>__<tool>`, by the relay's setting.
+    pub by_page: bool,
+    /// The plain names of their own tabs' tools, by the tenant's setting.
+    pub plain: bool,
+}
+
+impl FirstClass {
+    pub fn is_on(self) -> bool {
+        self.by_page || self.plain
+    }
+}
+
 impl Services {
-    pub fn has_first_class_tools(&self, identity: &Identity) -> bool {
-        self.first_class_tools && identity.is_member()
+    pub fn first_class(&self, identity: &Identity) -> FirstClass {
+        FirstClass {
+            by_page: identity.is_member() && self.first_class_tools,
+            plain: identity.is_member() && identity.context.tenant.view.first_class_tools,
+        }
     }
 }

@@ -27,6 +27,15 @@ const MAX_UNSENT_MESSAGES: usize = 64;
 pub struct SseSender(mpsc::Sender<String>);
 
 impl SseSender {
+    /// For a client that takes no stream.
+    pub fn closed() -> Self {
+        Self(mpsc::channel(1).0)
+    }
+
+    pub fn is_open(&self) -> bool {
+        !self.0.is_closed()
+    }
+
     pub fn notify(&self, method: &str, params: Value) {
         self.send(json!({"jsonrpc": "2.0", "method": method, "params": params}));
     }

@@ -14,6 +14,14 @@ pub enum EndpointKind {
     Agents,
 }
 
+/// Each kind has its own way to a page: a code, an invite or a token.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum CallerKind {
+    Member,
+    Guest,
+    Agent,
+}
+
 /// Only the authenticator makes one, so its token was valid at its tenant's revision.
 pub struct Identity {
     /// The tenant is as it was when the request arrived.
@@ -26,8 +34,16 @@ pub struct Identity {
 }
 
 impl Identity {
+    pub fn kind(&self) -> CallerKind {
+        match self.endpoint {
+            EndpointKind::Agents => CallerKind::Agent,
+            EndpointKind::People if self.user.guest => CallerKind::Guest,
+            EndpointKind::People => CallerKind::Member,
+        }
+    }
+
     pub fn is_member(&self) -> bool {
-        self.endpoint == EndpointKind::People && !self.user.guest
+        self.kind() == CallerKind::Member
     }
 
     pub fn session(&self) -> Option<&Session> {

@@ -9,7 +9,7 @@ mod tokens;
 
 pub use self::{
     authenticator::{AuthError, Authenticator},
-    identity::{EndpointKind, Identity},
+    identity::{CallerKind, EndpointKind, Identity},
     sessions::{SESSION_ID, Session},
     tokens::TokenError,
 };

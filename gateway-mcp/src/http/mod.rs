@@ -1,6 +1,7 @@
 //! `/mcp` and `/g/mcp`. Checks a request's Origin, token and session, in that order, and reads its body.
 //! `messages` then hands it to rmcp.
 
+mod accept;
 mod error;
 mod messages;
 
@@ -27,19 +28,20 @@ use tower::{Layer as _, ServiceExt as _, service_fn};
 use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
 
 use self::{
+    accept::{Accepted, accepted},
     error::HttpError,
     messages::{Dispatcher, Post, stopping},
 };
 use crate::{
     auth::{EndpointKind, Identity, SESSION_ID},
+    json,
     limits::Permit,
     mcp::notifications,
     services::Services,
-    sse,
-    tools::integers,
+    sse::{self, SseSender},
 };
 
-const MAX_BODY_BYTES: usize = 1 << 20;
+pub const MAX_BODY_BYTES: usize = 1 << 20;
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 
 struct Endpoint {
@@ -155,7 +157,7 @@ impl Endpoint {
         permit: Arc<Permit>,
         request: Request,
     ) -> Result<Response, HttpError> {
-        let (head, body) = request.into_parts();
+        let (mut head, body) = request.into_parts();
         if head.method == Method::GET && identity.session().is_some() {
             return Box::pin(self.stream_notifications(identity, &head)).await;
         }
@@ -163,15 +165,24 @@ impl Endpoint {
             let rule = "This endpoint takes POST, and GET with an Mcp-Session-Id.";
             return Err(HttpError::new(StatusCode::METHOD_NOT_ALLOWED, rule));
         }
+        let Some(accepted) = accepted(&head.headers) else {
+            let rule = "Accept must allow application/json, and should allow text/event-stream.";
+            return Err(HttpError::new(StatusCode::NOT_ACCEPTABLE, rule));
+        };
+        // rmcp knows no wildcard.
+        head.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
         let mut body = read_body(body).await?;
-        if let Cow::Owned(marked) = integers::mark(&body) {
-            body = marked.into();
+        if let Cow::Owned(mended) = json::mend_message(&body) {
+            body = mended.into();
         }
         self.announce_agent(&identity, &body).await;
         let dispatch = async move |sse| {
             self.dispatcher.dispatch(Post { head, identity, permit, sse }, body).await.into_response()
         };
-        Ok(sse::respond_or_stream(|sse| dispatch(sse).boxed()).await)
+        Ok(match accepted {
+            Accepted::JsonOrEvents => sse::respond_or_stream(|sse| dispatch(sse).boxed()).await,
+            Accepted::JsonOnly => dispatch(SseSender::closed()).boxed().await,
+        })
     }
 
     async fn stream_notifications(

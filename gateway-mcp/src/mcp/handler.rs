@@ -6,20 +6,21 @@ use futures::StreamExt as _;
 use rmcp::{
     ErrorData, ServerHandler,
     model::{
-        CacheScope, CallToolRequestParams, CallToolResponse, InitializeRequestParams, InitializeResult,
-        ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, PaginatedRequestParams,
-        ProtocolVersion, ReadResourceRequestParams, ReadResourceResponse, ServerConfig,
-        SubscribeRequestParams, SubscriptionFilter, UnsubscribeRequestParams,
+        CacheScope, CallToolRequestParams, CallToolResponse, DiscoverResult, InitializeRequestParams,
+        InitializeResult, ListResourceTemplatesResult, ListResourcesResult, ListToolsResult,
+        PaginatedRequestParams, ProtocolVersion, ReadResourceRequestParams, ReadResourceResponse,
+        ServerConfig, SubscribeRequestParams, SubscriptionFilter, UnsubscribeRequestParams,
     },
     service::SubscriptionContext,
 };
+use tabwire_proto::auth::TenantView;
 
 use super::{
     notifications::{self, LastList, Notification, Subscriptions},
     resources,
 };
 use crate::{
-    auth::Session,
+    auth::{Identity, Session},
     exchange::{Context, Exchange},
     limits::{Charge, QuotaKind},
     services::Services,
@@ -38,14 +39,20 @@ impl Handler {
     /// Counts a request that will reach a room.
     fn charge<'a>(&'a self, exchange: &'a Exchange, kind: QuotaKind) -> Result<Charge<'a>, ErrorData> {
         let identity = &exchange.identity;
-        self.services.quotas.charge(&identity.context.tenant, &identity.user, kind).map_err(resources::error)
+        let charge = self.services.quotas.charge(&identity.context.tenant, &identity.user, kind);
+        charge.map_err(resources::error(identity.kind()))
+    }
+
+    fn info_for(&self, identity: &Identity) -> ServerConfig {
+        tools::server_info(&identity.context.tenant.view, self.services.first_class(identity).is_on())
     }
 }
 
 // rmcp moves one future for each request, as large as the largest here. So whatever is large is boxed.
 impl ServerHandler for Handler {
+    /// All that any tenant may have. rmcp checks requests against it, and a client is told `info_for`.
     fn get_info(&self) -> ServerConfig {
-        tools::server_info(self.services.first_class_tools)
+        tools::server_info(&TenantView::default(), true)
     }
 
     fn supported_protocol_versions(&self) -> Cow<'static, [ProtocolVersion]> {
@@ -58,7 +65,8 @@ impl ServerHandler for Handler {
         context: Context,
     ) -> Result<InitializeResult, ErrorData> {
         let exchange = Exchange::of(&context)?;
-        let result = self.negotiate_initialize(&request)?;
+        let mut result = self.info_for(&exchange.identity);
+        result.protocol_version = self.negotiate_initialize(&request)?.protocol_version;
         let elicits_forms = confirm::has_forms(&request.capabilities)
             && result.protocol_version != ProtocolVersion::V_2025_03_26;
         let session = Session::new(request.client_info, result.protocol_version.to_string(), elicits_forms);
@@ -68,18 +76,28 @@ impl ServerHandler for Handler {
         Ok(result)
     }
 
+    async fn discover(&self, context: Context) -> Result<DiscoverResult, ErrorData> {
+        let info = self.info_for(&Exchange::of(&context)?.identity);
+        Ok(DiscoverResult::from_server_info(tools::REVISIONS.into(), info))
+    }
+
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
         context: Context,
     ) -> Result<ListToolsResult, ErrorData> {
         let exchange = Exchange::of(&context)?;
-        let mut tools: Vec<_> = tools::fixed_for(exchange.identity.endpoint).cloned().collect();
-        if self.services.has_first_class_tools(&exchange.identity) {
+        let mut tools = tools::listed_for(&exchange.identity);
+        let names = self.services.first_class(&exchange.identity);
+        if names.is_on() {
             let caller = exchange.caller(&context);
             // Some clients list only once, so over a limit the fixed tools still come.
             let first_class = match self.charge(exchange, QuotaKind::Calls) {
-                Ok(_) => Box::pin(first_class::list(&self.services.rooms, &caller, LIST_TIMEOUT)).await.tools,
+                Ok(_) => {
+                    Box::pin(first_class::list(&self.services.rooms, &caller, names, LIST_TIMEOUT))
+                        .await
+                        .tools
+                }
                 Err(_) => Vec::new(),
             };
             LastList::of(&self.services.signals, &exchange.identity, &caller).record(&first_class);
@@ -104,7 +122,7 @@ impl ServerHandler for Handler {
         let exchange = Exchange::of(&context)?;
         self.charge(exchange, QuotaKind::Calls)?;
         let pages = Box::pin(self.services.rooms.list_pages(&exchange.caller(&context))).await;
-        Ok(resources::list(&pages.map_err(resources::error)?))
+        Ok(resources::list(&pages.map_err(resources::error(exchange.identity.kind()))?))
     }
 
     async fn list_resource_templates(
@@ -125,7 +143,7 @@ impl ServerHandler for Handler {
             let exchange = Exchange::of(&context)?;
             let charge = self.charge(exchange, QuotaKind::StateReads)?;
             let view = self.services.rooms.page(&exchange.caller(&context), &page_id).read_state().await;
-            let view = charge.refund_if_refused(view).map_err(resources::error)?;
+            let view = charge.refund_if_refused(view).map_err(resources::error(exchange.identity.kind()))?;
             Ok(resources::state(&page_id, &view).into())
         };
         Box::pin(read).await.map_err(|error| resources::with_uri(&request.uri, error))
@@ -138,7 +156,8 @@ impl ServerHandler for Handler {
         let caller = exchange.caller(&context);
         let subscribe = async {
             let subscriptions = Subscriptions::of(&self.services.signals, &exchange.identity)?;
-            self.services.rooms.page(&caller, &page_id).check_seat().await.map_err(resources::error)?;
+            let seat = self.services.rooms.page(&caller, &page_id).check_seat().await;
+            seat.map_err(resources::error(exchange.identity.kind()))?;
             subscriptions.add(&page_id).await
         };
         charge.refund_if_refused(Box::pin(subscribe).await)

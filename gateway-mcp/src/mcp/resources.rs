@@ -14,8 +14,11 @@ use tabwire_proto::{
     room::{Page, PageState, StateView},
 };
 
-use crate::text::{render, wording};
 pub use crate::tools::arguments::is_page_id;
+use crate::{
+    auth::CallerKind,
+    text::{pages, render, wording},
+};
 
 /// For one session, or one `subscriptions/listen`.
 pub const MAX_SUBSCRIPTIONS: usize = 32;
@@ -48,7 +51,7 @@ pub fn accepted(requested: &SubscriptionFilter) -> SubscriptionFilter {
 }
 
 /// Without the pages' titles, since a list cannot carry a label.
-pub fn list(pages: &[Page]) -> ListResourcesResult {
+pub fn list(listed: &[Page]) -> ListResourcesResult {
     let describe = |page: &Page| {
         Resource::new(uri(&page.id), format!("{}_state", page.id))
             .with_title(format!("State of the tab at {}", page.origin))
@@ -56,7 +59,11 @@ pub fn list(pages: &[Page]) -> ListResourcesResult {
             .with_mime_type(MIME_TYPE)
     };
     ListResourcesResult::with_all_items(
-        pages.iter().filter(|page| page.state() != PageState::Gone).map(describe).collect(),
+        listed
+            .iter()
+            .filter(|page| pages::is_allowed(page) && page.state() != PageState::Gone)
+            .map(describe)
+            .collect(),
     )
 }
 
@@ -76,11 +83,13 @@ pub fn state(page_id: &PageId, view: &StateView) -> ReadResourceResult {
 }
 
 /// Outside a tool call, a refusal is a JSON-RPC error with the same text.
-pub fn error(refusal: Refusal) -> ErrorData {
-    let text = wording::refusal(&refusal, "");
-    match refusal.reason() {
-        Reason::NotAttached | Reason::PageGone => ErrorData::resource_not_found(text, None),
-        _ => ErrorData::internal_error(text, None),
+pub(crate) fn error(caller: CallerKind) -> impl Fn(Refusal) -> ErrorData {
+    move |refusal| {
+        let text = wording::refusal(&refusal, "", caller);
+        match refusal.reason() {
+            Reason::NotAttached | Reason::PageGone => ErrorData::resource_not_found(text, None),
+            _ => ErrorData::internal_error(text, None),
+        }
     }
 }
 

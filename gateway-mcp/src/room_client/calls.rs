@@ -8,8 +8,8 @@ use tabwire_platform::grpc::Substream;
 use tabwire_proto::{
     link::{Reason, answer::Outcome},
     room::{
-        CallCommand, CallReply, CallRequest, CancelRequest, Progress, Question, Reverified, call_command,
-        call_reply,
+        CallCommand, CallReply, CallRequest, CancelRequest, PageChange, Progress, Question, Reverified,
+        call_command, call_reply,
     },
 };
 use tabwire_rules::DEFAULT_TIMEOUT_MS;
@@ -41,13 +41,25 @@ pub enum Reply {
     Question(Question),
 }
 
-/// Returns the reply, and the page's origin if the caller may know it.
+pub struct Response {
+    pub reply: Reply,
+    /// Empty unless the caller may know it.
+    pub origin: String,
+    pub change: Option<PageChange>,
+}
+
+impl Response {
+    pub fn is_refused(&self, reason: Reason) -> bool {
+        matches!(&self.reply, Reply::Outcome(Outcome::Refusal(refusal)) if refusal.reason() == reason)
+    }
+}
+
 pub async fn call(
     rooms: &RoomClient,
     request: &mut CallRequest,
     cancelled: &CancellationToken,
     hooks: &impl CallHooks,
-) -> (Reply, String) {
+) -> Response {
     let started = Instant::now();
     let page = PageId::parse(&request.page_id).map(|page_id| PageKey::new(tenant_of(request), page_id));
     let mut search = rooms.replicas.search(page);
@@ -62,7 +74,7 @@ pub async fn call(
             search.missed(None);
             continue;
         }
-        let CallReply { kind, origin, .. } =
+        let CallReply { kind, origin, change, .. } =
             await_reply(&mut substream, request, cancelled, hooks).await.unwrap_or_default();
         let reply = match kind {
             Some(call_reply::Kind::Answer(answer)) => {
@@ -82,9 +94,9 @@ pub async fn call(
             }
         };
         search.found(&peer_stream);
-        return (reply, origin);
+        return Response { reply, origin, change };
     }
-    let reason = if request.repeat {
+    let reason = if request.repeat && !request.read_only {
         Reason::ResultLost
     } else if cancelled.is_cancelled() {
         Reason::Cancelled
@@ -92,7 +104,7 @@ pub async fn call(
         Reason::RelayUnavailable
     };
     audit_refusal(rooms, request, reason);
-    (Reply::Outcome(Outcome::Refusal(reason.into())), String::new())
+    Response { reply: Reply::Outcome(Outcome::Refusal(reason.into())), origin: String::new(), change: None }
 }
 
 /// Any replica takes a refused call, and puts it in the audit log.

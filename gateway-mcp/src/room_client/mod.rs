@@ -8,7 +8,7 @@ mod wait;
 mod watches;
 
 pub use self::{
-    calls::{CallHooks, Reply, audit_refusal, call},
+    calls::{CallHooks, Reply, Response, audit_refusal, call},
     client::{Invite, RoomClient},
     wait::{WaitEnd, wait_for_state},
     watches::{Watch, Watches},

@@ -7,7 +7,7 @@ use tabwire_platform::hex_digest;
 use tabwire_proto::{
     link::{Reason, Refusal},
     room::{
-        Caller, Page, PageRequest, PairRequest, ProposalReply, ProposalRequest, ProposalView,
+        Caller, DetachReply, Page, PageRequest, PairRequest, ProposalReply, ProposalRequest, ProposalView,
         ReadStateRequest, StateView, ToolListing, list_tools_reply, pair_reply, proposal_reply,
         read_state_reply,
     },
@@ -37,6 +37,15 @@ impl PageClient<'_> {
     /// What has become of an earlier request for a seat.
     pub async fn poll_seat(self, wait: Duration) -> Result<Page, Refusal> {
         self.pair(PairRequest { inquire: true, ..PairRequest::default() }, wait).await
+    }
+
+    /// Takes the caller's request for a seat off the tab, if it still waits there.
+    pub async fn withdraw_request(self) -> Result<(), Refusal> {
+        let request = &PageRequest { caller: self.caller(), page_id: self.page_id.into(), idle: true };
+        let reply = self
+            .replicas
+            .unary(self.key(), |mut rooms, _| async move { rooms.withdraw_request(request.clone()).await });
+        reply.await.map(drop)
     }
 
     async fn pair(self, request: PairRequest, wait: Duration) -> Result<Page, Refusal> {
@@ -70,12 +79,13 @@ impl PageClient<'_> {
         }
     }
 
-    pub async fn detach(self) -> Result<(), Refusal> {
+    pub async fn detach(self) -> Result<DetachReply, Refusal> {
         let request = &PageRequest { caller: self.caller(), page_id: self.page_id.into(), idle: false };
         let reply = self
             .replicas
             .unary(self.key(), |mut rooms, _| async move { rooms.detach(request.clone()).await });
-        reply.await?.refusal.map_or(Ok(()), Err)
+        let mut reply = reply.await?;
+        reply.refusal.take().map_or(Ok(reply), Err)
     }
 
     pub async fn read_state(self) -> Result<StateView, Refusal> {

@@ -18,11 +18,6 @@ const DIGEST_BYTES: usize = 16;
 const MAX_WAIT_MS: u32 = 40_000;
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Nothing {}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
 pub struct Pair {
     code: Option<String>,
     invite: Option<String>,
@@ -36,16 +31,16 @@ pub enum Pairing {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
 pub struct ListTools {
-    pub page: IdArgument,
+    pub page: Option<IdArgument>,
     pub query: Option<String>,
+    pub cursor: Option<String>,
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[serde(rename_all = "camelCase")]
 pub struct Call {
-    pub page: IdArgument,
+    pub page: Option<IdArgument>,
     pub tool: String,
     pub arguments: Option<JsonObject>,
     #[serde(default, deserialize_with = "key")]
@@ -53,31 +48,29 @@ pub struct Call {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
 pub struct Page {
-    pub page: IdArgument,
+    pub page: Option<IdArgument>,
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[serde(rename_all = "camelCase")]
 pub struct Wait {
-    pub page: IdArgument,
+    pub page: Option<IdArgument>,
     pub after: u64,
     #[serde(default)]
     pub timeout_ms: WaitMs<25_000>,
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
 pub struct Proposal {
-    pub page: IdArgument,
+    pub page: Option<IdArgument>,
     pub proposal: IdArgument,
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[serde(rename_all = "camelCase")]
 pub struct GetProposal {
-    pub page: IdArgument,
+    pub page: Option<IdArgument>,
     pub proposal: IdArgument,
     #[serde(default)]
     pub wait_ms: WaitMs<0>,
@@ -126,10 +119,6 @@ impl IdArgument {
     pub fn proposal_id(&self) -> Option<ProposalId> {
         ProposalId::parse(&self.0)
     }
-
-    pub fn into_string(self) -> String {
-        self.0
-    }
 }
 
 pub fn is_page_id(text: &str) -> bool {
@@ -138,12 +127,15 @@ pub fn is_page_id(text: &str) -> bool {
 
 pub fn read<T: DeserializeOwned>(arguments: JsonObject) -> Result<T, Refusal> {
     serde_path_to_error::deserialize(Value::Object(arguments)).map_err(|error| {
-        let mut field = error.path().to_string();
-        let mut problem = error.into_inner().to_string();
-        cut(&mut field, 100);
-        cut(&mut problem, 300);
-        Refusal { field: field.trim_matches('.').into(), problem, ..Reason::MalformedRequest.into() }
+        malformed(error.path().to_string().trim_matches('.'), &error.into_inner().to_string())
     })
+}
+
+pub fn malformed(field: &str, problem: &str) -> Refusal {
+    let (mut field, mut problem) = (field.to_owned(), problem.to_owned());
+    cut(&mut field, 100);
+    cut(&mut problem, 300);
+    Refusal { field, problem, ..Reason::MalformedRequest.into() }
 }
 
 impl Pair {
@@ -162,11 +154,15 @@ impl Pair {
             },
             _ => "give either this or `code`, not both",
         };
-        Err(Refusal { field: "invite".into(), problem: problem.into(), ..Reason::MalformedRequest.into() })
+        Err(malformed("invite", problem))
     }
 }
 
 impl Call {
+    pub fn has_key(&self) -> bool {
+        self.idempotency_key.is_some()
+    }
+
     /// The order of an object's members does not make it another request.
     pub fn idempotency(&self, user_id: &str) -> Option<Idempotency> {
         let key = self.idempotency_key.as_deref()?;

@@ -5,13 +5,13 @@ use std::{sync::LazyLock, time::Duration};
 use regex::{Captures, Regex};
 use rmcp::model::{CallToolRequestParams, ClientCapabilities, InputRequiredResult};
 use serde_json::{Value, json};
-use tabwire_platform::random;
+use tabwire_platform::{clock::now_ms, random};
 use tabwire_proto::{
     link::{Reason, Refusal},
     room::{CallRequest, Question},
 };
 use tabwire_rules::cut;
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use super::invocation::Invocation;
 use crate::{
@@ -24,30 +24,60 @@ const METHOD: &str = "elicitation/create";
 /// Names both the request for input and its one field.
 const FIELD: &str = "confirm";
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(120);
+/// No person reads a question and answers it in less.
+const MIN_HUMAN_TIME: Duration = Duration::from_secs(1);
 const MAX_SHOWN_CHARS: usize = 2_000;
 const MAX_ID_CHARS: usize = 100;
 
 static INVISIBLE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]").expect("a valid pattern"));
 
-/// The user's answer to a question, as their client tells it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Answer {
+    Yes,
+    No,
+    /// The client declined by itself, as one does that runs without a person.
+    Unattended,
+}
+
+impl Answer {
+    /// `result` is the client's, or null if it had none. A form that was filled in is always a person's answer.
+    fn of(result: &Value, took: Duration) -> Self {
+        match result["action"] == "accept" {
+            true if result["content"][FIELD] == true => Self::Yes,
+            false if took < MIN_HUMAN_TIME => Self::Unattended,
+            _ => Self::No,
+        }
+    }
+}
+
+/// The answer to a question, as the user's client tells it.
 pub struct Confirmation {
     question_id: String,
-    pub is_given: bool,
+    answer: Answer,
 }
 
 impl Confirmation {
-    /// In 2026-07-28 the client sends its request again, with the answer.
+    /// In 2026-07-28 the client sends its request again, with the answer and the state: when it was asked, and
+    /// the question's id. A forged time gains only the page's prompt, which a client without forms gets anyway.
     pub fn of_retry(request: &CallToolRequestParams) -> Option<Self> {
-        let answer = request.input_responses.as_ref().and_then(|answers| answers.get(FIELD));
-        let mut question_id = request.request_state.clone().or(answer.map(|_| String::new()))?;
+        let result = request.input_responses.as_ref().and_then(|answers| answers.get(FIELD));
+        let state = request.request_state.as_deref().or(result.map(|_| ""))?;
+        let (asked_at_ms, question_id) = state.split_once('.').unwrap_or(("", state));
+        let took = Duration::from_millis(now_ms().abs_diff(asked_at_ms.parse().unwrap_or(0)));
+        let mut question_id = question_id.to_owned();
         cut(&mut question_id, MAX_ID_CHARS);
-        Some(Self { question_id, is_given: answer.is_some_and(is_yes) })
+        Some(Self { question_id, answer: Answer::of(result.unwrap_or(&Value::Null), took) })
     }
 
+    /// If no person saw the question, the page's own prompt takes its place.
     pub fn attach_to(self, call: &mut CallRequest) {
-        call.question_id = Some(self.question_id);
-        call.confirmed = self.is_given;
+        if self.answer == Answer::Unattended {
+            call.can_confirm = false;
+        } else {
+            call.question_id = Some(self.question_id);
+            call.confirmed = self.answer == Answer::Yes;
+        }
     }
 }
 
@@ -62,10 +92,11 @@ pub fn input_required(
     call: &CallRequest,
 ) -> Result<InputRequiredResult, Refusal> {
     let requests = serde_json::from_value(json!({FIELD: {"method": METHOD, "params": form(origin, call)}}));
-    Ok(InputRequiredResult::new(Some(requests.map_err(|_| Reason::NotConfirmed)?), Some(question.id)))
+    let state = format!("{}.{}", now_ms(), question.id);
+    Ok(InputRequiredResult::new(Some(requests.map_err(|_| Reason::NotConfirmed)?), Some(state)))
 }
 
-/// Asks on the call's own stream, as the 2025 revisions do. Anything but a yes in time is a no.
+/// Asks on the call's own stream, as the 2025 revisions do. No answer in time is a no.
 pub async fn elicit(
     invocation: &Invocation<'_>,
     question: Question,
@@ -77,6 +108,7 @@ pub async fn elicit(
     let key = answer_key(exchange.identity.session_id().unwrap_or_default(), &id);
     let mut answers = services.signals.listen(key);
     exchange.sse.request(&id, METHOD, form(origin, call));
+    let asked_at = Instant::now();
     let answer = tokio::select! {
         answer = answers.next() => Some(answer),
         () = exchange.cancelled.cancelled() => None,
@@ -86,7 +118,9 @@ pub async fn elicit(
     if answer.is_none() {
         exchange.sse.notify("notifications/cancelled", json!({"requestId": id}));
     }
-    Confirmation { question_id: question.id, is_given: answer.is_some_and(|answer| answer == "true") }
+    let judge =
+        |result: String| Answer::of(&serde_json::from_str(&result).unwrap_or_default(), asked_at.elapsed());
+    Confirmation { question_id: question.id, answer: answer.map_or(Answer::No, judge) }
 }
 
 /// Passes a client's answer to the replica that asked. False if `message` is not an answer.
@@ -97,7 +131,11 @@ pub async fn forward_answer(signals: &Signals, identity: &Identity, message: &Va
         && let Some(session_id) = identity.session_id()
         && let Some(id) = message["id"].as_str()
     {
-        signals.send(&answer_key(session_id, id), &is_yes(&message["result"]).to_string()).await;
+        // Only what counts, since every replica receives it.
+        let result = &message["result"];
+        let action = if result["action"] == "accept" { "accept" } else { "decline" };
+        let result = json!({"action": action, "content": {FIELD: result["content"][FIELD] == true}});
+        signals.send(&answer_key(session_id, id), &result.to_string()).await;
         return true;
     }
     false
@@ -106,10 +144,6 @@ pub async fn forward_answer(signals: &Signals, identity: &Identity, message: &Va
 /// A session opens only for its own user, so nobody else can answer.
 fn answer_key(session_id: &[u8], id: &str) -> SignalKey {
     SignalKey::new([b"answer", session_id, id.as_bytes()])
-}
-
-fn is_yes(answer: &Value) -> bool {
-    answer["action"] == "accept" && answer["content"][FIELD] == true
 }
 
 fn form(origin: &str, call: &CallRequest) -> Value {
@@ -138,11 +172,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_an_accepted_true_is_a_yes() {
-        let answer = |action, value| is_yes(&json!({"action": action, "content": {"confirm": value}}));
-        assert!(answer("accept", json!(true)));
-        assert!(!answer("decline", json!(true)) && !is_yes(&json!({"action": "accept"})));
-        assert!([json!(false), json!("true"), json!(1)].into_iter().all(|value| !answer("accept", value)));
+    fn only_an_accepted_true_is_a_yes_and_only_an_instant_refusal_is_unattended() {
+        let answers = |action, value| {
+            let result = json!({"action": action, "content": {"confirm": value}});
+            [Duration::ZERO, MIN_HUMAN_TIME].map(|took| Answer::of(&result, took))
+        };
+        assert_eq!(answers("accept", json!(true)), [Answer::Yes; 2]);
+        for value in [json!(false), json!("true"), json!(1), json!(null)] {
+            assert_eq!(answers("accept", value), [Answer::No; 2]);
+        }
+        for action in ["decline", "cancel"] {
+            assert_eq!(answers(action, json!(true)), [Answer::Unattended, Answer::No]);
+        }
     }
 
     #[test]

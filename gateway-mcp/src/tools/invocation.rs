@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 
+use parking_lot::Mutex;
 use tabwire_proto::{
     link::{Reason, Refusal},
     room::{Caller, Progress},
@@ -24,6 +25,7 @@ pub struct Invocation<'a> {
     pub progress: ProgressReporter<'a>,
     /// The request is of revision 2026-07-28.
     pub is_sessionless: bool,
+    notes: Mutex<Vec<String>>,
 }
 
 impl<'a> Invocation<'a> {
@@ -35,7 +37,17 @@ impl<'a> Invocation<'a> {
             caller: exchange.caller(context),
             progress: ProgressReporter::new(context.meta.get_progress_token(), &exchange.sse),
             is_sessionless: context.protocol_version().is_some_and(|revision| !revision.has_initialize()),
+            notes: Mutex::default(),
         }
+    }
+
+    /// Adds a block of text after the result, whatever that turns out to be.
+    pub fn note(&self, note: String) {
+        self.notes.lock().push(note);
+    }
+
+    pub fn take_notes(&self) -> Vec<String> {
+        std::mem::take(&mut self.notes.lock())
     }
 
     pub fn hung_up(&self) -> &CancellationToken {
@@ -61,21 +73,31 @@ impl CallHooks for Invocation<'_> {
     }
 }
 
-/// A refusal, and the origin of the page if the refusal may quote it.
-pub struct Failure {
-    pub refusal: Refusal,
-    pub origin: String,
+pub enum Failure {
+    /// `origin` is the page's, if the refusal may quote it.
+    Refused { refusal: Refusal, origin: String },
+    /// A refusal that the gateway has more to say about. `text` stands in place of the usual advice.
+    Explained { reason: Reason, text: String },
+}
+
+impl Failure {
+    pub fn reason(&self) -> Reason {
+        match self {
+            Self::Refused { refusal, .. } => refusal.reason(),
+            Self::Explained { reason, .. } => *reason,
+        }
+    }
 }
 
 impl From<Refusal> for Failure {
     fn from(refusal: Refusal) -> Self {
-        Self { refusal, origin: String::new() }
+        Self::Refused { refusal, origin: String::new() }
     }
 }
 
-pub async fn until_cancelled<T>(
+pub async fn until_cancelled<T, E: From<Refusal>>(
     token: &CancellationToken,
-    work: impl Future<Output = Result<T, Refusal>>,
-) -> Result<T, Refusal> {
-    token.run_until_cancelled(work).await.unwrap_or(Err(Reason::Cancelled.into()))
+    work: impl Future<Output = Result<T, E>>,
+) -> Result<T, E> {
+    token.run_until_cancelled(work).await.unwrap_or_else(|| Err(Refusal::from(Reason::Cancelled).into()))
 }

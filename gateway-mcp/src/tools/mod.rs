@@ -4,12 +4,16 @@ pub(crate) mod arguments;
 mod catalog;
 pub(crate) mod confirm;
 pub(crate) mod first_class;
-pub mod integers;
 mod invocation;
+mod lenient;
+mod listings;
 mod page_call;
+mod pairing;
 mod progress;
 mod relay_tools;
 mod runner;
+mod strays;
+mod target;
 
 pub use self::catalog::{FIXED, REVISIONS, server_info};
-pub(crate) use self::{catalog::fixed_for, runner::call};
+pub(crate) use self::{catalog::listed_for, runner::call};

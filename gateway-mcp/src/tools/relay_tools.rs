@@ -1,54 +1,45 @@
-//! The tools that the relay answers itself: all but `call_page_tool`.
+//! The tools that the relay answers itself: all but those that call a page's tool.
 
-use std::time::Duration;
-
+use futures::future::join_all;
 use rmcp::model::{CallToolResult, JsonObject};
-use tabwire_proto::{
-    link::{Reason, Refusal},
-    room::{Caller, Page},
-};
-use tokio::time::Instant;
+use tabwire_ids::PageId;
+use tabwire_proto::{link::Reason, room::DetachReply};
 
 use super::{
-    arguments::{self, Pairing},
-    invocation::{Invocation, until_cancelled},
+    arguments,
+    invocation::{Failure, Invocation, until_cancelled},
+    lenient, listings,
+    pairing::{self, with_seat},
+    target,
 };
 use crate::{
-    room_client::{RoomClient, WaitEnd, wait_for_state},
-    text::{render, wording},
+    room_client::{WaitEnd, wait_for_state},
+    text::{notes, render, wording},
 };
-
-/// How long a call waits for the operator to grant a seat. Clients give up after 60 s of silence.
-pub const PAIR_TIMEOUT: Duration = Duration::from_secs(50);
 
 /// A wait ends when its client hangs up, in any revision, so that it frees its slot in the room.
 pub async fn run(
     invocation: &Invocation<'_>,
     name: &str,
     given: JsonObject,
-) -> Result<CallToolResult, Refusal> {
+) -> Result<CallToolResult, Failure> {
     let rooms = &invocation.services.rooms;
     let caller = &invocation.caller;
+    let kind = invocation.exchange.identity.kind();
+    let given = lenient::tidy(name, given)?.declared;
     invocation.progress.set(wording::WAITING);
     match name {
         "pair_page" => {
-            invocation.progress.set(wording::AWAITING_OPERATOR);
-            let pairing = arguments::read::<arguments::Pair>(given)?.pairing()?;
-            Ok(render::paired(&pair(rooms, caller, pairing).await?))
+            let page =
+                pairing::pair(invocation, arguments::read::<arguments::Pair>(given)?.pairing()?).await?;
+            Ok(listings::paired(invocation, page).await)
         }
-        "list_page_tools" => {
-            let arguments::ListTools { page, query } = arguments::read(given)?;
-            let listing = rooms.page(caller, &page.page_id()?).list_tools().await?;
-            Ok(render::tools(listing, &query.unwrap_or_default()))
-        }
-        "detach_page" => {
-            let page_id = arguments::read::<arguments::Page>(given)?.page.page_id()?;
-            rooms.page(caller, &page_id).detach().await?;
-            Ok(render::detached(&page_id))
-        }
+        "list_page_tools" => listings::list_page_tools(invocation, arguments::read(given)?).await,
+        "detach_page" => detach(invocation, arguments::read(given)?).await,
         "get_page_state" => {
-            let page_id = arguments::read::<arguments::Page>(given)?.page.page_id()?;
-            let view = rooms.page(caller, &page_id).read_state().await?;
+            let page_id =
+                target::for_read(invocation, arguments::read::<arguments::Page>(given)?.page).await?;
+            let view = with_seat(invocation, &page_id, || rooms.page(caller, &page_id).read_state()).await?;
             Ok(render::success(render::state(&page_id, &view, None)))
         }
         "wait_for_page_state" => {
@@ -58,54 +49,50 @@ pub async fn run(
         }
         "get_proposal" => {
             let arguments::GetProposal { page, proposal, wait_ms } = arguments::read(given)?;
-            let page_id = page.page_id()?;
             let id = proposal.proposal_id();
+            let page_id = target::for_proposal(invocation, page, id.as_ref()).await?;
             let waiting = rooms.page(caller, &page_id).get_proposal(id.as_ref(), wait_ms.duration());
-            until_cancelled(invocation.hung_up(), waiting).await.map(render::proposal)
+            Ok(render::proposal(until_cancelled(invocation.hung_up(), waiting).await?, kind))
         }
         "withdraw_proposal" => {
             let arguments::Proposal { page, proposal } = arguments::read(given)?;
             let id = proposal.proposal_id();
-            rooms.page(caller, &page.page_id()?).withdraw_proposal(id.as_ref()).await.map(render::proposal)
+            let page_id = target::for_proposal(invocation, page, id.as_ref()).await?;
+            Ok(render::proposal(rooms.page(caller, &page_id).withdraw_proposal(id.as_ref()).await?, kind))
         }
         // Only `list_pages` is left.
-        _ => {
-            let arguments::Nothing {} = arguments::read(given)?;
-            Ok(render::pages(&rooms.list_pages(caller).await?))
-        }
+        _ => listings::list_pages(invocation).await,
     }
 }
 
-async fn pair(rooms: &RoomClient, caller: &Caller, pairing: Pairing) -> Result<Page, Refusal> {
-    let started = Instant::now();
-    let time_left = || PAIR_TIMEOUT.saturating_sub(started.elapsed());
-    match pairing {
-        Pairing::Code(code) => {
-            let page_id = rooms.find_code(caller, &code).await?;
-            rooms.page(caller, &page_id).redeem_code(&code, time_left()).await
-        }
-        Pairing::Invite(secret) => {
-            let invite = rooms.find_invite(&caller.tenant, &secret).await?.ok_or(Reason::InviteInvalid)?;
-            if invite.agent.is_some() {
-                return Err(Reason::InviteInvalid.into());
-            }
-            // A link for several people is redeemed in a browser, where each gets an identity of their own.
-            if !invite.is_one_use {
-                return Err(Reason::InviteNeedsABrowser.into());
-            }
-            rooms.page(caller, &invite.page_id).redeem_invite(&secret, time_left()).await
+/// Ending a remembered grant also leaves the other tabs on which it gave a seat.
+async fn detach(invocation: &Invocation<'_>, given: arguments::Page) -> Result<CallToolResult, Failure> {
+    let Invocation { services, caller, .. } = invocation;
+    let page_id = target::for_detach(invocation, given.page).await?;
+    let DetachReply { other_page_ids, was_remembered, .. } =
+        services.rooms.page(caller, &page_id).detach().await?;
+    let others: Vec<_> = other_page_ids.iter().filter_map(|id| PageId::parse(id)).collect();
+    let outcomes = join_all(others.iter().map(|other| services.rooms.page(caller, other).detach())).await;
+    if was_remembered {
+        invocation.note(notes::forgotten());
+    }
+    for (other, outcome) in others.iter().zip(outcomes) {
+        if outcome.is_err_and(|refusal| refusal.reason() == Reason::RelayUnavailable) {
+            invocation.note(notes::still_attached(other));
         }
     }
+    Ok(render::detached(&page_id))
 }
 
 async fn wait(
-    Invocation { services, caller, exchange, .. }: &Invocation<'_>,
+    invocation: &Invocation<'_>,
     arguments::Wait { page, after, timeout_ms }: arguments::Wait,
-) -> Result<String, Refusal> {
-    let page_id = page.page_id()?;
+) -> Result<String, Failure> {
+    let Invocation { services, caller, exchange, .. } = invocation;
+    let page_id = target::for_read(invocation, page).await?;
     let timeout = timeout_ms.duration();
-    let end = wait_for_state(&services.watches, caller, &page_id, after, timeout, &exchange.stopping).await?;
-    Ok(match end {
+    let wait = || wait_for_state(&services.watches, caller, &page_id, after, timeout, &exchange.stopping);
+    Ok(match with_seat(invocation, &page_id, wait).await? {
         WaitEnd::Read(view) => render::state(&page_id, &view, Some(view.version != after)),
         WaitEnd::Changed(change) => {
             change.rendered.get_or_init(|| render::state(&page_id, &change.view, Some(true))).clone()

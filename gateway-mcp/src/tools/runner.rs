@@ -7,27 +7,27 @@ use rmcp::{
     model::{CallToolRequestParams, CallToolResponse, CallToolResult, JsonObject},
 };
 use tabwire_platform::trace::Span;
-use tabwire_proto::{link::Reason, room::PageState};
+use tabwire_proto::link::Reason;
 use tabwire_rules::error_code;
 use tokio::time::{Instant, timeout};
 
 use super::{
-    catalog,
+    catalog::{self, CALL_PAGE_TOOL, READ_PAGE_TOOL},
     confirm::Confirmation,
     first_class,
     invocation::{Failure, Invocation, until_cancelled},
-    page_call,
-    relay_tools::{self, PAIR_TIMEOUT},
+    page_call::{self, Route},
+    pairing::PAIR_TIMEOUT,
+    relay_tools,
 };
 use crate::{
     auth::EndpointKind,
     exchange::{Context, Exchange, cancellation_key},
     limits::QuotaKind,
     services::Services,
-    text::{render, wording},
+    text::{pages, render, wording},
 };
 
-const CALL_PAGE_TOOL: &str = "call_page_tool";
 /// An error is not kept waiting for the list of pages that would improve it.
 const HINT_TIMEOUT: Duration = Duration::from_secs(1);
 
@@ -40,7 +40,8 @@ pub async fn call(
     let started = Instant::now();
     let invocation = Invocation::new(services, Exchange::of(context)?, context);
     let identity = &invocation.exchange.identity;
-    let (name, given) = resolve(&invocation, &request.name, request.arguments.take().unwrap_or_default())?;
+    let Resolved { name, route, given } =
+        resolve(&invocation, &request.name, request.arguments.take().unwrap_or_default())?;
     let cancellation = listen_for_cancellation(&invocation);
     let mut span = Span::entry("tools/call", context.meta.get_traceparent().unwrap_or(&identity.traceparent));
 
@@ -51,12 +52,12 @@ pub async fn call(
     let result = match services.quotas.charge(&identity.context.tenant, &identity.user, quota) {
         Ok(charge) => charge.refund_if_refused(tokio::select! {
             biased;
-            result = run(&invocation, name, given, Confirmation::of_retry(&request), &mut span) => result,
+            result = run(&invocation, name, route, given, Confirmation::of_retry(&request), &mut span) => result,
             never = invocation.progress.report() => match never {},
             never = cancellation => match never {},
         }),
         Err(refusal) => {
-            if name == CALL_PAGE_TOOL {
+            if route.is_some() {
                 page_call::audit_over_quota(&invocation, &given, refusal.reason(), &mut span);
             }
             Err(refusal.into())
@@ -68,29 +69,38 @@ pub async fn call(
     span.set("tabwire.outcome", outcome);
     metrics::counter!("tabwire_mcp_calls_total", "tool" => name, "outcome" => outcome).increment(1);
     metrics::histogram!("tabwire_mcp_call_seconds", "tool" => name).record(started.elapsed());
-    Ok(match result {
+    let mut response = match result {
         Ok(response) => response,
         Err(failure) => Box::pin(explain(&invocation, failure)).await.into(),
-    })
+    };
+    if let CallToolResponse::Complete(result) = &mut response {
+        render::add_notes(result, invocation.take_notes());
+    }
+    Ok(response)
 }
 
 /// The fixed tool that a name stands for, and its arguments.
-fn resolve(
-    invocation: &Invocation,
-    name: &str,
+struct Resolved {
+    name: &'static str,
+    /// Set if it calls a page's tool.
+    route: Option<Route>,
     given: JsonObject,
-) -> Result<(&'static str, JsonObject), ErrorData> {
+}
+
+fn resolve(invocation: &Invocation, name: &str, given: JsonObject) -> Result<Resolved, ErrorData> {
     let identity = &invocation.exchange.identity;
-    if let Some(tool) = catalog::fixed_for(identity.endpoint).find(|tool| tool.name == name) {
-        return Ok((&tool.name, given));
+    if let Some(tool) = catalog::fixed(name).filter(|tool| catalog::may_call(identity, tool)) {
+        let route = match name {
+            CALL_PAGE_TOOL => Some(Route::CallPageTool),
+            READ_PAGE_TOOL => Some(Route::ReadPageTool),
+            _ => None,
+        };
+        return Ok(Resolved { name: &tool.name, route, given });
     }
-    if invocation.services.has_first_class_tools(identity)
-        && let Some(call) = first_class::as_page_call(name, given)
-    {
-        return Ok((CALL_PAGE_TOOL, call));
+    if let Some(given) = first_class::as_page_call(name, given, invocation.services.first_class(identity)) {
+        return Ok(Resolved { name: CALL_PAGE_TOOL, route: Some(Route::FirstClass), given });
     }
-    let advice =
-        "Unknown tool. A page's own tools are called through call_page_tool; tools/list shows the rest.";
+    let advice = "Unknown tool. A page's own tools are called through read_page_tool and call_page_tool; tools/list shows the rest.";
     Err(ErrorData::invalid_params(advice, None))
 }
 
@@ -111,6 +121,7 @@ fn listen_for_cancellation(invocation: &Invocation) -> impl Future<Output = Infa
 async fn run(
     invocation: &Invocation<'_>,
     name: &str,
+    route: Option<Route>,
     given: JsonObject,
     confirmation: Option<Confirmation>,
     span: &mut Span,
@@ -121,21 +132,24 @@ async fn run(
         let seat = Box::pin(invocation.services.auth.agents.seat(identity, &invocation.caller, PAIR_TIMEOUT));
         until_cancelled(invocation.cancelled(), seat).await?;
     }
-    if name == CALL_PAGE_TOOL {
-        return page_call::run(invocation, given, confirmation, span).await;
+    if let Some(route) = route {
+        return page_call::run(invocation, route, given, confirmation, span).await;
     }
     let run = Box::pin(relay_tools::run(invocation, name, given));
     Ok(until_cancelled(invocation.cancelled(), run).await?.into())
 }
 
-async fn explain(invocation: &Invocation<'_>, Failure { refusal, origin }: Failure) -> CallToolResult {
-    let Invocation { services, caller, .. } = invocation;
-    let mut text = wording::refusal(&refusal, &origin);
-    if matches!(refusal.reason(), Reason::NotAttached | Reason::PageGone | Reason::PageAsleep)
-        && let Ok(Ok(mut pages)) = timeout(HINT_TIMEOUT, services.rooms.list_pages(caller)).await
+async fn explain(invocation: &Invocation<'_>, failure: Failure) -> CallToolResult {
+    let Invocation { services, caller, exchange, .. } = invocation;
+    let reason = failure.reason();
+    let mut text = match failure {
+        Failure::Refused { refusal, origin } => wording::refusal(&refusal, &origin, exchange.identity.kind()),
+        Failure::Explained { text, .. } => format!("{}: {text}", error_code(reason)),
+    };
+    if matches!(reason, Reason::NotAttached | Reason::PageGone | Reason::PageAsleep)
+        && let Ok(Ok(listed)) = timeout(HINT_TIMEOUT, services.rooms.list_pages(caller)).await
     {
-        pages.retain(|page| page.state() == PageState::Awake);
-        text += &wording::live_pages(&pages);
+        text += &pages::live(&listed);
     }
     render::error(text)
 }
@@ -145,6 +159,6 @@ fn outcome_label(result: &Result<CallToolResponse, Failure>) -> &'static str {
         Ok(CallToolResponse::Complete(result)) if result.is_error == Some(true) => "tool_error",
         Ok(CallToolResponse::InputRequired(_)) => "input_required",
         Ok(_) => "ok",
-        Err(Failure { refusal, .. }) => error_code(refusal.reason()),
+        Err(failure) => error_code(failure.reason()),
     }
 }

@@ -15,17 +15,17 @@ use rmcp::{
         streamable_http_client::{HttpStatusError, StreamableHttpClientTransportConfig, StreamableHttpError},
     },
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 use tabwire_auth_service::read_token_file;
-use tabwire_gateway_mcp::{integers, tool_error, tool_refusal};
+use tabwire_gateway_mcp::{MAX_BODY_BYTES, json::integers, tool_error, tool_refusal};
 use tabwire_platform::{origin::Origin, settings::Settings};
 use tokio::sync::mpsc;
 use url::Url;
 
+use super::listing::Listing;
 use crate::home::Home;
 
-/// The relay's limit on a request's body, less room for the JSON-RPC envelope and `_meta`.
-const MAX_PARAMS_BYTES: usize = (1 << 20) - 1_024;
+const TOO_LARGE: &str = "invalid_arguments: The request is too large, so nothing ran. The relay takes 1 MiB, and a proxy before it may take less. Send smaller arguments.";
 
 pub fn origin_of(url: &str) -> Result<Origin> {
     let origin = Url::parse(url).ok().and_then(|url| url.origin().ascii_serialization().parse().ok());
@@ -44,9 +44,19 @@ pub fn http_client(settings: &Settings, origin: &Origin) -> Result<reqwest::Clie
 /// A tool's text, or its error's.
 pub type Text = Result<String, String>;
 
-pub fn text_of(CallToolResult { content, is_error, .. }: &CallToolResult) -> Text {
-    let texts: Vec<_> = content.iter().filter_map(|block| Some(block.as_text()?.text.as_str())).collect();
-    if *is_error == Some(true) { Err(texts.join("\n")) } else { Ok(texts.join("\n")) }
+/// The result itself, which is its first block.
+pub fn text_of(result: &CallToolResult) -> Text {
+    let text = texts(result).next().unwrap_or_default().to_owned();
+    if result.is_error == Some(true) { Err(text) } else { Ok(text) }
+}
+
+/// What the relay adds after it, such as where the page is now.
+pub fn notes_of(result: &CallToolResult) -> impl Iterator<Item = &str> {
+    texts(result).skip(1)
+}
+
+fn texts(result: &CallToolResult) -> impl Iterator<Item = &str> {
+    result.content.iter().filter_map(|block| Some(block.as_text()?.text.as_str()))
 }
 
 struct Client {
@@ -122,17 +132,31 @@ impl Connection {
         }
     }
 
+    /// The label and all of a page's tools, from as many answers as that takes.
+    pub async fn list_tools(&self, page: Option<&str>) -> Result<Text> {
+        let mut listing = Listing::default();
+        let mut request = json!({"page": page});
+        loop {
+            let answer = match text_of(&self.tool("list_page_tools", request).await?) {
+                Ok(answer) => answer,
+                refused => return Ok(refused),
+            };
+            match listing.add(&answer)? {
+                Some(cursor) => request = json!({"cursor": cursor}),
+                None => return listing.finish().map(Ok),
+            }
+        }
+    }
+
     /// A transport failure becomes a tool error, like the relay's own refusals.
     pub async fn call_once(&self, request: CallToolRequestParams) -> Result<CallToolResponse, ErrorData> {
         // Checked here, since a 0.1.0 relay would run the call with the placeholder of an oversized integer.
         if let Some(Err(refusal)) = request.arguments.as_ref().map(integers::check) {
             return Ok(tool_refusal(&refusal).into());
         }
-        // Also checked here, since rmcp gives no status code for the relay's 413.
-        if serde_json::to_vec(&request).is_ok_and(|json| json.len() > MAX_PARAMS_BYTES) {
-            let message =
-                "invalid_arguments: The request is over the limit of 1 MiB. Send smaller arguments.";
-            return Ok(tool_error(message.to_owned()).into());
+        // The relay stops reading such a request, and the broken connection could hide its 413.
+        if serde_json::to_vec(&request).is_ok_and(|json| json.len() > MAX_BODY_BYTES) {
+            return Ok(tool_error(TOO_LARGE.into()).into());
         }
         match self.0.call_tool_once(request).await {
             Ok(result) => Ok(result),
@@ -151,6 +175,10 @@ fn explain(failure: &(dyn Error + 'static)) -> String {
         })) => "unavailable: The relay is busy, and nothing ran. Try again.".into(),
         Some(StreamableHttpError::HttpStatus(HttpStatusError { status: 429, .. })) => {
             "rate_limited: Nothing ran. Try again in a moment.".into()
+        }
+        // rmcp gives this status only as text.
+        Some(StreamableHttpError::UnexpectedServerResponse(text)) if text.starts_with("HTTP 413") => {
+            TOO_LARGE.into()
         }
         Some(StreamableHttpError::AuthRequired(_)) => {
             "unavailable: The relay no longer accepts the token, and nothing ran.".into()

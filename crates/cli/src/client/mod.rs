@@ -2,6 +2,8 @@
 
 pub mod connect;
 pub mod connection;
+mod lines;
+mod listing;
 mod notifications;
 mod output;
 mod stdio;
@@ -12,16 +14,16 @@ use std::{
     process::ExitCode,
 };
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Context as _, Result};
 use clap::{Args, Subcommand};
 use rmcp::model::Implementation;
 use serde_json::{Value, json};
-use tabwire_gateway_mcp::{integers, resources::is_page_id};
+use tabwire_gateway_mcp::{json::parse, resources::is_page_id};
 use tabwire_platform::settings::Settings;
 
 use self::{
-    connection::{Connection, Text, text_of},
-    output::{below_label, indented, keep_image, print},
+    connection::{Connection, Text, notes_of, text_of},
+    output::{indented, keep_images, print, print_note},
 };
 
 #[derive(Args)]
@@ -53,7 +55,7 @@ pub enum Command {
     Pages(Relay),
     /// List a tab's tools
     Tools {
-        /// Not needed when you have one live page
+        /// [default: the tab last in front]
         page: Option<String>,
         #[command(flatten)]
         relay: Relay,
@@ -67,7 +69,7 @@ pub enum Command {
         /// Makes a write safe to repeat for 10 minutes
         #[arg(long, value_name = "TEXT")]
         idempotency_key: Option<String>,
-        /// Where to save the image, if the result has one
+        /// Where to save the result's image. Further ones get -2, -3 and so on in their names
         #[arg(long, value_name = "FILE")]
         save_image: Option<PathBuf>,
         #[command(flatten)]
@@ -100,20 +102,16 @@ impl Command {
                 call(&relay, "pair_page", json!({"code": code.concat()})).await?
             }
             Self::Pages(_) => indented(call(&open().await?, "list_pages", json!({})).await?),
-            Self::Tools { page, .. } => {
-                let relay = open().await?;
-                let page = or_only_page(page, &relay).await?;
-                indented(call(&relay, "list_page_tools", json!({"page": page})).await?)
-            }
+            Self::Tools { page, .. } => indented(open().await?.list_tools(page.as_deref()).await?),
             Self::Call { words, idempotency_key, save_image, .. } => {
                 let (page, tool, arguments) = read_call(words)?;
                 let relay = open().await?;
-                let page = or_only_page(page, &relay).await?;
                 let request = json!({"page": page, "tool": tool, "arguments": arguments, "idempotencyKey": idempotency_key});
                 let result = relay.tool("call_page_tool", request).await?;
                 // The tool has run, so its text is printed even if the image cannot be saved.
                 let status = print(text_of(&result))?;
-                return keep_image(&result, save_image.as_deref()).map(|()| status);
+                notes_of(&result).try_for_each(print_note)?;
+                return keep_images(&result, save_image.as_deref()).map(|()| status);
             }
         };
         print(result)
@@ -127,26 +125,8 @@ async fn call(relay: &Connection, tool: &'static str, arguments: Value) -> Resul
 fn read_call(mut words: Vec<String>) -> Result<(Option<String>, String, Value)> {
     let names_page = words.len() == 3 || words.len() == 2 && is_page_id(&words[0].to_lowercase());
     let page = names_page.then(|| words.remove(0));
-    let arguments =
-        words.get(1).map_or(Ok(json!({})), |json| serde_json::from_slice(&integers::mark(json.as_bytes())));
+    let arguments = words.get(1).map_or(Ok(json!({})), |json| parse(json));
     let arguments =
         arguments.context("the arguments are not JSON; quote them like '{\"label\":\"Hello\"}'")?;
     Ok((page, words.remove(0), arguments))
-}
-
-async fn or_only_page(page: Option<String>, relay: &Connection) -> Result<String> {
-    if let Some(page) = page {
-        return Ok(page);
-    }
-    let listed = call(relay, "list_pages", json!({})).await?.map_err(anyhow::Error::msg)?;
-    let (_, listed) = below_label(&listed).context("the relay's list of pages cannot be read")?;
-    let ids = |state: &str| -> Vec<_> {
-        let pages = listed["pages"].as_array().into_iter().flatten();
-        pages.filter(|page| page["state"] == state).filter_map(|page| page["page"].as_str()).collect()
-    };
-    match (ids("awake").as_slice(), ids("asleep").as_slice()) {
-        ([only], _) | ([], [only]) => Ok((*only).to_owned()),
-        ([], []) => bail!("you have no page. Run `tabwire pair` with the code in a tab's widget"),
-        ([], several) | (several, _) => bail!("name one of your pages first: {}", several.join(", ")),
-    }
 }

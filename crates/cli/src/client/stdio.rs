@@ -1,37 +1,36 @@
 //! `tabwire stdio`. It connects for each request, so it can start before the relay and outlive a restart.
 
-use std::{collections::HashMap, io::Cursor, time::Duration};
+use std::{collections::HashMap, time::Duration};
 
 use anyhow::Result;
-use futures::stream;
 use parking_lot::Mutex;
 use rmcp::{
     ErrorData, Peer, RoleServer, ServerHandler, ServiceError, ServiceExt as _,
     model::{
-        CallToolRequestParams, CallToolResponse, ClientCapabilities, ClientConfig, ClientResult, ErrorCode,
-        InputRequest, InputRequiredResult, InputResponses, ListResourceTemplatesResult, ListResourcesResult,
+        CallToolRequestParams, CallToolResponse, ClientCapabilities, ClientConfig, ClientResult,
+        DiscoverResult, ErrorCode, InitializeRequestParams, InitializeResult, InputRequest,
+        InputRequiredResult, InputResponses, ListResourceTemplatesResult, ListResourcesResult,
         ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse,
         ServerConfig, ServerRequest, SubscribeRequestParams, SubscriptionFilter, UnsubscribeRequestParams,
     },
     service::{NotificationContext, RequestContext, SubscriptionContext},
 };
 use serde_json::json;
-use tabwire_gateway_mcp::{integers, resources, tool_error, tools};
+use tabwire_gateway_mcp::{resources, tool_error, tools};
 use tabwire_platform::settings::Settings;
-use tokio::{
-    io::{self, AsyncBufReadExt as _, AsyncRead, BufReader},
-    sync::mpsc,
-    task::AbortHandle,
-    time::timeout,
-};
-use tokio_util::{io::StreamReader, sync::CancellationToken};
+use tabwire_proto::auth::TenantView;
+use tokio::{sync::mpsc, task::AbortHandle, time::timeout};
+use tokio_util::sync::CancellationToken;
 
 use super::{
     connection::Connection,
+    lines::Lines,
     notifications::{Forwarder, Listener},
 };
 
 const MAX_UNSENT_NOTIFICATIONS: usize = 8;
+/// Clients give a server about 10 s to start, which must cover its first list too.
+const INTRODUCTION_TIMEOUT: Duration = Duration::from_secs(3);
 /// A client that gets no list at its start may never ask again.
 const LIST_TIMEOUT: Duration = Duration::from_secs(5);
 /// The relay would reject a later answer.
@@ -47,23 +46,28 @@ struct Bridge {
 
 pub async fn bridge(settings: Settings) -> Result<()> {
     let bridge = Bridge { settings, subscriptions: Mutex::default() };
-    bridge.serve((stdin_with_exact_integers(), io::stdout())).await?.waiting().await?;
+    bridge.serve(Lines::open()).await?.waiting().await?;
     Ok(())
-}
-
-/// rmcp would round a large integer as it reads the line, or drop the line without an answer.
-fn stdin_with_exact_integers() -> impl AsyncRead + Unpin {
-    let lines = stream::try_unfold(BufReader::new(io::stdin()), async |mut input| {
-        let mut line = Vec::new();
-        let length = input.read_until(b'\n', &mut line).await?;
-        io::Result::Ok((length > 0).then(|| (Cursor::new(integers::mark(&line).into_owned()), input)))
-    });
-    StreamReader::new(Box::pin(lines))
 }
 
 impl ServerHandler for Bridge {
     fn get_info(&self) -> ServerConfig {
-        tools::server_info(true)
+        tools::server_info(&TenantView::default(), true)
+    }
+
+    async fn initialize(
+        &self,
+        request: InitializeRequestParams,
+        context: Context,
+    ) -> Result<InitializeResult, ErrorData> {
+        context.peer.set_peer_info(request.clone());
+        let negotiated = self.negotiate_initialize(&request)?;
+        Ok(self.as_the_relay(negotiated, &context).await)
+    }
+
+    async fn discover(&self, context: Context) -> Result<DiscoverResult, ErrorData> {
+        let info = self.as_the_relay(self.get_info(), &context).await;
+        Ok(DiscoverResult::from_server_info(self.supported_protocol_versions().into_owned(), info))
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
@@ -176,6 +180,17 @@ impl ServerHandler for Bridge {
 }
 
 impl Bridge {
+    /// `info` with the tenant's title and instructions, if the relay is there to tell them.
+    async fn as_the_relay(&self, mut info: ServerConfig, context: &Context) -> ServerConfig {
+        if let Ok(Ok(relay)) = timeout(INTRODUCTION_TIMEOUT, self.connect(context)).await
+            && let Some(relay) = relay.peer().peer_info()
+        {
+            info.instructions = relay.instructions.clone();
+            info.server_info = relay.server_info.clone().unwrap_or(info.server_info);
+        }
+        info
+    }
+
     async fn connect(&self, context: &Context) -> Result<Connection, ErrorData> {
         let connected = Connection::open(&self.settings, context.client_info().unwrap_or_default()).await;
         connected.map_err(|error| ErrorData::internal_error(format!("unavailable: {error:#}."), None))

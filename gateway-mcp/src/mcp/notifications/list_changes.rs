@@ -13,6 +13,7 @@ use tokio::time::sleep;
 use crate::{
     auth::Identity,
     room_client::RoomClient,
+    services::FirstClass,
     signals::{Listener, SignalKey, Signals},
     tools::first_class,
 };
@@ -88,11 +89,17 @@ impl LastList {
 }
 
 /// One item whenever the client's list is out of date.
-pub async fn changes(rooms: Arc<RoomClient>, last_list: LastList, caller: Caller) -> impl Stream<Item = ()> {
+pub async fn changes(
+    rooms: Arc<RoomClient>,
+    last_list: LastList,
+    caller: Caller,
+    names: FirstClass,
+) -> impl Stream<Item = ()> {
     let changed = last_list.signals.listen(changed_key(&caller.tenant, caller.user_id()));
     let listed = last_list.signals.listen(last_list.key.clone());
     let known = last_list.load().await;
-    let mut watch = ListWatch { rooms, caller, last_list, changed, listed, known, has_notified: false };
+    let mut watch =
+        ListWatch { rooms, caller, names, last_list, changed, listed, known, has_notified: false };
     if watch.known.is_none() {
         watch.known = watch.current_fingerprint().await;
     }
@@ -105,6 +112,7 @@ pub async fn changes(rooms: Arc<RoomClient>, last_list: LastList, caller: Caller
 struct ListWatch {
     rooms: Arc<RoomClient>,
     caller: Caller,
+    names: FirstClass,
     last_list: LastList,
     changed: Listener,
     /// Receives the fingerprint of each list that the client is given.
@@ -152,7 +160,7 @@ impl ListWatch {
 
     /// `None` if some page cannot be asked.
     async fn current_fingerprint(&self) -> Option<String> {
-        let list = first_class::list(&self.rooms, &self.caller, PAGE_TIMEOUT).await;
+        let list = first_class::list(&self.rooms, &self.caller, self.names, PAGE_TIMEOUT).await;
         if list.is_complete { Some(fingerprint(&list.tools)) } else { None }
     }
 }

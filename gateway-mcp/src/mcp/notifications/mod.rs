@@ -114,10 +114,11 @@ impl OpenStream {
     }
 
     async fn follow_tools(&mut self) {
-        if self.services.has_first_class_tools(&self.identity) {
+        let names = self.services.first_class(&self.identity);
+        if names.is_on() {
             let last_list = LastList::of(&self.services.signals, &self.identity, &self.caller);
             let rooms = self.services.rooms.clone();
-            self.tools = list_changes::changes(rooms, last_list, self.caller.clone()).await.boxed();
+            self.tools = list_changes::changes(rooms, last_list, self.caller.clone(), names).await.boxed();
         }
     }
 

@@ -11,7 +11,7 @@ use tabwire_proto::link::Reason;
 use tokio::time::{Instant, timeout};
 
 use crate::{
-    auth::Identity,
+    auth::{CallerKind, Identity},
     mcp::resources::{self, MAX_SUBSCRIPTIONS},
     signals::{Listener, SignalKey, Signals},
 };
@@ -37,7 +37,7 @@ pub struct Subscriptions {
 }
 
 fn unavailable<E>(_: E) -> ErrorData {
-    resources::error(Reason::RelayUnavailable.into())
+    resources::error(CallerKind::Member)(Reason::RelayUnavailable.into())
 }
 
 impl Subscriptions {
