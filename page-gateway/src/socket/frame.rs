@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use prost::Message as _;
-use tabwire_proto::link::{Consent, PageFrame, Policy, ToolList, page_frame::Kind};
+use tabwire_proto::link::{Answer, Consent, PageFrame, Policy, ToolList, answer::Outcome, page_frame::Kind};
 
 /// An empty item takes two bytes in a frame and a hundred in memory, so the limit on bytes is not enough.
 const MAX_ITEMS: usize = 16_384;
@@ -17,7 +17,8 @@ pub fn decode(bytes: Bytes) -> Result<PageFrame, &'static str> {
         }
         Some(Kind::Tools(tools)) => in_tools(tools),
         Some(Kind::Consent(consent)) => in_consent(consent),
-        Some(Kind::Leave(leave)) => leave.answers.len(),
+        Some(Kind::Answer(answer)) => in_answer(answer),
+        Some(Kind::Leave(leave)) => leave.answers.iter().map(|answer| 1 + in_answer(answer)).sum(),
         _ => 0,
     };
     if items <= MAX_ITEMS { Ok(frame) } else { Err("a frame's lists are over the limit of 16,384 items") }
@@ -28,9 +29,46 @@ fn in_policy(policy: &Policy) -> usize {
 }
 
 fn in_tools(list: &ToolList) -> usize {
-    list.tools.len()
+    list.tools.len() + list.left_out.len()
 }
 
-fn in_consent(Consent { grants, invites, verdicts, .. }: &Consent) -> usize {
-    grants.len() + verdicts.len() + invites.iter().map(|invite| 1 + invite.barred.len()).sum::<usize>()
+fn in_consent(Consent { grants, invites, verdicts, exempt_user_ids, remembered, .. }: &Consent) -> usize {
+    let in_invites: usize = invites.iter().map(|invite| 1 + invite.barred.len()).sum();
+    grants.len() + verdicts.len() + exempt_user_ids.len() + remembered.len() + in_invites
+}
+
+fn in_answer(answer: &Answer) -> usize {
+    if let Some(Outcome::Output(output)) = &answer.outcome { output.more_images.len() } else { 0 }
+}
+
+#[cfg(test)]
+mod tests {
+    use tabwire_proto::link::{Leave, Output};
+
+    use super::*;
+
+    fn many<T: Clone + Default>(count: usize) -> Vec<T> {
+        vec![T::default(); count]
+    }
+
+    fn with_images(count: usize) -> Answer {
+        let output = Output { more_images: many(count), ..Output::default() };
+        Answer { outcome: Some(Outcome::Output(output)), ..Answer::default() }
+    }
+
+    #[test]
+    fn every_list_counts() {
+        let frames: [fn(usize) -> Kind; 5] = [
+            |count| Kind::Tools(ToolList { left_out: many(count), ..ToolList::default() }),
+            |count| Kind::Consent(Consent { remembered: many(count), ..Consent::default() }),
+            |count| Kind::Consent(Consent { exempt_user_ids: many(count), ..Consent::default() }),
+            |count| Kind::Answer(with_images(count)),
+            |count| Kind::Leave(Leave { answers: vec![with_images(count - 1)], ..Leave::default() }),
+        ];
+        for frame in frames {
+            let passes =
+                |count| decode(PageFrame { kind: Some(frame(count)) }.encode_to_vec().into()).is_ok();
+            assert!(passes(MAX_ITEMS) && !passes(MAX_ITEMS + 1));
+        }
+    }
 }

@@ -1,5 +1,6 @@
 //! The loop that moves frames between a tab and its room, and closes the socket when either breaks a limit.
 
+mod earned;
 mod frame;
 mod token;
 
@@ -17,7 +18,7 @@ use tokio::{
     time::{Instant, interval_at, sleep, timeout},
 };
 
-use self::token::Token;
+use self::{earned::EarnedFrames, token::Token};
 use crate::{
     admission::Admission,
     close::{Close, close},
@@ -33,7 +34,7 @@ const PING_INTERVAL: Duration = Duration::from_secs(15);
 const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 const SEND_TIMEOUT: Duration = Duration::from_secs(10);
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
-/// Not counting the answers to calls.
+/// Not counting those that calls have earned.
 pub const MAX_FRAMES_PER_MINUTE: u32 = 600;
 const NORMAL_CLOSURE: u16 = 1_000;
 
@@ -63,8 +64,7 @@ struct Socket {
     last_frame_at: Instant,
     /// When the page was last asked for a Hello.
     hello_due_since: Instant,
-    /// Each call earns one answer that does not count against the rate.
-    unanswered_calls: u32,
+    earned: EarnedFrames,
 }
 
 /// What is to be done next. It is kept small, since each tab's task holds one for as long as the tab is open.
@@ -93,7 +93,7 @@ pub fn serve(
         web_socket,
         last_frame_at: Instant::now(),
         hello_due_since: Instant::now(),
-        unanswered_calls: 0,
+        earned: EarnedFrames::default(),
     });
     async move {
         let open_sockets = metrics::gauge!("tabwire_page_sockets");
@@ -188,9 +188,7 @@ impl Socket {
         let Message::Binary(bytes) = message else { return self.count_frame().map(|()| Step::Wait) };
         let frame = frame::decode(bytes).map_err(|why| close(CloseCode::BadFrame, why))?;
         self.last_frame_at = Instant::now();
-        if matches!(frame.kind, Some(page_frame::Kind::Answer(_))) && self.unanswered_calls > 0 {
-            self.unanswered_calls -= 1;
-        } else {
+        if !frame.kind.as_ref().is_some_and(|kind| self.earned.spend(kind)) {
             self.count_frame()?;
         }
         match frame.kind {
@@ -253,9 +251,7 @@ impl Socket {
                 pairing.url =
                     format!("{}{}?code={}", public.as_str(), self.page.context.path("/pair"), pairing.code);
             }
-            Some(relay_frame::Kind::Call(_)) => {
-                self.unanswered_calls = self.unanswered_calls.saturating_add(1)
-            }
+            Some(relay_frame::Kind::Call(_)) => self.earned.add_call(),
             Some(relay_frame::Kind::Relink(_)) => self.hello_due_since = Instant::now(),
             _ => {}
         }
