@@ -4,30 +4,35 @@ use std::{collections::HashMap, pin::pin, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use tabwire_ids::{CallId, UserId};
-use tabwire_platform::clock::SteadyClock;
+use tabwire_platform::{clock::SteadyClock, retry, sql::bounded};
 use tabwire_proto::{
     TOOL_LISTS_TOPIC,
     audit::Record,
-    link::{CloseCode, Hello, Reason, answer::Outcome, page_frame, relay_frame},
-    room::{Question, Redirect, call_reply::Kind as Reply},
+    link::{Answer, CloseCode, Hello, Reason, User, answer::Outcome, page_frame, relay_frame},
+    room::{PageChange, Question, Redirect, call_reply::Kind as Reply},
 };
-use tabwire_room_core::{Effect, Opener, Revision, Room, RoomKey, RoomView, Snapshot, ToolCall};
+use tabwire_room_core::{
+    CODE_TTL_MS, Effect, Lookup, Opener, RememberedGrant, Revision, Room, RoomKey, RoomView, Snapshot,
+    ToolCall,
+};
 use tabwire_rules::Millis;
 use tokio::{sync::Notify, time::timeout};
 
 use crate::{
     connections::{ReplyTo, Socket, Substream},
+    remembered::RoomGrants,
     services::Services,
-    store::{Claim, StoredItems},
+    store::{Claim, Scope, StoredItems},
 };
 
 const COMMIT_TIMEOUT: Duration = Duration::from_secs(5);
+const STORE_RETRY_DELAY: Duration = Duration::from_secs(1);
 
-/// Once the room has ended or moved, the actor is retired: it runs no more rounds, and answers with a [`Redirect`].
+/// Once the room has ended, moved or been parked, the actor is retired: it runs no more rounds, and answers with a [`Redirect`].
 pub struct RoomActor {
     pub claim: Claim,
     /// So that setting the system's clock neither stalls the room nor ends its seats.
-    clock: SteadyClock,
+    pub clock: SteadyClock,
     services: Arc<Services>,
     on_retire: Box<dyn Fn(&Claim) + Send + Sync>,
     state: Mutex<State>,
@@ -52,6 +57,21 @@ struct State {
 impl State {
     fn traceparent(&self, call_id: &str) -> String {
         self.callers.get(call_id).map(|caller| caller.span.traceparent()).unwrap_or_default()
+    }
+
+    fn can_be_parked(&self) -> bool {
+        self.room.view().can_be_parked() && self.watchers.iter().all(|watcher| watcher.stream.is_closed())
+    }
+
+    fn answer(&mut self, answer: Answer, change: Option<PageChange>) {
+        // Someone who is not attached must not be able to tell this page from one that never existed.
+        let origin = match &answer.outcome {
+            Some(Outcome::Refusal(refusal)) if refusal.reason() == Reason::NotAttached => None,
+            _ => Some(self.room.view().origin()),
+        };
+        if let Some(caller) = self.callers.remove(answer.call_id.as_str()) {
+            caller.answer(answer, origin, change);
+        }
     }
 }
 
@@ -107,6 +127,27 @@ impl RoomActor {
 
     pub fn query<T>(&self, query: impl FnOnce(RoomView) -> T) -> T {
         query(self.state.lock().room.view())
+    }
+
+    pub fn grants(&self) -> RoomGrants<'_> {
+        let Claim { key, generation, .. } = &self.claim;
+        let (origin, page_user) = self.query(|room| (room.origin().into(), room.page_user().cloned()));
+        let scope = Scope { tenant: key.tenant.clone(), generation: *generation, origin, page_user };
+        RoomGrants { services: &self.services, key, scope }
+    }
+
+    /// Ends the grant that the user's seat depends on, if there is one.
+    pub async fn forget_grant_of(&self, user: &UserId, cause: &str) -> sqlx::Result<Option<RememberedGrant>> {
+        let Some(grant) = self.query(|room| room.remembered_grant(user)) else { return Ok(None) };
+        self.grants().forget(&grant, cause).await.map(|()| Some(grant))
+    }
+
+    /// The tenant's quota of pages, if this room would have to join it and it is full.
+    pub async fn exhausted_quota(&self) -> sqlx::Result<Option<u32>> {
+        if self.query(|room| room.counts_toward_quota()) {
+            return Ok(None);
+        }
+        self.services.exhausted_quota(&self.claim.key).await
     }
 
     /// Runs one round of the room.
@@ -168,6 +209,8 @@ impl RoomActor {
 
     pub fn stop_watching(&self, substream: &Substream) {
         self.state.lock().watchers.retain(|other| other != substream);
+        // It may have been all that kept the room in memory.
+        self.reset_timer.notify_one();
     }
 
     /// Links `socket` to a new room, or to the one that it resumes. If another tab came first, it is redirected.
@@ -215,6 +258,11 @@ impl RoomActor {
         if let Some(socket) = state.socket.take() {
             socket.redirect(Redirect::default());
         }
+        for effect in state.room.take_waiting_answers() {
+            if let Effect::Answer(answer, change) = effect {
+                state.answer(answer, change);
+            }
+        }
         let mut has_lost_call = false;
         for (id, delivered) in state.room.view().open_calls() {
             let redirect = Reply::Redirect(Redirect { replica: String::new(), delivered });
@@ -228,6 +276,11 @@ impl RoomActor {
         self.apply(|_| ()).ok()?;
         let mut state = self.state.lock();
         state.timer_at = state.room.poll_timeout().unwrap_or(Millis::MAX);
+        if !state.retired && state.can_be_parked() {
+            self.retire(&mut state);
+            tokio::spawn(self.clone().park(self.clock.to_system(state.timer_at)));
+            return None;
+        }
         Some(state.timer_at)
     }
 
@@ -246,7 +299,9 @@ impl RoomActor {
         if state.callers.is_empty() {
             state.callers.shrink_to_fit();
         }
-        if state.room.poll_timeout().is_some_and(|deadline| deadline < state.timer_at) {
+        if state.room.poll_timeout().is_some_and(|deadline| deadline < state.timer_at)
+            || state.can_be_parked()
+        {
             self.reset_timer.notify_one();
         }
         self.round_ended.notify_waiters();
@@ -270,16 +325,7 @@ impl RoomActor {
                     socket.close(self.claim.epoch, code, reason);
                 }
             }
-            Effect::Answer(answer) => {
-                // Someone who is not attached must not be able to tell this page from one that never existed.
-                let origin = match &answer.outcome {
-                    Some(Outcome::Refusal(refusal)) if refusal.reason() == Reason::NotAttached => None,
-                    _ => Some(room.origin()),
-                };
-                if let Some(caller) = state.callers.remove(answer.call_id.as_str()) {
-                    caller.answer(answer, origin);
-                }
-            }
+            Effect::Answer(answer, change) => state.answer(answer, change),
             Effect::Ask { call_id, question_id } => {
                 if let Some(caller) = state.callers.remove(&call_id) {
                     let question = Reply::Question(Question { id: question_id });
@@ -303,6 +349,9 @@ impl RoomActor {
                 });
             }
             Effect::PublishCode(digest) => drop(tokio::spawn(self.clone().publish_code(digest))),
+            Effect::FindRemembered(grant) => drop(tokio::spawn(self.clone().look_up(grant, None))),
+            Effect::Remember(grant, user) => drop(tokio::spawn(self.clone().look_up(grant, Some(user)))),
+            Effect::Forget(grant, cause) => drop(tokio::spawn(self.clone().forget(grant, cause))),
             Effect::Commit(snapshot) => {
                 drop(tokio::spawn(self.clone().commit(snapshot, state.stored_items.take())))
             }
@@ -333,9 +382,48 @@ impl RoomActor {
     }
 
     async fn publish_code(self: Arc<Self>, digest: String) {
-        match self.services.publish_code(&self.claim.key, &digest).await {
+        match self.services.publish_code(&self.claim.key, &digest, CODE_TTL_MS).await {
             Ok(()) => drop(self.apply(|room| room.handle_code_published(&digest))),
             Err(error) => tracing::debug!("cannot publish a pairing code: {error:#}"),
+        }
+    }
+
+    /// Stores the grant first, if it is new and so comes with its user.
+    async fn look_up(self: Arc<Self>, grant: RememberedGrant, new: Option<User>) {
+        let last_removal = || {
+            let tenant = self.services.directory.get(&self.claim.key.tenant)?;
+            (!tenant.has_removed(&grant.user)).then(|| tenant.last_removal(&grant.user))
+        };
+        let removal = last_removal();
+        let lookup = async {
+            let Some(removal) = removal else { return Ok(Lookup::Unknown) };
+            let grants = self.grants();
+            if let Some(user) = &new {
+                grants.remember(&grant, &user.name, removal).await?;
+            }
+            let Some(user) = grants.find(&grant, removal).await? else { return Ok(Lookup::Unknown) };
+            let is_over_quota = self.exhausted_quota().await?.is_some();
+            Ok::<_, sqlx::Error>(if is_over_quota { Lookup::Failed } else { Lookup::Stored(user) })
+        };
+        let lookup = bounded(lookup).await.unwrap_or_else(|error| {
+            tracing::debug!("cannot look a remembered grant up: {error}");
+            Lookup::Failed
+        });
+        // Asked again under the room's lock, so that a removal is either seen here or enforced afterwards.
+        let checked = || if last_removal() == removal { lookup } else { Lookup::Failed };
+        self.apply(|room| room.handle_remembered(&grant, checked())).ok();
+    }
+
+    async fn forget(self: Arc<Self>, grant: RememberedGrant, cause: &str) {
+        while bounded(self.grants().forget(&grant, cause)).await.is_err() {
+            retry::pause(STORE_RETRY_DELAY).await;
+        }
+    }
+
+    /// It must not fail, or the row would keep an owner that never ends it.
+    async fn park(self: Arc<Self>, until: Millis) {
+        while self.services.store.writer.park(&self.claim, until).await.is_err() {
+            retry::pause(STORE_RETRY_DELAY).await;
         }
     }
 

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use tabwire_platform::{grpc::Outbox, trace::Span};
 use tabwire_proto::{
     link::{Answer, CloseCode, RelayFrame, relay_frame},
-    room::{CallReply, Redirect, ToPage, call_reply::Kind, to_page},
+    room::{CallReply, PageChange, Redirect, ToPage, call_reply::Kind, to_page},
 };
 use tabwire_rules::outcome_name;
 
@@ -75,8 +75,8 @@ impl Substream {
         self.stream.send(CallReply {
             substream: self.id,
             kind: Some(kind),
-            origin: origin.to_owned(),
-            ..Default::default()
+            origin: origin.into(),
+            change: None,
         })
     }
 }
@@ -95,8 +95,10 @@ pub struct ReplyTo {
 
 impl ReplyTo {
     /// `origin` is the page's, if the caller may know it.
-    pub fn answer(mut self, answer: Answer, origin: Option<&str>) {
+    pub fn answer(mut self, answer: Answer, origin: Option<&str>, change: Option<PageChange>) {
         self.span.set("tabwire.outcome", outcome_name(&answer));
-        self.substream.send_with_origin(Kind::Answer(answer), origin.unwrap_or_default());
+        let Substream { stream, id } = self.substream;
+        let origin = origin.unwrap_or_default().into();
+        stream.send(CallReply { substream: id, kind: Some(Kind::Answer(answer)), origin, change });
     }
 }

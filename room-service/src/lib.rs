@@ -10,6 +10,7 @@ mod connections;
 mod grpc;
 mod maintenance;
 mod registry;
+mod remembered;
 mod services;
 mod store;
 mod tenant_rules;

@@ -5,7 +5,8 @@ use std::{sync::Arc, time::Duration};
 use tabwire_ids::{PageId, ReplicaId, TenantId};
 use tabwire_platform::{grpc::Channel, presence::Presence};
 use tabwire_proto::{audit::Record, auth::TenantState};
-use tabwire_room_core::{CODE_TTL_MS, RoomKey};
+use tabwire_room_core::RoomKey;
+use tabwire_rules::Millis;
 use tabwire_tenancy::Directory;
 
 use crate::{
@@ -69,9 +70,9 @@ impl Services {
         Ok(if is_exhausted { Some(pages) } else { None })
     }
 
-    pub async fn publish_code(&self, key: &RoomKey, digest: &str) -> anyhow::Result<()> {
+    pub async fn publish_code(&self, key: &RoomKey, digest: &str, life_ms: Millis) -> anyhow::Result<()> {
         // The room decides when the code expires. Presence only has to outlast it.
-        let ttl = Duration::from_millis(CODE_TTL_MS + 5_000);
+        let ttl = Duration::from_millis(life_ms + 5_000);
         self.presence.put(&code_key(&key.tenant, digest), &key.page_id, ttl).await
     }
 

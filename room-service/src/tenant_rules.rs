@@ -29,6 +29,7 @@ pub fn enforce(actor: &Arc<RoomActor>, tenant: &Tenant) {
         tenant.view.state() == TenantState::Deleted || tenant.view.generation > actor.claim.generation;
     let enforced = actor.apply(|room| {
         room.handle_ceiling(tenant.view.ceiling.unwrap_or_default());
+        room.handle_first_class_tools(tenant.view.first_class_tools);
         let allowed = if is_deleted {
             Err(INACTIVE)
         } else {

@@ -302,9 +302,12 @@ impl World {
                     self.intents.push_back(call_id);
                 }
                 Effect::Finish if self.model.account > 0 => {}
-                Effect::Answer(answer) => self.model.answered(&answer),
+                Effect::Answer(answer, _) => self.model.answered(&answer),
                 Effect::Finish | Effect::Ask { .. } => panic!("unexpected {effect:?}"),
                 Effect::Audit(_)
+                | Effect::FindRemembered(_)
+                | Effect::Remember(..)
+                | Effect::Forget(..)
                 | Effect::Progress(..)
                 | Effect::StateChanged
                 | Effect::ToolListsChanged(_) => {}

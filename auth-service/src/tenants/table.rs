@@ -174,6 +174,7 @@ impl Tenants {
             quota: settings.quota,
             requires_page_token: settings.page_tokens.is_some_and(|tokens| tokens.required),
             removed_users: Vec::new(),
+            removals: Default::default(),
             instructions: settings.instructions,
             first_class_tools: settings.first_class_tools,
         }

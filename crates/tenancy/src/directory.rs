@@ -8,7 +8,10 @@ use std::{
 
 use parking_lot::RwLock;
 use tabwire_platform::origin::AllowedOrigins;
-use tabwire_proto::auth::{TenantChanges, TenantState, TenantView};
+use tabwire_proto::{
+    DEFAULT_TENANT,
+    auth::{TenantChanges, TenantState, TenantView},
+};
 use tokio::{sync::watch, time::Instant};
 
 /// After this long without a heartbeat, even reads are refused.
@@ -29,8 +32,27 @@ impl Tenant {
         self.removed_users.contains(user_id)
     }
 
+    /// Rises each time the user is removed, and stays when they are restored. 0 if they never were.
+    pub fn last_removal(&self, user_id: &str) -> u64 {
+        self.view.removals.get(user_id).copied().unwrap_or(0)
+    }
+
+    /// Those who have been removed since `earlier`, even if they are back by now.
+    pub fn removed_since(&self, earlier: &Self) -> HashSet<&str> {
+        let users = self.view.removed_users.iter().chain(self.view.removals.keys()).map(String::as_str);
+        let is_news = |user: &&str| {
+            self.last_removal(user) > earlier.last_removal(user)
+                || self.has_removed(user) && !earlier.has_removed(user)
+        };
+        users.filter(is_news).collect()
+    }
+
     pub fn title(&self) -> &str {
-        if self.view.title.is_empty() { &self.view.name } else { &self.view.title }
+        match &self.view {
+            view if !view.title.is_empty() => &view.title,
+            view if view.name == DEFAULT_TENANT => "Tabwire",
+            view => &view.name,
+        }
     }
 }
 
@@ -59,6 +81,10 @@ impl Directory {
     /// A deleted tenant is still here, so that what it left can be deleted.
     pub fn get(&self, name: &str) -> Option<Arc<Tenant>> {
         self.tenants.read().get(name).cloned()
+    }
+
+    pub fn all(&self) -> HashMap<String, Arc<Tenant>> {
+        self.tenants.read().clone()
     }
 
     /// False while the auth service has been out of reach for too long. It stays true while only the database is.

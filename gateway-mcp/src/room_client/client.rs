@@ -63,7 +63,8 @@ impl RoomClient {
 
     /// `secret` is a link's, or an agent token. `None` if it is unknown, closed or used up.
     pub async fn find_invite(&self, tenant: &str, secret: &str) -> Result<Option<Invite>, Refusal> {
-        let request = &FindInviteRequest { tenant: tenant.into(), digest: hex_digest(secret) };
+        let request =
+            &FindInviteRequest { tenant: tenant.into(), digest: hex_digest(secret), ..Default::default() };
         let reply =
             self.replicas.unary(None, |mut rooms, _| async move { rooms.find_invite(request.clone()).await });
         Ok(reply.await?.invite.and_then(Invite::from_wire))

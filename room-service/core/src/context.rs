@@ -45,6 +45,8 @@ pub struct Context {
     pub now: Millis,
     /// `None` while the owner has no fresh copy of the tenant.
     pub tenant_revision: Option<u64>,
+    /// The tenant has first-class tools, whatever `limits` says of the relay.
+    pub tenant_has_first_class_tools: bool,
     pub revisions: Revisions,
     pub changes: Changes,
     pub rng: StdRng,
@@ -59,11 +61,16 @@ impl Context {
             limits,
             now,
             tenant_revision: None,
+            tenant_has_first_class_tools: false,
             revisions: Revisions::default(),
             changes: Changes::default(),
             rng,
             outbox: Vec::new(),
         }
+    }
+
+    pub fn has_first_class_tools(&self) -> bool {
+        self.limits.first_class_tools || self.tenant_has_first_class_tools
     }
 
     pub fn random_id(&mut self, prefix: &str, length: usize) -> String {

@@ -3,11 +3,18 @@
 use tabwire_ids::{CallId, UserId};
 use tabwire_proto::{
     audit::Record,
-    link::{Answer, CloseCode, relay_frame},
-    room::Progress,
+    link::{Answer, CloseCode, User, relay_frame},
+    room::{PageChange, Progress},
 };
 
 use crate::snapshot::Snapshot;
+
+/// A member whom a browser always allows on the room's origin, and the digest of that browser's secret.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RememberedGrant {
+    pub user: UserId,
+    pub digest: String,
+}
 
 #[derive(Debug)]
 pub enum Effect {
@@ -23,8 +30,14 @@ pub enum Effect {
     AuditIntent(CallId, Record),
     /// Append this to the audit log. Nothing waits for it.
     Audit(Record),
+    /// Look this up for the room's origin and page user, then call `Room::handle_remembered`.
+    FindRemembered(RememberedGrant),
+    /// The same, but store it first, unless it has been forgotten.
+    Remember(RememberedGrant, User),
+    /// End this for good, and audit that with this cause.
+    Forget(RememberedGrant, &'static str),
     /// To the caller.
-    Answer(Answer),
+    Answer(Answer, Option<PageChange>),
     /// The call did not run. Its caller must confirm it first.
     Ask {
         call_id: CallId,

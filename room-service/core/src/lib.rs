@@ -5,13 +5,15 @@
 //! | `page` | The link to the tab, and the tab's tools, policy and location |
 //! | `published_state` | The state that the page publishes, and who waits for it |
 //! | `sharing` | Invites and the session |
-//! | `members` | Seats, requests to join, and the pairing code |
+//! | `members` | Seats, requests to join, and the pairing codes |
+//! | `remembered` | What is known of the grants that the browser remembers |
 //! | `calls` | The queue, confirmations and proposals |
 //! | `notifier` | When the tab and the gateways are told of changes |
 //!
-//! A part changes only itself. It reads the parts above it in this table through shared references, and
-//! pushes effects to the outbox in `context`.
+//! A part changes only itself, except that `remembered` asks `members` for seats and ends them. It reads the parts
+//! above it in this table through shared references, and pushes effects to the outbox in `context`.
 
+mod budget;
 mod calls;
 mod context;
 mod effect;
@@ -20,6 +22,7 @@ mod members;
 mod notifier;
 mod page;
 mod published_state;
+mod remembered;
 mod revisions;
 mod room;
 mod sharing;
@@ -33,10 +36,11 @@ mod view;
 pub use self::{
     calls::{ToolCall, rejection_record},
     context::Limits,
-    effect::Effect,
+    effect::{Effect, RememberedGrant},
     key::RoomKey,
-    members::{CODE_TTL_MS, Credential, code_digest},
-    page::Opener,
+    members::{CODE_RESERVED_MS, CODE_REUSE_MS, CODE_TTL_MS, Credential, code_digest},
+    page::{GRACE_MS, Opener},
+    remembered::Lookup,
     revisions::Revision,
     room::Room,
     sharing::Invite,

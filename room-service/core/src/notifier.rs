@@ -1,10 +1,13 @@
 //! When the tab and the gateways are told of the room's changes.
 
 use tabwire_ids::UserId;
-use tabwire_proto::link::{self, Reason, Role, relay_frame};
+use tabwire_proto::link::{self, Role, relay_frame};
 use tabwire_rules::Millis;
 
-use crate::{calls::Calls, context::Context, effect::Effect, members::Members, page::Page, sharing::Sharing};
+use crate::{
+    calls::Calls, context::Context, effect::Effect, members::Members, page::Page, remembered::Remembered,
+    revisions::Revision, sharing::Sharing,
+};
 
 /// With more people than this, the changes within an interval share one roster.
 const LARGE_ROSTER: usize = 50;
@@ -18,10 +21,12 @@ pub struct Notifier {
     /// What the last roster said.
     sent_roles: Box<[(UserId, Role)]>,
     sent_sharing: (usize, bool),
-    /// Why the page could not be reached at the last round.
-    unreachable: Option<Reason>,
+    /// At the last round: whether the page could not be reached, and whether it was gone.
+    absence: (bool, bool),
     /// The users whose first-class tools may have changed.
     stale_tool_lists: Vec<UserId>,
+    /// A gateway lists a user's pages from the database, so it is told only once this is stored.
+    tool_lists_revision: Revision,
 }
 
 /// How many invites are stored, and whether a session is.
@@ -47,6 +52,7 @@ impl Notifier {
         page: &Page,
         members: &Members,
         sharing: &Sharing,
+        remembered: &Remembered,
         calls: &Calls,
         cx: &mut Context,
     ) {
@@ -63,6 +69,8 @@ impl Notifier {
             invite_ids: sharing.stored_invites(cx).map(|invite| invite.id.to_string()).collect(),
             time_box_id: session.map(|session| session.id.clone()).unwrap_or_default(),
             time_box_age_ms: session.map_or(0, |session| now.saturating_sub(session.started_at_ms) as u32),
+            remembered_user_ids: remembered.stored_user_ids(),
+            forgotten_user_ids: remembered.forgotten_user_ids(),
             ..members.to_frame(now)
         };
         let is_large = roster.seats.len() + roster.requests.len() > LARGE_ROSTER;
@@ -74,8 +82,9 @@ impl Notifier {
     }
 
     pub fn notify_gateways(&mut self, page: &Page, members: &Members, cx: &mut Context) {
-        let unreachable = page.link().unreachable(cx.now);
-        if std::mem::replace(&mut self.unreachable, unreachable) != unreachable {
+        let is_unreachable = page.link().is_unreachable(cx.now);
+        let absence = (is_unreachable, page.link().is_gone());
+        if std::mem::replace(&mut self.absence, absence) != absence {
             cx.changes.readers = true;
             cx.changes.tools = true;
         }
@@ -83,18 +92,20 @@ impl Notifier {
         if std::mem::take(&mut cx.changes.tools) {
             users.extend(members.tenant_members().cloned());
         }
-        if !cx.limits.first_class_tools {
+        if !cx.has_first_class_tools() {
             return;
         }
         for user in users {
+            self.tool_lists_revision = cx.revisions.latest();
             if !self.stale_tool_lists.contains(&user) {
                 self.stale_tool_lists.push(user);
             }
         }
         // A reload that ends with the same tools is no change.
         let has_settled =
-            !page.is_registering_tools(cx.now) && (page.link().is_awake() || unreachable.is_some());
-        if has_settled && !self.stale_tool_lists.is_empty() {
+            cx.now >= page.catalog().registered_by() && (page.link().is_awake() || is_unreachable);
+        let is_stored = cx.revisions.is_stored(self.tool_lists_revision);
+        if has_settled && is_stored && !self.stale_tool_lists.is_empty() {
             cx.emit(Effect::ToolListsChanged(std::mem::take(&mut self.stale_tool_lists)));
         }
     }

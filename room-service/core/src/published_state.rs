@@ -30,7 +30,7 @@ impl PublishedState {
     }
 
     pub fn view(&self, page: &Page, cx: &Context) -> StateView {
-        let value = if page.paused().is_some() { String::new() } else { self.view.value.clone() };
+        let value = if page.is_paused() { String::new() } else { self.view.value.clone() };
         StateView { origin: cx.origin.clone(), value, ..self.view }
     }
 

@@ -52,6 +52,10 @@ impl Revisions {
         self.retry_at = Some(retry_at);
     }
 
+    pub fn latest(&self) -> Revision {
+        self.latest
+    }
+
     pub fn is_stored(&self, revision: Revision) -> bool {
         revision <= self.committed
     }

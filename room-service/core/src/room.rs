@@ -4,7 +4,9 @@ use rand::{RngExt as _, rngs::StdRng};
 use tabwire_ids::{CallId, ProposalId, UserId, or_empty};
 use tabwire_proto::{
     audit::{Kind, Record},
-    link::{Answer, Ceiling, CloseCode, Consent, Hello, Leave, Reason, Refusal, page_frame},
+    link::{
+        Absence, Answer, Ceiling, CloseCode, Consent, Hello, Leave, Reason, Refusal, page_frame, relay_frame,
+    },
     room::{ReadStateRequest, StateView},
 };
 use tabwire_rules::{Millis, allows_invite};
@@ -12,12 +14,13 @@ use tabwire_rules::{Millis, allows_invite};
 use crate::{
     calls::{Calls, ToolCall},
     context::{Context, Limits},
-    effect::Effect,
+    effect::{Effect, RememberedGrant},
     key::RoomKey,
-    members::{Credential, Members},
+    members::{CODE_TTL_MS, Credential, Ending, Joining, Members},
     notifier::Notifier,
     page::{Link, Opener, Page},
     published_state::PublishedState,
+    remembered::{Lookup, Remembered},
     revisions::Revision,
     sharing::{Invite, SessionSync, Sharing},
     snapshot::Snapshot,
@@ -29,6 +32,9 @@ use crate::{
 const MAX_ANSWERS_ON_LEAVE: usize = 512;
 /// Random, so that rooms whose commits failed together do not retry together.
 const COMMIT_RETRY_MS: std::ops::RangeInclusive<Millis> = 350..=650;
+
+/// An awake room has a round for each new pairing code. A longer gap means that its machine was asleep.
+const MAX_ROUND_GAP_MS: Millis = 2 * CODE_TTL_MS;
 
 /// Its owner drives it in rounds, and starts one by [`Room::poll_timeout`] at the latest:
 ///
@@ -43,8 +49,12 @@ pub struct Room {
     state: PublishedState,
     sharing: Sharing,
     members: Members,
+    remembered: Remembered,
     calls: Calls,
     notifier: Notifier,
+    loaded_at: Millis,
+    /// As the last commit said.
+    counts_toward_quota: bool,
     finished: bool,
 }
 
@@ -57,8 +67,11 @@ impl Room {
             state: PublishedState::new(&mut cx),
             sharing: Sharing::default(),
             members: Members::default(),
+            remembered: Remembered::default(),
             calls: Calls::default(),
             notifier: Notifier::default(),
+            loaded_at: now,
+            counts_toward_quota: false,
             finished: false,
             cx,
         }
@@ -70,33 +83,46 @@ impl Room {
         if stored.clamp_times(now) {
             cx.revisions.bump();
         }
+        let mut members = Members::restore(stored.seats, stored.requests);
+        // Nobody knows when its last owner stopped, which may have been hours ago.
+        if stored.page.asleep_since.or(stored.page.gone_since).is_none() {
+            members.seats.excuse_absence(Millis::MAX, &mut cx);
+        }
         Self {
             page: Page::restore(stored.page, now),
             state: PublishedState::new(&mut cx),
             sharing: Sharing::restore(stored.invites, stored.session),
-            members: Members::restore(stored.seats, stored.requests),
+            members,
+            remembered: Remembered::default(),
             calls: Calls::restore(stored.proposals, stored.questions, now),
             notifier: Notifier::default(),
+            loaded_at: now,
+            counts_toward_quota: stored.counts_toward_quota,
             finished: false,
             cx,
         }
     }
 
     pub fn view(&self) -> RoomView<'_> {
-        let Self { cx, page, state, members, calls, .. } = self;
-        RoomView { cx, page, state, members, calls }
+        let Self { cx, page, state, sharing, members, calls, .. } = self;
+        RoomView { cx, page, state, sharing, members, calls, loaded_at: self.loaded_at }
     }
 
     pub fn handle_time(&mut self, now: Millis) {
-        self.cx.now = now;
-        self.members.expire(&mut self.cx);
+        let gap_ms = now.saturating_sub(std::mem::replace(&mut self.cx.now, now));
+        if gap_ms > MAX_ROUND_GAP_MS && self.page.link().is_awake() {
+            self.members.seats.excuse_absence(gap_ms, &mut self.cx);
+        }
+        self.members.expire(&self.page, &mut self.cx);
         if self.sharing.has_session_expired(now) {
             self.end_session();
         }
         self.close_invites(|invite| now >= invite.terms.expires_at_ms);
         self.calls.proposals.expire(&mut self.cx);
-        if self.page.link().has_slept_too_long(now) {
-            self.end();
+        if let Some(ended_at) = self.page.link().sleep_ends_at(self.members.has_seats())
+            && now >= ended_at
+        {
+            self.end(ended_at);
         }
         self.calls.expire(&mut self.cx);
     }
@@ -104,10 +130,12 @@ impl Room {
     pub fn poll_timeout(&self) -> Option<Millis> {
         let now = self.cx.now;
         self.page
-            .deadlines(now)
+            .deadlines(self.members.has_seats(), now)
+            .chain(self.view().parking_times().into_iter().flatten())
             .chain(self.sharing.deadlines())
-            .chain(self.members.deadlines(self.cx.limits.attachment_idle_ms))
-            .chain(self.calls.deadlines())
+            .chain(self.members.deadlines(&self.page, self.cx.limits.attachment_idle_ms))
+            .chain(self.remembered.deadlines(&self.page))
+            .chain(self.calls.deadlines(&self.page))
             .chain(self.notifier.deadline())
             .chain(self.cx.revisions.deadline())
             .filter(|&deadline| deadline > now)
@@ -115,17 +143,25 @@ impl Room {
     }
 
     pub fn poll_effects(&mut self) -> Vec<Effect> {
-        let Self { cx, page, state, sharing, members, calls, notifier, .. } = self;
-        page.welcome_if_stored(cx);
+        let Self { cx, page, state, sharing, members, remembered, calls, notifier, .. } = self;
+        if let Some(absence_ms) = page.welcome_if_stored(cx) {
+            members.seats.excuse_absence(absence_ms, cx);
+        }
+        remembered.start_lookups(page, members, cx);
         if std::mem::take(&mut cx.changes.access) {
+            if let Some(is_turned_away) = page.user().and_then(|user| members.is_turned_away(user)) {
+                page.set_unlisted(is_turned_away, cx);
+            }
             notifier.handle_access_change();
             calls.recheck(page, members, cx);
         }
         page.send_tool_warnings(cx);
-        members.ensure_code(page, cx);
+        if page.link().is_awake() {
+            members.codes.ensure_shown(cx);
+        }
         calls.acknowledge_proposals(cx);
         // The tab checks each call against the roster and the proposals, so those go first.
-        notifier.send_roster(page, members, sharing, calls, cx);
+        notifier.send_roster(page, members, sharing, remembered, calls, cx);
         calls.send_proposals(page, cx);
         calls.dispatch(page, members, cx);
         calls.send_proposals(page, cx);
@@ -141,13 +177,15 @@ impl Room {
 
     /// The page has a new link, which replaces any other.
     pub fn handle_hello(&mut self, hello: Hello) {
-        self.lose_link(false);
+        self.lose_link(None);
         self.page.connect(hello.visit.unwrap_or_default(), hello.policy.unwrap_or_default(), &mut self.cx);
         self.update_policy();
         self.page.set_location(hello.place.unwrap_or_default(), &mut self.cx);
         self.page.set_tools(hello.tools.unwrap_or_default(), &mut self.cx);
-        self.page.set_ages(hello.ages, self.cx.now);
+        self.page.set_ages(hello.ages, &mut self.cx);
+        self.page.set_adapter_version(&hello.adapter_version);
         self.handle_consent(hello.consent.unwrap_or_default());
+        self.remembered.check_again(self.cx.now);
         self.state.publish(hello.state.unwrap_or_default(), &self.page, &mut self.cx);
     }
 
@@ -158,10 +196,11 @@ impl Room {
             Kind::Tools(tools) => self.page.set_tools(tools, &mut self.cx),
             Kind::Consent(consent) => self.handle_consent(consent),
             Kind::Deny(deny) => self.members.deny(&deny.request_id, &mut self.cx),
-            Kind::AwaitsSubmit(_) | Kind::InFront(_) => {}
-            Kind::RotateCode(_) => self.members.withdraw_code(),
+            Kind::InFront(_) => self.page.set_in_front(self.cx.now, &mut self.cx),
+            Kind::RotateCode(_) => self.members.codes.clear(),
             Kind::State(state) => self.state.publish(state, &self.page, &mut self.cx),
-            Kind::Confirmed(confirmed) => self.calls.handle_operator_allowed(&confirmed.call_id),
+            Kind::Confirmed(confirmed) => self.calls.handle_confirmed(&confirmed.call_id),
+            Kind::AwaitsSubmit(form) => self.calls.handle_awaits_submit(&form.call_id),
             Kind::Answer(answer) => self.handle_answer(answer),
             Kind::Leave(leave) => self.handle_leave(leave),
             // The page gateway handles these.
@@ -171,15 +210,19 @@ impl Room {
 
     /// The link is gone, and the page did not say why.
     pub fn handle_link_lost(&mut self) {
-        self.lose_link(false);
+        self.lose_link(None);
     }
 
     fn handle_answer(&mut self, answer: Answer) {
+        self.page.handle_answer(self.cx.now);
         self.calls.handle_answer(answer, &self.page, &self.members, &mut self.cx);
     }
 
     fn handle_consent(&mut self, consent: Consent) {
-        self.page.set_paused(&consent, &mut self.cx);
+        if self.page.is_held() && !consent.held {
+            self.remembered.check_again(self.cx.now);
+        }
+        self.page.set_pause(&consent, &mut self.cx);
         if self.sharing.session().map(|ours| &ours.id) != consent.time_box.as_ref().map(|theirs| &theirs.id) {
             self.end_session();
         }
@@ -189,6 +232,7 @@ impl Room {
             self.update_policy();
         }
         self.members.set_grants(&consent.grants, &self.page, &mut self.cx);
+        self.remembered.sync(&consent.remembered, &mut self.members, &mut self.cx);
         // After the grants, one of which may have had the last use of an invite.
         if session != SessionSync::Stale {
             self.close_invites(|invite| consent.invites.iter().all(|listed| listed.id != invite.terms.id));
@@ -200,13 +244,14 @@ impl Room {
     }
 
     fn handle_leave(&mut self, leave: Leave) {
+        let absence = leave.absence();
         for answer in leave.answers.into_iter().take(MAX_ANSWERS_ON_LEAVE) {
             self.handle_answer(answer);
         }
         self.cx.emit(Effect::Close(CloseCode::Unspecified, "the page left"));
-        self.lose_link(true);
+        self.lose_link(Some(absence));
         if leave.for_good {
-            self.end();
+            self.end(self.cx.now);
         }
     }
 
@@ -218,8 +263,13 @@ impl Room {
         self.calls.handle_call(call, &self.page, &self.members, &mut self.cx);
     }
 
+    /// For a call that was refused and audited before it got here. The tab is told, if its caller has a seat.
+    pub fn handle_refused_call(&mut self, call: ToolCall, reason: Reason) {
+        self.calls.report_refused(call, reason, &self.page, &self.members, &self.cx);
+    }
+
     pub fn handle_cancel(&mut self, call_id: &CallId) {
-        self.calls.cancel(call_id, &mut self.cx);
+        self.calls.cancel(call_id, &self.page, &self.members, &mut self.cx);
     }
 
     /// The gateway has verified a caller's token again. `verified_at` is `None` if it is no longer valid.
@@ -234,12 +284,22 @@ impl Room {
         credential: Credential,
         repeat: bool,
     ) -> Result<(), Refusal> {
-        self.members.request_seat(caller, credential, repeat, &self.page, &self.sharing, &mut self.cx)
+        let Self { members, page, sharing, cx, .. } = self;
+        Joining { members, caller, page, sharing, cx }.request_seat(credential, repeat)
     }
 
+    pub fn handle_withdraw_request(&mut self, user: &UserId) {
+        self.members.withdraw(user, &mut self.cx);
+    }
+
+    /// True if the code with this digest now lasts longer than it was published for.
+    pub fn handle_reserve_code(&mut self, digest: &str) -> bool {
+        self.members.codes.reserve(digest, self.cx.now)
+    }
+
+    /// First forget any [`RoomView::remembered_grant`], so that no failure can leave it behind.
     pub fn handle_detach(&mut self, user: &UserId) -> Result<Revision, Refusal> {
-        let removed = self.members.remove("detached", None, |other, _| other == user, &mut self.cx);
-        removed.ok_or(Reason::NotAttached.into())
+        self.unseat(user, Ending::Detached, None).ok_or(Reason::NotAttached.into())
     }
 
     /// Keeps the caller's seat from idling out.
@@ -247,13 +307,13 @@ impl Room {
         self.members.seats.record_activity(caller, &mut self.cx);
     }
 
-    /// Call it once [`RoomView::awake_page`] has an answer.
+    /// Call it once [`RoomView::check_awake`] has an answer.
     pub fn handle_read_state(
         &mut self,
         caller: &Caller,
         request: &ReadStateRequest,
     ) -> Result<StateView, Refusal> {
-        self.view().awake_page(caller.id()).unwrap_or(Err(Reason::PageAsleep.into()))?;
+        self.view().check_awake(caller.id()).unwrap_or_else(|| Err(self.page.link().refusal()))?;
         self.members.seats.record_activity(caller, &mut self.cx);
         self.state.register_wait(caller.id(), request, self.cx.now)?;
         Ok(self.view().state())
@@ -276,6 +336,10 @@ impl Room {
         }
     }
 
+    pub fn handle_first_class_tools(&mut self, are_on: bool) {
+        self.cx.tenant_has_first_class_tools = are_on;
+    }
+
     /// `None` while the owner's copy of the tenant is too old to trust.
     pub fn handle_tenant_revision(&mut self, revision: Option<u64>) {
         self.cx.tenant_revision = revision;
@@ -283,10 +347,11 @@ impl Room {
 
     /// Those who have left the tenant lose their seats and their invites, and so do the people they invited.
     pub fn handle_members_left(&mut self, has_left: impl Fn(&UserId) -> bool) {
-        let Self { members, cx, .. } = self;
-        members.remove("left_the_tenant", None, |user, _| has_left(user), cx);
+        let Self { members, remembered, cx, .. } = self;
+        remembered.mark_forgotten(&has_left, cx);
+        members.remove(Ending::LeftTenant, None, |user, _| has_left(user), cx);
         members.remove(
-            "sponsor_left",
+            Ending::SponsorLeft,
             None,
             |_, invited| invited.is_some_and(|it| has_left(&it.sponsor)),
             cx,
@@ -294,9 +359,9 @@ impl Room {
         self.close_invites(|invite| has_left(&invite.sponsor));
     }
 
-    /// `None` if the user has neither a seat nor a request.
+    /// `None` if the user has neither a seat nor a request. First forget any [`RoomView::remembered_grant`].
     pub fn handle_end_attachment(&mut self, user: &UserId, actor: Option<&UserId>) -> Option<Revision> {
-        self.members.remove("attachment_ended", actor, |other, _| other == user, &mut self.cx)
+        self.unseat(user, Ending::EndedByAdministrator, actor)
     }
 
     /// Ends the room although its page has not left. `None` if it had ended already.
@@ -314,8 +379,8 @@ impl Room {
             self.cx.audit(Kind::Revocation, "page_ended", self.page.user(), details);
         }
         self.cx.emit(Effect::Close(code, reason));
-        self.lose_link(true);
-        Some(self.end())
+        self.lose_link(Some(Absence::Unspecified));
+        Some(self.end(self.cx.now))
     }
 
     // Results of effects, and other events from the owner.
@@ -331,7 +396,7 @@ impl Room {
         self.cx.revisions.commit_failed(retry_at);
         if let Link::Connecting { .. } = self.page.link() {
             self.cx.emit(Effect::Close(CloseCode::Unavailable, "the relay cannot store the room just now"));
-            self.lose_link(false);
+            self.lose_link(None);
         }
     }
 
@@ -340,12 +405,19 @@ impl Room {
     }
 
     pub fn handle_code_published(&mut self, digest: &str) {
-        self.members.handle_code_published(digest, &self.page, &mut self.cx);
+        if let Some(frame) = self.members.codes.handle_published(digest, self.cx.now) {
+            self.page.send(relay_frame::Kind::PairingCode(frame), &mut self.cx);
+        }
+    }
+
+    pub fn handle_remembered(&mut self, grant: &RememberedGrant, lookup: Lookup) {
+        let Self { page, sharing, members, remembered, cx, .. } = self;
+        remembered.handle_lookup(grant, lookup, page, sharing, members, cx);
     }
 
     /// The published code may have been lost, so the page needs a new one.
     pub fn handle_code_lost(&mut self) {
-        self.members.withdraw_code();
+        self.members.codes.replace_shown();
     }
 
     /// Stored times go by the system's clock, so they are stored again when it jumps.
@@ -353,16 +425,31 @@ impl Room {
         self.cx.revisions.bump();
     }
 
+    /// The owner is giving the room up. Returns the [`Effect::Answer`] of each call that has ended and waits for
+    /// the next page, since no other owner has those.
+    pub fn take_waiting_answers(&mut self) -> Vec<Effect> {
+        self.calls.send_waiting_replies(&self.page, &self.members, &mut self.cx);
+        self.cx.take_effects()
+    }
+
     /// The owner is stopping, and no other will take the room's calls.
     pub fn handle_shutdown(&mut self) {
+        self.calls.send_waiting_replies(&self.page, &self.members, &mut self.cx);
         self.calls.handle_shutdown(&mut self.cx);
     }
 
     // Changes that concern several parts.
 
-    fn lose_link(&mut self, announced: bool) {
-        if self.page.sleep(announced, self.cx.now) {
-            self.members.withdraw_code();
+    fn unseat(&mut self, user: &UserId, ending: Ending, actor: Option<&UserId>) -> Option<Revision> {
+        if self.view().remembered_grant(user).is_some() {
+            self.remembered.mark_forgotten(|other| other == user, &mut self.cx);
+        }
+        self.members.remove(ending, actor, |other, _| other == user, &mut self.cx)
+    }
+
+    fn lose_link(&mut self, departure: Option<Absence>) {
+        if self.page.sleep(departure, self.cx.now) {
+            self.members.codes.replace_shown();
             self.calls.handle_link_lost(&mut self.cx);
             self.cx.revisions.bump();
         }
@@ -383,15 +470,15 @@ impl Room {
 
     fn end_session(&mut self) {
         let Some(session) = self.sharing.remove_session() else { return };
-        self.members.remove("session_over", None, |_, invitation| invitation.is_some(), &mut self.cx);
+        self.members.remove(Ending::SessionOver, None, |_, invitation| invitation.is_some(), &mut self.cx);
         self.close_invites(|_| true);
         session.audit(Kind::Revocation, "session_ended", self.members.sponsor(&self.page), &mut self.cx);
         self.update_policy();
         self.cx.store_access_change();
     }
 
-    fn end(&mut self) -> Revision {
-        self.page.end(self.cx.now);
+    fn end(&mut self, since: Millis) -> Revision {
+        self.page.end(since);
         self.members.handle_page_gone();
         self.end_session();
         self.close_invites(|_| true);
@@ -403,9 +490,13 @@ impl Room {
         if self.finished || self.cx.revisions.is_committing() {
             return;
         }
+        let counts = self.view().counts_toward_quota();
+        if std::mem::replace(&mut self.counts_toward_quota, counts) != counts {
+            self.cx.revisions.bump();
+        }
         let now = self.cx.now;
         let link = self.page.link();
-        let is_unused = link.is_gone() && self.members.seats.all().is_empty() && self.cx.revisions.is_clean();
+        let is_unused = link.is_gone() && !self.members.has_seats() && self.cx.revisions.is_clean();
         if is_unused || link.is_no_longer_listed(now) || self.page.is_unresumable() {
             self.finished = true;
             self.cx.emit(Effect::Finish);
@@ -417,6 +508,7 @@ impl Room {
     fn snapshot(&self) -> Snapshot {
         Snapshot {
             page: self.page.snapshot(&self.cx),
+            counts_toward_quota: self.counts_toward_quota,
             seats: self.members.seats.all().iter().map(|seat| seat.snapshot()).collect(),
             requests: self.members.requests().iter().map(|request| request.snapshot()).collect(),
             invites: self.sharing.snapshot_invites(),

@@ -4,7 +4,7 @@
 use tabwire_ids::{InviteId, UserId};
 use tabwire_proto::{
     audit::{Kind, Record},
-    link::{self, Policy, TimeBox},
+    link::{self, Policy, Role, TimeBox},
 };
 use tabwire_rules::{MAX_INVITE_MS, MAX_INVITES, MAX_SESSION_MS, Millis, allows_invite, cut, role_name};
 
@@ -38,7 +38,8 @@ impl From<snapshot::Invite> for Invite {
 
 impl Invite {
     pub fn is_usable(&self, now: Millis) -> bool {
-        now < self.terms.expires_at_ms && (self.terms.agent || self.terms.used < self.terms.uses)
+        let link::Invite { agent, reusable, used, uses, expires_at_ms, .. } = self.terms;
+        now < expires_at_ms && (agent || reusable || used < uses)
     }
 
     /// Who holds an agent token. The id comes from the digest, since a page could choose another page's invite id.
@@ -214,6 +215,7 @@ impl Sharing {
 
     fn add_invite(&mut self, mut terms: link::Invite, sponsor: UserId, cx: &mut Context) {
         terms.label = plain_text(&terms.label, MAX_LABEL_CHARS);
+        terms.reusable &= terms.role() == Role::Observer;
         let action = if terms.agent { "agent_token_made" } else { "invite_made" };
         let details =
             Record { role: role_name(terms.role()).into(), detail: terms.id.clone(), ..Record::default() };

@@ -4,8 +4,9 @@
 
 use prost::Message;
 use tabwire_ids::UserId;
-use tabwire_proto::link::{
-    self, Answer, Binding, Client, Idempotency, Role, User, Via, Visit, proposal::Status,
+use tabwire_proto::{
+    link::{self, Absence, Answer, Binding, Client, Idempotency, Role, User, Via, Visit, proposal::Status},
+    room::{self, PageState},
 };
 use tabwire_rules::Millis;
 
@@ -15,6 +16,8 @@ pub(crate) const QUESTION_TTL_MS: Millis = 120_000;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Snapshot {
     pub page: Page,
+    /// See `RoomView::counts_toward_quota`.
+    pub counts_toward_quota: bool,
     pub seats: Vec<Seat>,
     pub requests: Vec<JoinRequest>,
     pub invites: Vec<Invite>,
@@ -29,20 +32,48 @@ pub struct Page {
     pub origin: String,
     /// Whom the page's token names.
     pub user: Option<UserId>,
+    /// That user was denied or revoked here, or has detached, so the page is not offered to them.
+    pub is_unlisted: bool,
     pub secret_digest: String,
     pub visit: Visit,
+    pub adapter_version: String,
     pub title: String,
+    pub path: String,
     pub tool_count: u32,
+    pub in_front_at: Option<Millis>,
     pub asleep_since: Option<Millis>,
     pub gone_since: Option<Millis>,
+    /// Why it left, if it said that it was leaving.
+    pub departure: Option<Absence>,
+}
+
+impl Page {
+    /// As `user` sees it, who has `seat`. Without a user, as the console does.
+    pub fn into_listed(self, id: String, user: Option<&UserId>, seat: Option<&Seat>) -> room::Page {
+        let state = match (self.gone_since, self.asleep_since) {
+            (Some(_), _) => PageState::Gone,
+            (None, Some(_)) => PageState::Asleep,
+            (None, None) => PageState::Awake,
+        };
+        let remembered = seat.is_some_and(|seat| seat.remembered.is_some());
+        room::Page {
+            id,
+            origin: self.origin,
+            title: self.title,
+            role: seat.map_or(0, |seat| seat.role),
+            state: state.into(),
+            tool_count: self.tool_count,
+            path: self.path,
+            in_front_at_ms: self.in_front_at.unwrap_or(0),
+            remembered,
+            own: self.user.map_or(remembered, |named| Some(&named) == user),
+            absence: self.departure.unwrap_or_default().into(),
+            adapter_version: self.adapter_version,
+        }
+    }
 }
 
 impl Snapshot {
-    /// See `RoomView::is_claimed`.
-    pub fn is_claimed(&self) -> bool {
-        self.page.user.is_some() || !self.seats.is_empty() || !self.requests.is_empty()
-    }
-
     /// Converts each of its times to another clock.
     pub fn map_times(&mut self, convert: impl Fn(Millis) -> Millis) {
         self.past_times().into_iter().for_each(|time| *time = convert(*time));
@@ -72,7 +103,8 @@ impl Snapshot {
 
     /// The times at which something happened, as opposed to those at which something expires.
     fn past_times(&mut self) -> Vec<&mut Millis> {
-        let mut times = Vec::from_iter(self.page.asleep_since.iter_mut().chain(&mut self.page.gone_since));
+        let Page { in_front_at, asleep_since, gone_since, .. } = &mut self.page;
+        let mut times = Vec::from_iter([in_front_at, asleep_since, gone_since].into_iter().flatten());
         times.extend(self.seats.iter_mut().map(|it| &mut it.last_used));
         times.extend(self.invites.iter_mut().map(|it| &mut it.made_at));
         times.extend(self.session.iter_mut().map(|it| &mut it.started_at_ms));
@@ -95,6 +127,9 @@ pub struct Seat {
     pub invitation: Option<Invitation>,
     #[prost(bool, tag = "6")]
     pub wants_another: bool,
+    /// The digest of the remembered grant that it depends on.
+    #[prost(string, optional, tag = "7")]
+    pub remembered: Option<String>,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -105,6 +140,9 @@ pub struct Invitation {
     pub sponsor: String,
     #[prost(bool, tag = "3")]
     pub watching: bool,
+    /// The invite's.
+    #[prost(string, tag = "4")]
+    pub digest: String,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -121,6 +159,8 @@ pub struct JoinRequest {
     pub expires_at: Millis,
     #[prost(message, optional, tag = "6")]
     pub invitation: Option<Invitation>,
+    #[prost(string, optional, tag = "7")]
+    pub remembered: Option<String>,
 }
 
 #[derive(Clone, PartialEq, Message)]

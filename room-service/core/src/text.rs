@@ -9,3 +9,23 @@ pub fn plain_text(text: &str, max_chars: usize) -> String {
 pub fn is_plain_id(id: &str) -> bool {
     id.len() <= 40 && tabwire_rules::is_tool_name(id)
 }
+
+/// Splits a URL into its origin and its path, and drops any query and fragment.
+pub fn split_url(url: &str) -> (&str, &str) {
+    let url = url.split(['?', '#']).next().unwrap_or_default();
+    let host_at = url.find("://").map_or(0, |at| at + "://".len());
+    url.split_at(url[host_at..].find('/').map_or(url.len(), |at| host_at + at))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_has_no_query_or_fragment() {
+        assert_eq!(split_url("https://a.test:8/b/c?d=/e#f"), ("https://a.test:8", "/b/c"));
+        assert_eq!(split_url("https://a.test#/b"), ("https://a.test", ""));
+        assert_eq!(split_url("https://a.test/to/https://b.test/"), ("https://a.test", "/to/https://b.test/"));
+        assert_eq!(split_url(""), ("", ""));
+    }
+}

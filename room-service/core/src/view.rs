@@ -2,19 +2,27 @@
 
 use tabwire_ids::{CallId, ProposalId, UserId};
 use tabwire_proto::{
-    link::{Hello, Reason, Refusal},
-    room::{self, ProposalView, StateView, ToolListing},
+    link::{self, Absence, Hello, Reason, Refusal},
+    room::{self, GetSeatReply, ProposalView, StateView, ToolListing, get_seat_reply::Standing},
 };
+use tabwire_rules::{Millis, may_propose};
 
 use crate::{
     calls::Calls,
     context::Context,
-    members::Members,
+    effect::RememberedGrant,
+    members::{Members, check_watcher_capacity},
     page::{Opener, Page},
     published_state::PublishedState,
     revisions::Revision,
+    sharing::Sharing,
     user::User,
 };
+
+/// How long a room whose tab is away stays in memory.
+const PARK_AFTER_MS: Millis = 60_000;
+/// The same if it has only people who would be let into a new room anyway. They close many tabs a day.
+const PARK_SOON_AFTER_MS: Millis = 5_000;
 
 /// A method that returns `Option<Result<..>>` gives `None` while the answer is not known yet. Ask again after
 /// the next round.
@@ -23,8 +31,11 @@ pub struct RoomView<'a> {
     pub(crate) cx: &'a Context,
     pub(crate) page: &'a Page,
     pub(crate) state: &'a PublishedState,
+    pub(crate) sharing: &'a Sharing,
     pub(crate) members: &'a Members,
     pub(crate) calls: &'a Calls,
+    /// When this owner got the room.
+    pub(crate) loaded_at: Millis,
 }
 
 impl<'a> RoomView<'a> {
@@ -37,11 +48,38 @@ impl<'a> RoomView<'a> {
         self.page.user()
     }
 
-    /// Whether it counts toward its tenant's quota: it has a page token, a seat or a request.
+    /// Whether it is more than a page that anyone could open: it has a page token, a seat or a request.
     pub fn is_claimed(self) -> bool {
-        self.page.user().is_some()
-            || !self.members.seats.all().is_empty()
-            || !self.members.requests().is_empty()
+        self.page.user().is_some() || self.members.has_seats() || !self.members.requests().is_empty()
+    }
+
+    /// A claimed room does while its tab is there, and for a short absence if anyone would have to pair again.
+    pub fn counts_toward_quota(self) -> bool {
+        match self.page.link().asleep_since() {
+            Some(since) => self.has_paired_people() && self.cx.now < since + PARK_AFTER_MS,
+            None => self.is_claimed() && !self.is_gone(),
+        }
+    }
+
+    fn has_paired_people(self) -> bool {
+        !self.members.requests().is_empty()
+            || self.members.seats.all().iter().any(|seat| seat.remembered.is_none())
+    }
+
+    /// When a room whose tab is away stops counting toward the quota, and when it may be parked.
+    pub(crate) fn parking_times(self) -> Option<[Millis; 2]> {
+        let link = self.page.link();
+        let since = link.asleep_since().or(link.gone_since()).filter(|_| self.is_claimed())?;
+        let delay_ms = if self.has_paired_people() { PARK_AFTER_MS } else { PARK_SOON_AFTER_MS };
+        Some([since + delay_ms, since.max(self.loaded_at) + delay_ms])
+    }
+
+    /// Whether its owner may drop it from memory. It must be restored when it is asked for, or at its next timeout.
+    pub fn can_be_parked(self) -> bool {
+        self.parking_times().is_some_and(|[_, parks_at]| self.cx.now >= parks_at)
+            && self.members.requests().is_empty()
+            && self.calls.is_idle()
+            && self.is_all_stored()
     }
 
     pub fn is_asleep(self) -> bool {
@@ -85,48 +123,84 @@ impl<'a> RoomView<'a> {
         self.members.role(user).is_some()
     }
 
+    /// The grant that the user's seat depends on.
+    pub fn remembered_grant(self, user: &UserId) -> Option<RememberedGrant> {
+        let digest = self.members.seats.get_any(user)?.remembered.clone()?;
+        Some(RememberedGrant { user: user.clone(), digest })
+    }
+
     /// `None` for someone who is not attached.
     pub fn page_for(self, user: &UserId) -> Option<room::Page> {
-        Some(room::Page {
-            role: self.members.role(user)?.into(),
-            id: self.cx.key.page_id.to_string(),
-            origin: self.origin().to_owned(),
-            title: self.page.title().to_owned(),
-            state: self.page.link().state().into(),
-            tool_count: self.page.catalog().count(),
-            ..Default::default()
-        })
+        self.is_attached(user).then(|| self.describe(user))
+    }
+
+    /// The same, but also for the user whom the token of an awake page names.
+    pub fn listed_for(self, user: &UserId) -> Option<room::Page> {
+        (self.page.is_offered_to(user) || self.is_attached(user)).then(|| self.describe(user))
+    }
+
+    fn describe(self, user: &UserId) -> room::Page {
+        let seat = self.members.seats.get(user).map(|seat| seat.snapshot());
+        let id = self.cx.key.page_id.to_string();
+        let page = self.page.snapshot(self.cx).into_listed(id, Some(user), seat.as_ref());
+        // A page that is connecting is stored as awake, which it is once that is stored.
+        room::Page { state: self.page.link().state().into(), ..page }
     }
 
     /// The answer to the user's last request to join. Someone who is denied another seat keeps the old one.
     pub fn join_outcome(self, user: &UserId) -> Option<Result<room::Page, Refusal>> {
-        if self.is_gone() {
-            Some(Err(Reason::PageGone.into()))
-        } else if self.members.is_waiting(user) {
-            None
-        } else if self.members.seats.get(user).is_some_and(|seat| !seat.wants_another) {
-            self.page_for(user).map(Ok)
-        } else {
-            Some(Err(Reason::RequestDenied.into()))
+        let link = self.page.link();
+        let has_left = link.is_unreachable(self.cx.now)
+            && matches!(link.absence(), Absence::Closed | Absence::Navigated);
+        match self.members.standing(user) {
+            _ if link.is_gone() => Some(Err(link.refusal())),
+            Standing::Waiting if has_left => Some(Err(link.refusal())),
+            Standing::Waiting => None,
+            Standing::Seated => self.page_for(user).map(Ok),
+            _ if self.members.has_withdrawn(user) => Some(Err(Reason::Cancelled.into())),
+            _ => Some(Err(Reason::RequestDenied.into())),
         }
     }
 
-    /// The page, if the user is attached and it is awake.
-    pub fn awake_page(self, user: &UserId) -> Option<Result<room::Page, Refusal>> {
-        let Some(page) = self.page_for(user) else { return Some(Err(Reason::NotAttached.into())) };
-        if self.page.link().is_awake() {
-            return Some(Ok(page));
+    /// `user` is `None` for a guest who has not given a name yet.
+    pub fn seat(self, user: Option<link::User>) -> GetSeatReply {
+        let profile = user.unwrap_or(link::User { guest: true, ..link::User::default() });
+        let user = UserId::parse(&profile.id);
+        let standing = user.as_ref().map_or(Standing::Unknown, |user| self.members.standing(user));
+        let page = user.as_ref().and_then(|user| self.page_for(user)).unwrap_or_else(|| room::Page {
+            id: self.cx.key.page_id.to_string(),
+            origin: if standing == Standing::Unknown { String::new() } else { self.origin().into() },
+            state: self.page.link().state().into(),
+            absence: self.page.link().absence().into(),
+            ..room::Page::default()
+        });
+        GetSeatReply {
+            standing: standing.into(),
+            page: Some(page),
+            may_propose: may_propose(self.page.policy(), &profile),
+            paused: user.map_or(self.page.is_paused(), |user| self.page.pause_for(&user).is_some()),
+            watchers_full: check_watcher_capacity(self.members, self.sharing, self.cx).is_err(),
         }
-        self.page.link().unreachable(self.cx.now).map(|reason| Err(reason.into()))
+    }
+
+    /// Whether the user is attached and the page is awake.
+    pub fn check_awake(self, user: &UserId) -> Option<Result<(), Refusal>> {
+        let link = self.page.link();
+        if !self.is_attached(user) {
+            Some(Err(Reason::NotAttached.into()))
+        } else if link.is_awake() {
+            Some(Ok(()))
+        } else {
+            link.is_unreachable(self.cx.now).then(|| Err(link.refusal()))
+        }
     }
 
     pub fn list_tools(self, user: &User) -> Option<Result<ToolListing, Refusal>> {
-        Some(self.awake_page(&user.id)?.and_then(|page| {
-            // Descriptions can reveal as much about an account as a read does.
-            if self.page.paused() == Some(Reason::Held) {
-                return Err(Reason::Held.into());
+        Some(self.check_awake(&user.id)?.and_then(|()| match self.page.hold_for(&user.id) {
+            Some(reason) => Err(reason.into()),
+            None => {
+                Ok(self.page.catalog().listing(self.describe(&user.id), &user.profile, self.page.policy()))
             }
-            Ok(self.page.catalog().listing(page, &user.profile, self.page.policy()))
         }))
     }
 

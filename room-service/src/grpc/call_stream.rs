@@ -71,7 +71,7 @@ impl CallStream {
         let key = RoomKey::parse(&tenant, &request.page_id);
         let refused = request.refused.take();
         let Some(call) = ToolCall::parse(request) else {
-            return reply_to.answer(Answer::refused(String::new(), Reason::NotAttached), None);
+            return reply_to.answer(Answer::refused(String::new(), Reason::NotAttached), None, None);
         };
         let no_room = Refusal::from(if call.repeat { Reason::ResultLost } else { Reason::NotAttached });
         let incoming = Incoming { call, tenant, reply_to };
@@ -110,12 +110,15 @@ impl CallStream {
     }
 
     fn reject(&self, Incoming { call, tenant, reply_to }: Incoming, key: Option<&RoomKey>, refusal: Refusal) {
+        if let Some(actor) = key.filter(|_| !call.repeat).and_then(|key| self.registry.get_current(key)) {
+            actor.apply(|room| room.handle_refused_call(call.clone(), refusal.reason())).ok();
+        }
         let answer = Answer::refused(call.id.to_string(), refusal);
         // What is not a page id may be a secret that was pasted by mistake, so it is not recorded.
         let page_id = key.map(|key| key.page_id.to_string()).unwrap_or_default();
         let record = Record { tenant, page_id, ..rejection_record(call, &answer, now_ms()) };
         self.registry.services.audit_outside_room(record);
-        reply_to.answer(answer, None);
+        reply_to.answer(answer, None, None);
     }
 
     fn update_call(

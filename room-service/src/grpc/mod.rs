@@ -4,6 +4,9 @@ mod call_stream;
 mod opening;
 mod oversight;
 mod page_links;
+mod page_list;
+mod pairing;
+mod request;
 mod rooms;
 
 use std::sync::Arc;

@@ -44,17 +44,28 @@ pub async fn resolve(registry: &Arc<Registry>, opened: &Opened) -> Result<Destin
         if let Some(actor) = registry.find_or_take_over(&key, may_take_from).await?
             && actor.query(|room| room.accepts_resume(&opener, hello))
         {
-            return Ok(Destination::Resume(actor));
+            // A room gives up its place in the quota while its tab is away.
+            let needs_place = actor.query(|room| room.is_claimed());
+            let quota = if needs_place { actor.exhausted_quota().await } else { Ok(None) };
+            return Ok(quota
+                .map_err(|_| Redirect::default())?
+                .map_or(Destination::Resume(actor), over_quota));
         }
     }
     let key = RoomKey::random(TenantId::new(&opened.tenant), &mut rand::rng());
     if opener.user.is_some()
         && let Some(quota) = registry.services.exhausted_quota(&key).await.map_err(|_| Redirect::default())?
     {
-        let reason = format!("the tenant is at its quota of pages, which is {quota}");
-        return Ok(Destination::Refuse(CloseCode::OverLimit, reason));
+        return Ok(over_quota(quota));
     }
     Ok(Destination::Create(Claim::first(key, tenant.view.generation)))
+}
+
+fn over_quota(quota: u32) -> Destination {
+    Destination::Refuse(
+        CloseCode::OverLimit,
+        format!("the tenant is at its quota of pages, which is {quota}"),
+    )
 }
 
 /// `None` if the page was refused, and its socket closed.

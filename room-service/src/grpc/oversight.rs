@@ -35,6 +35,9 @@ impl Oversight for OversightApi {
         let key = RoomKey::parse(&request.tenant, &request.page_id).ok_or_else(not_found)?;
         let actor = self.0.find(&key).await?.ok_or_else(not_found)?;
         let administrator = UserId::parse(&request.actor);
+        if let Some(user) = request.user_id.as_deref().and_then(UserId::parse) {
+            actor.forget_grant_of(&user, "attachment_ended").await.map_err(unavailable)?;
+        }
         let ended = actor.apply(|room| match &request.user_id {
             Some(user) => room.handle_end_attachment(&UserId::parse(user)?, administrator.as_ref()),
             None => {

@@ -25,7 +25,7 @@ use crate::{
     actor::RoomActor,
     connections::Socket,
     services::Services,
-    store::{Claim, Owner, StoredItems},
+    store::{Claim, Owner},
     tenant_rules,
 };
 
@@ -127,14 +127,13 @@ impl Registry {
         if self.stopping.is_cancelled() {
             return Err(Redirect::default());
         }
-        let (claim, snapshot) =
+        let (claim, snapshot, items) =
             store.writer.take_over(&owner).await.map_err(owner_unknown)?.ok_or_else(Redirect::default)?;
         if has_other_owner {
             self.services.audit_gap(&key.tenant, &owner.replica, "unclean_takeover");
         }
         let from = if has_other_owner { "unreachable" } else { "nobody" };
         metrics::counter!("tabwire_room_takeovers_total", "from" => from).increment(1);
-        let items = StoredItems::of(&snapshot);
         let restore = |key, now| Room::restore(key, snapshot, self.limits, rand::make_rng(), now);
         let actor = RoomActor::new(claim, restore, Some(items), self.services.clone(), self.remover());
         self.insert(&actor)?;

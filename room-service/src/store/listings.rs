@@ -3,32 +3,55 @@
 use sqlx::{Result, Row as _, any::AnyRow};
 use tabwire_ids::{PageId, TenantId, UserId};
 use tabwire_platform::sql::{Pool, number};
-use tabwire_proto::room::{ListRoomsReply, Page, PageState, list_rooms_reply};
+use tabwire_proto::room::{ListRoomsReply, Page, list_rooms_reply};
 use tabwire_room_core::{
     RoomKey,
     snapshot::{Invite, Seat},
 };
+use tabwire_rules::Millis;
 
 use super::{
     items::{INVITE, SEAT, body},
-    sql::{optional_time, room_query},
+    sql::{self, room_query},
 };
 
 const ROOMS_AT_ONCE: usize = 100;
+
+/// A page as one user sees it.
+pub struct Listed {
+    pub page: Page,
+    /// `None` for a tab that has not allowed them yet.
+    pub seat: Option<Seat>,
+    /// `None` while it is awake.
+    pub away_since: Option<Millis>,
+}
 
 pub struct Listings {
     pub(super) pool: Pool,
 }
 
 impl Listings {
-    pub async fn pages_of(&self, tenant: &TenantId, user: &UserId) -> Result<Vec<Page>> {
+    /// Those on which the user has a seat, and the awake ones that are offered to them. By id.
+    pub async fn pages_of(&self, tenant: &TenantId, user: &UserId) -> Result<Vec<Listed>> {
         let select = sqlx::query(
-            "SELECT * FROM room_items JOIN room_rooms USING (tenant, page_id)
-             WHERE tenant = $1 AND kind = $2 AND id = $3 ORDER BY page_id",
+            "SELECT room_rooms.*, body FROM room_rooms
+             JOIN (SELECT page_id AS listed_id FROM room_items WHERE tenant = $1 AND kind = $2 AND id = $3
+                   UNION SELECT page_id FROM room_rooms WHERE tenant = $1 AND page_user = $3 AND is_unlisted = 0
+                   AND asleep_since IS NULL AND gone_since IS NULL) AS listed
+                 ON room_rooms.tenant = $1 AND room_rooms.page_id = listed_id
+             LEFT JOIN room_items
+                 ON room_items.tenant = $1 AND room_items.page_id = listed_id AND kind = $2 AND id = $3
+             ORDER BY listed_id",
         );
-        let seen_by_user = |row| Ok(Page { role: body::<Seat>(&row)?.role, ..page(&row)? });
+        let listed = |row| {
+            let stored = sql::page(&row)?;
+            let seat = seat(&row)?;
+            let away_since = stored.asleep_since.or(stored.gone_since);
+            let page = stored.into_listed(row.try_get("page_id")?, Some(user), seat.as_ref());
+            Ok(Listed { page, seat, away_since })
+        };
         let select = select.bind(tenant.as_str()).bind(SEAT).bind(user.as_str());
-        select.try_map(seen_by_user).fetch_all(&self.pool).await
+        select.try_map(listed).fetch_all(&self.pool).await
     }
 
     /// A page that has seen another's link could list its digest too, so the first to have it keeps it.
@@ -76,8 +99,7 @@ impl Listings {
                     attachments: Vec::new(),
                 }),
             };
-            if row.try_get::<Option<String>, _>("body")?.is_some() {
-                let Seat { user, role, .. } = body(&row)?;
+            if let Some(Seat { user, role, .. }) = seat(&row)? {
                 room.attachments.push(list_rooms_reply::Attachment { user: Some(user), role });
             }
         }
@@ -89,17 +111,10 @@ impl Listings {
 
 /// Without a role.
 fn page(row: &AnyRow) -> Result<Page> {
-    let state = match (optional_time(row, "gone_since")?, optional_time(row, "asleep_since")?) {
-        (Some(_), _) => PageState::Gone,
-        (None, Some(_)) => PageState::Asleep,
-        (None, None) => PageState::Awake,
-    };
-    Ok(Page {
-        id: row.try_get("page_id")?,
-        origin: row.try_get("origin")?,
-        title: row.try_get("title")?,
-        state: state.into(),
-        tool_count: number(row, "tool_count")? as u32,
-        ..Page::default()
-    })
+    Ok(sql::page(row)?.into_listed(row.try_get("page_id")?, None, None))
+}
+
+/// From an outer join with the seats.
+fn seat(row: &AnyRow) -> Result<Option<Seat>> {
+    row.try_get::<Option<String>, _>("body")?.map(|_| body(row)).transpose()
 }

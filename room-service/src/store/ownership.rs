@@ -4,12 +4,20 @@ use std::collections::HashMap;
 
 use sqlx::{AnyConnection, Result, Row as _, any::AnyRow};
 use tabwire_ids::{ReplicaId, TenantId};
-use tabwire_platform::sql::{Pool, number};
+use tabwire_platform::{
+    clock::now_ms,
+    sql::{Pool, number},
+};
 use tabwire_room_core::RoomKey;
 
-use super::sql::{Claim, Epoch, room_query};
+use super::{
+    items::SEAT,
+    sql::{Claim, Epoch, room_query},
+};
 
 const ORPHANS_AT_ONCE: i64 = 200;
+/// No room is parked for this long, unless the clock that parked it was ahead.
+const MAX_PARKED_MS: i64 = 9 * 3_600_000;
 
 pub struct Owner {
     pub replica: ReplicaId,
@@ -50,10 +58,31 @@ impl Ownership {
         rows.iter().map(|row| Ok((key(row)?, number(row, "epoch")?))).collect()
     }
 
-    /// Some of the rooms whose owner is not registered.
+    /// Some of the rooms whose owner is not registered, and that are not parked until later.
     pub async fn orphans(&self) -> Result<Vec<RoomKey>> {
-        let select = "SELECT tenant, page_id FROM room_rooms WHERE owner NOT IN (SELECT replica FROM room_replicas) LIMIT $1";
-        sqlx::query(select).bind(ORPHANS_AT_ONCE).try_map(|row| key(&row)).fetch_all(&self.pool).await
+        let select = sqlx::query(
+            "SELECT tenant, page_id FROM room_rooms WHERE owner NOT IN (SELECT replica FROM room_replicas)
+             AND (parked_until IS NULL OR parked_until <= $1 OR parked_until > $2) LIMIT $3",
+        );
+        let now = now_ms() as i64;
+        let select = select.bind(now).bind(now + MAX_PARKED_MS).bind(ORPHANS_AT_ONCE);
+        select.try_map(|row| key(&row)).fetch_all(&self.pool).await
+    }
+
+    /// Makes orphans of a tenant's parked rooms.
+    pub async fn unpark_all(&self, tenant: &str) -> Result<()> {
+        let update = "UPDATE room_rooms SET parked_until = 0 WHERE tenant = $1 AND parked_until IS NOT NULL";
+        sqlx::query(update).bind(tenant).execute(&self.pool).await.map(drop)
+    }
+
+    /// The parked rooms in which the user has a seat, or whose page token names them.
+    pub async fn parked_with(&self, tenant: &str, user: &str) -> Result<Vec<RoomKey>> {
+        let select = sqlx::query(
+            "SELECT tenant, page_id FROM room_rooms WHERE tenant = $1 AND page_user = $2 AND parked_until IS NOT NULL
+             UNION SELECT tenant, page_id FROM room_items JOIN room_rooms USING (tenant, page_id)
+             WHERE tenant = $1 AND kind = $3 AND id = $2 AND parked_until IS NOT NULL",
+        );
+        select.bind(tenant).bind(user).bind(SEAT).try_map(|row| key(&row)).fetch_all(&self.pool).await
     }
 
     pub async fn tenants_of(&self, replica: &ReplicaId) -> Result<Vec<TenantId>> {

@@ -26,7 +26,17 @@ fn snapshot() -> Snapshot {
     let request = |id: &str, expires_at| JoinRequest { id: id.into(), expires_at, ..JoinRequest::default() };
     let terms = link::Invite { digest: "d".into(), label: "\0".into(), ..link::Invite::default() };
     Snapshot {
-        page: Page { user: UserId::parse("a"), asleep_since: Some(1 << 41), ..Page::default() },
+        page: Page {
+            user: UserId::parse("a"),
+            path: "/a".into(),
+            adapter_version: "1".into(),
+            is_unlisted: true,
+            in_front_at: Some(1 << 40),
+            asleep_since: Some(1 << 41),
+            departure: Some(link::Absence::Frozen),
+            ..Page::default()
+        },
+        counts_toward_quota: true,
         seats: vec![seat("z", 0), seat("a", 1)],
         requests: vec![request("y", 1), request("b", 2)],
         invites: vec![Invite { terms, ..Invite::default() }],
@@ -61,12 +71,12 @@ tabwire_testbed::on_each_database! {
 
         let owner = new.ownership.owner_of(&claim.key).await.unwrap().unwrap();
         let second = Claim { epoch: 2, ..claim.clone() };
-        assert_eq!(new.writer.take_over(&owner).await.unwrap(), Some((second.clone(), snapshot())));
+        assert_eq!(new.writer.take_over(&owner).await.unwrap(), Some((second.clone(), snapshot(), StoredItems::of(&snapshot()))));
         assert_eq!(old.writer.commit(&claim, Snapshot::default(), None).await.unwrap(), None);
         assert_eq!(old.ownership.replicas().await.unwrap()["old"], 1);
         assert!(old.ownership.own_rooms().await.unwrap().is_empty());
         old.writer.delete(&claim).await.unwrap();
-        assert_eq!(new.listings.pages_of(&tenant(), &user).await.unwrap()[0].id, claim.key.page_id.as_str());
+        assert_eq!(new.listings.pages_of(&tenant(), &user).await.unwrap()[0].page.id, claim.key.page_id.as_str());
         assert!(new.listings.pages_of(&other_tenant, &user).await.unwrap().is_empty());
         assert_eq!(new.listings.live_rooms(&tenant(), "").await.unwrap().rooms[0].attachments.len(), 2);
         assert_eq!(new.listings.count_other_claimed(&new_claim().key).await.unwrap(), 1);

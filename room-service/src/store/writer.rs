@@ -5,14 +5,15 @@ use std::{collections::BTreeSet, sync::Arc};
 use anyhow::anyhow;
 use sqlx::{Error, Result};
 use tabwire_ids::ReplicaId;
-use tabwire_platform::sql::{Pool, bounded};
+use tabwire_platform::sql::{Pool, bounded, clock_offset_ms};
 use tabwire_room_core::Snapshot;
+use tabwire_rules::Millis;
 use tokio::sync::{Mutex, mpsc, oneshot};
 
 use super::{
     items::StoredItems,
     ownership::{self, Owner},
-    rooms,
+    rooms::{self, Writer},
     sql::Claim,
 };
 
@@ -23,12 +24,13 @@ const MAX_BATCH: usize = 64;
 enum Change {
     Commit { room: Box<Snapshot>, before: Option<StoredItems> },
     TakeOver { from: ReplicaId },
+    Park { until: Millis },
     Delete,
 }
 
 enum Done {
     Written(StoredItems),
-    Loaded(Box<Snapshot>),
+    Loaded(Box<Snapshot>, StoredItems),
     Nothing,
 }
 
@@ -63,10 +65,14 @@ impl RoomWriter {
     }
 
     /// `None` if the room has changed hands since `from` was read.
-    pub async fn take_over(&self, from: &Owner) -> anyhow::Result<Option<(Claim, Snapshot)>> {
+    pub async fn take_over(&self, from: &Owner) -> anyhow::Result<Option<(Claim, Snapshot, StoredItems)>> {
         let done = self.submit(&from.claim, Change::TakeOver { from: from.replica.clone() }).await?;
-        let Done::Loaded(room) = done else { return Ok(None) };
-        Ok(Some((Claim { epoch: from.claim.epoch + 1, ..from.claim.clone() }, *room)))
+        let Done::Loaded(room, items) = done else { return Ok(None) };
+        Ok(Some((Claim { epoch: from.claim.epoch + 1, ..from.claim.clone() }, *room, items)))
+    }
+
+    pub async fn park(&self, claim: &Claim, until: Millis) -> anyhow::Result<()> {
+        self.submit(claim, Change::Park { until }).await.map(drop)
     }
 
     pub async fn delete(&self, claim: &Claim) -> anyhow::Result<()> {
@@ -119,21 +125,26 @@ impl Worker {
 
     async fn transact(&self, batch: &[Job]) -> Result<Vec<Done>> {
         let mut transaction = self.pool.begin().await?;
+        let writer =
+            Writer { replica: &self.replica, clock_offset_ms: clock_offset_ms(&mut transaction).await? };
         let mut outcomes = Vec::new();
         let mut losers = BTreeSet::new();
         for Job { claim, change, .. } in batch {
             let done = match change {
                 Change::Commit { room, before } => {
                     let written =
-                        rooms::write(&mut transaction, &self.replica, claim, room, before.as_ref()).await?;
+                        rooms::write(&mut transaction, &writer, claim, room, before.as_ref()).await?;
                     written.map(Done::Written)
                 }
                 Change::TakeOver { from } => {
-                    let taken = rooms::take_over(&mut transaction, &self.replica, claim).await?;
+                    let taken = rooms::take_over(&mut transaction, &writer, claim).await?;
                     if taken.is_some() {
                         losers.insert(from);
                     }
-                    taken.map(|room| Done::Loaded(Box::new(room)))
+                    taken.map(|(room, items)| Done::Loaded(Box::new(room), items))
+                }
+                Change::Park { until } => {
+                    rooms::park(&mut transaction, claim, *until).await.map(|()| None)?
                 }
                 Change::Delete => rooms::delete(&mut transaction, claim).await.map(|()| None)?,
             };

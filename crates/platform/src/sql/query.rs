@@ -29,12 +29,25 @@ pub async fn has_table(connection: &mut AnyConnection, table: &str) -> sqlx::Res
 
 /// By the clock of the database's own machine.
 pub async fn now_ms(pool: &Pool) -> sqlx::Result<u64> {
-    let mut connection = pool.acquire().await?;
+    database_time_ms(&mut *pool.acquire().await?).await
+}
+
+/// How far the database's clock is ahead of this machine's. 0 unless one of them is plainly wrong.
+pub async fn clock_offset_ms(connection: &mut AnyConnection) -> sqlx::Result<i64> {
+    if connection.backend_name() == "SQLite" {
+        return Ok(0);
+    }
+    let offset_ms = database_time_ms(connection).await? as i64 - crate::clock::now_ms() as i64;
+    // A smaller one may be only the time that the query took.
+    Ok(if u128::from(offset_ms.unsigned_abs()) > LONGEST_WORK.as_millis() { offset_ms } else { 0 })
+}
+
+async fn database_time_ms(connection: &mut AnyConnection) -> sqlx::Result<u64> {
     let select = match connection.backend_name() {
         "SQLite" => "SELECT CAST(unixepoch('subsec') * 1000 AS BIGINT)",
         _ => "SELECT CAST(EXTRACT(EPOCH FROM now()) * 1000 AS BIGINT)",
     };
-    sqlx::query_scalar(select).fetch_one(&mut *connection).await.map(|now: i64| now as u64)
+    sqlx::query_scalar(select).fetch_one(connection).await.map(|now: i64| now as u64)
 }
 
 /// SQL has no unsigned integers.

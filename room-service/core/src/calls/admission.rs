@@ -1,7 +1,7 @@
 //! Whether a call may go on, and as what: a read, a write, a proposal or a question for its caller.
 
 use tabwire_proto::link::{Reason, Refusal, Role};
-use tabwire_rules::{Access, BINDS_AFTER_MS, Millis, is_proposable, may_propose, timeout_ms};
+use tabwire_rules::{Access, BINDS_AFTER_MS, Millis, access_to, may_propose, timeout_ms};
 
 use super::{
     call::{Call, IfNeverRan, Kind, State},
@@ -10,10 +10,9 @@ use super::{
     queue::Queue,
     request::ClientConfirmation,
 };
-use crate::{context::Context, members::Members, page::Page};
+use crate::{budget::Budget, context::Context, members::Members, page::Page};
 
-const WATCHER_CALLS_PER_MINUTE: Millis = 60;
-const MINUTE_MS: Millis = 60_000;
+const WATCHER_CALLS_PER_MINUTE: usize = 60;
 
 pub enum Decision {
     Queue,
@@ -23,23 +22,7 @@ pub enum Decision {
 }
 
 /// The rate limit that all of a room's watchers share.
-#[derive(Default)]
-pub struct WatcherBudget {
-    full_again_at: Millis,
-}
-
-impl WatcherBudget {
-    fn spend(&mut self, now: Millis) -> Result<(), Refusal> {
-        let full_again_at = self.full_again_at.max(now) + MINUTE_MS / WATCHER_CALLS_PER_MINUTE;
-        let wait_ms = full_again_at.saturating_sub(now + MINUTE_MS);
-        if wait_ms > 0 {
-            let refusal = Refusal::at_limit(Reason::OverWatchersBudget, WATCHER_CALLS_PER_MINUTE as usize);
-            return Err(Refusal { retry_after_ms: wait_ms as u32, ..refusal });
-        }
-        self.full_again_at = full_again_at;
-        Ok(())
-    }
-}
+pub type WatcherBudget = Budget<WATCHER_CALLS_PER_MINUTE>;
 
 /// The checks of one parked call, with all that they read and spend.
 pub struct Admission<'a> {
@@ -61,7 +44,8 @@ impl Admission<'_> {
     }
 
     fn check(&mut self, call: &mut Call) -> Result<Decision, Refusal> {
-        call.classify(self.page.catalog().is_read(&call.request.tool));
+        call.classify(self.page.catalog().find(&call.request.tool).ok());
+        call.awaits_tool_until = None;
         call.role = self.members.role(call.user_id());
         if call.role.is_none() {
             return Err(Reason::NotAttached.into());
@@ -70,27 +54,40 @@ impl Admission<'_> {
         if !call.is_read() && call.runs.is_none() && self.proposals.made_by(&call.request).is_some() {
             return self.propose(call);
         }
-        if let Some(reason) = self.page.link().unreachable(self.cx.now) {
-            return Err(reason.into());
+        let link = self.page.link();
+        if link.is_unreachable(self.cx.now) {
+            return Err(link.refusal());
         }
         let access = access(call, self.page, self.members);
-        let awaits_tool = access == Err(Reason::NoSuchTool) && self.page.is_registering_tools(self.cx.now);
-        if awaits_tool || !self.page.link().is_awake() {
+        let reason = access.as_ref().err().map(Refusal::reason);
+        if reason == Some(Reason::NoSuchTool) {
+            let expected_by = self.page.catalog().expected_by(call.arrived);
+            call.awaits_tool_until = Some(expected_by).filter(|&until| self.cx.now < until);
+        }
+        if call.awaits_tool_until.is_some() || !link.is_awake() {
             self.queue.check_other_capacity(call.user_id())?;
             return Ok(Decision::Queue);
         }
 
         call.deadline = call.arrived + timeout_ms(self.page.policy(), &call.request.tool);
-        if access == Err(Reason::ObserverCannotWrite) && self.is_proposable(call) {
-            self.check_arguments_and_deadline(call)?;
-            if call.may_be_in_journal() {
-                return Ok(self.ask_journal(call, Reason::ObserverCannotWrite.into(), IfNeverRan::Readmit));
-            }
-            return self.propose(call);
+        if reason == Some(Reason::ObserverCannotWrite) && self.is_proposable(call) {
+            self.check_deadline(call)?;
+            return self.check_proposal(call);
         }
         let access = access?;
-        self.check_arguments_and_deadline(call)?;
+        self.check_deadline(call)?;
         self.check_allowed_call(call, access)
+    }
+
+    fn check_proposal(&mut self, call: &mut Call) -> Result<Decision, Refusal> {
+        if call.may_be_in_journal() {
+            return Ok(self.ask_journal(call, Reason::ObserverCannotWrite.into(), IfNeverRan::Readmit));
+        }
+        if self.needs_argument_check(call) {
+            self.proposals.check_limits(&call.request)?;
+            return self.check_arguments(call);
+        }
+        self.propose(call)
     }
 
     fn check_allowed_call(&mut self, call: &mut Call, access: Access) -> Result<Decision, Refusal> {
@@ -117,8 +114,14 @@ impl Admission<'_> {
                 if call.may_be_in_journal() {
                     return Ok(self.ask_journal(call, Reason::NotConfirmed.into(), IfNeverRan::Readmit));
                 }
+                if self.needs_argument_check(call) {
+                    return self.check_arguments(call);
+                }
                 let binding = self.page.bind(&call.request.tool);
                 return self.confirmations.ask(&call.request, binding, self.cx).map(Decision::Ask);
+            }
+            ClientConfirmation::Unsupported if access.needs_confirmation => {
+                self.confirmations.withdraw(&call.request, self.cx);
             }
             _ => {}
         }
@@ -130,16 +133,35 @@ impl Admission<'_> {
             false => Kind::Read,
         };
         if kind == Kind::WatcherRead && !call.is_possibly_delivered() {
-            self.watcher_budget.spend(self.cx.now)?;
+            self.spend_watcher_budget()?;
         }
         let is_confirmed = call.request.is_confirmed_in_client() || call.runs.is_some();
         call.admit(kind, access.needs_confirmation && !is_confirmed);
         Ok(Decision::Queue)
     }
 
-    fn check_arguments_and_deadline(&mut self, call: &Call) -> Result<(), Refusal> {
-        let warn = |text| self.page.warn(text, self.cx);
-        self.page.catalog().check_arguments(&call.request.tool, &call.request.arguments, warn)?;
+    /// The tab checks a call as it runs it, but nobody should be asked about one that cannot run.
+    fn needs_argument_check(&self, call: &Call) -> bool {
+        self.page.policy().check_arguments && !call.are_arguments_checked
+    }
+
+    fn check_arguments(&mut self, call: &mut Call) -> Result<Decision, Refusal> {
+        self.queue.check_other_capacity(call.user_id())?;
+        if self.members.seats.get(call.user_id()).is_some_and(|seat| seat.is_watcher()) {
+            self.spend_watcher_budget()?;
+        }
+        call.admit(Kind::Check, false);
+        Ok(Decision::Queue)
+    }
+
+    fn spend_watcher_budget(&mut self) -> Result<(), Refusal> {
+        self.watcher_budget.spend(self.cx.now).map_err(|wait_ms| Refusal {
+            retry_after_ms: wait_ms as u32,
+            ..Refusal::at_limit(Reason::OverWatchersBudget, WATCHER_CALLS_PER_MINUTE)
+        })
+    }
+
+    fn check_deadline(&self, call: &Call) -> Result<(), Refusal> {
         if self.cx.now >= call.deadline { Err(Reason::DeadlinePassed.into()) } else { Ok(()) }
     }
 
@@ -163,7 +185,10 @@ impl Admission<'_> {
 
     fn is_proposable(&self, call: &Call) -> bool {
         let user = &call.request.caller.user.profile;
-        is_proposable(self.page.policy(), self.page.catalog().tools(), user, &call.request.tool)
+        let catalog = self.page.catalog();
+        catalog
+            .find(&call.request.tool)
+            .is_ok_and(|tool| catalog.is_proposable(tool, user, self.page.policy()))
     }
 
     fn propose(&mut self, call: &mut Call) -> Result<Decision, Refusal> {
@@ -189,10 +214,11 @@ impl Admission<'_> {
 }
 
 /// Why an admitted call that has never been sent can no longer run. The tab checks those that it has.
-pub fn recheck(call: &Call, page: &Page, members: &Members, now: Millis) -> Result<(), Reason> {
+pub fn recheck(call: &Call, page: &Page, members: &Members, now: Millis) -> Result<(), Refusal> {
     let is_unsent =
         matches!(call.state(), State::Auditing(_) | State::Ready(_)) && !call.is_possibly_delivered();
-    if !is_unsent || matches!(call.kind(), Kind::JournalQuery { .. }) || !page.link().is_awake() {
+    let runs_nothing = matches!(call.kind(), Kind::JournalQuery { .. } | Kind::Check);
+    if !is_unsent || runs_nothing || !page.link().is_awake() {
         return Ok(());
     }
     let binding = call.binding_at(now);
@@ -202,19 +228,23 @@ pub fn recheck(call: &Call, page: &Page, members: &Members, now: Millis) -> Resu
     }
     match access(call, page, members) {
         // The tab gives a bound call's tool time to come back.
-        Err(Reason::NoSuchTool) if binding.is_some() => Ok(()),
+        Err(refusal) if refusal.reason() == Reason::NoSuchTool && binding.is_some() => Ok(()),
         access => access.map(drop),
     }
 }
 
-fn access(call: &Call, page: &Page, members: &Members) -> Result<Access, Reason> {
-    if let Some(reason) = page.paused() {
-        return Err(reason);
+fn access(call: &Call, page: &Page, members: &Members) -> Result<Access, Refusal> {
+    if let Some(reason) = page.pause_for(call.user_id()) {
+        return Err(reason.into());
     }
     let runs_proposal = call.runs.is_some() && may_propose(page.policy(), &call.request.caller.user.profile);
     let role = match members.role(call.user_id()).ok_or(Reason::NotAttached)? {
         Role::Observer if runs_proposal => Role::Driver,
         role => role,
     };
-    tabwire_rules::access(page.policy(), page.catalog().tools(), role, &call.request.tool)
+    let tool = page.catalog().find(&call.request.tool)?;
+    if call.request.read_only && !tool.read_only_hint {
+        return Err(Refusal { field: "tool".into(), ..Reason::MalformedRequest.into() });
+    }
+    Ok(access_to(page.policy(), page.catalog().tools(), role, tool)?)
 }

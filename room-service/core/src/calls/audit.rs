@@ -19,14 +19,11 @@ pub fn rejection_record(request: ToolCall, answer: &Answer, now: Millis) -> Reco
 }
 
 pub fn intent(call: &Call) -> Record {
-    let ToolCall { id, caller, tool, .. } = &call.request;
-    // The caller wrote the name, and may have put anything there by mistake, a secret included.
-    let is_known_tool = call.is_read() || call.is_write() || call.proposal().is_some();
-    let is_safe = is_tool_name(tool) && (is_known_tool || !may_be_secret(tool));
+    let ToolCall { id, caller, .. } = &call.request;
     Record {
         kind: Kind::Intent.into(),
         id: id.into(),
-        tool: if is_safe { tool.clone() } else { String::new() },
+        tool: tool_name(call),
         user_id: caller.id().into(),
         client: caller.client.as_ref().map(|client| client.name.clone()).unwrap_or_default(),
         role: role_name(call.role.unwrap_or_default()).to_owned(),
@@ -52,9 +49,21 @@ pub fn outcome(call: &Call, answer: &Answer, now: Millis) -> Record {
     }
 }
 
-pub fn describe_image(output: &Output, bytes: &[u8]) -> String {
-    let mime_type = output.image.as_ref().map_or("", |image| &image.mime_type);
-    format!("{mime_type} {} {}", bytes.len(), hex_digest(bytes))
+/// `bytes` has those of each of the output's images.
+pub fn describe_images(output: &Output, bytes: &[Vec<u8>]) -> String {
+    let images = output.image.iter().chain(&output.more_images).zip(bytes);
+    let described =
+        images.map(|(image, bytes)| format!("{} {} {}", image.mime_type, bytes.len(), hex_digest(bytes)));
+    described.collect::<Vec<_>>().join(", ")
+}
+
+/// Empty unless others may see it. The caller wrote the name, and may have put anything there by mistake, a secret
+/// included.
+pub fn tool_name(call: &Call) -> String {
+    let tool = &call.request.tool;
+    let is_safe =
+        is_tool_name(tool) && (call.is_tool_listed || call.proposal().is_some() || !may_be_secret(tool));
+    if is_safe { tool.clone() } else { String::new() }
 }
 
 /// Tokens and pairing codes are valid tool names too. Ten plain letters are taken for a word.

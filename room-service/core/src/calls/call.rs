@@ -3,26 +3,30 @@
 //! | From | Event | To |
 //! |---|---|---|
 //! | `Parked` | It passes the checks as a write | `Auditing` |
-//! | `Parked` | It passes as a read, or becomes a journal query | `Ready` |
+//! | `Parked` | It passes as a read, or becomes a journal query or a check | `Ready` |
 //! | `Parked` | It makes a proposal | `Proposing` |
 //! | `Auditing` | Its intent is in the audit log | `Ready` |
 //! | `Ready` | Its turn comes | `Sent` |
 //! | `Sent` | The link is lost before its deadline | `Ready`, as possibly delivered |
 //! | `Sent` | A write is cancelled, or its caller loses their seat | `Abandoned` |
 //! | `Sent` | The journal has no trace of a call that may yet be admitted | `Parked`, as never run |
+//! | `Sent` | It was a check, and it passes or the link is lost | `Parked`, as never run |
 //!
 //! A call can end in any state. A write runs at most once because the tab's journal recognizes its id, and
 //! its caller is told that it did not run only while [`Call::may_have_written`] is false.
 
 use tabwire_ids::{CallId, ProposalId, UserId, or_empty};
 use tabwire_proto::{
-    link::{self, Answer, Binding, Cancel, Refusal, Role, relay_frame},
+    link::{self, Answer, Binding, Cancel, Refusal, Role, Tool, relay_frame},
     room::Progress,
 };
 use tabwire_rules::{DEFAULT_TIMEOUT_MS, Millis};
 
 use super::request::{Token, ToolCall};
-use crate::revisions::Revision;
+use crate::{
+    page::{Page, PageVersion},
+    revisions::Revision,
+};
 
 const MIN_PARKED_MS: Millis = 5_000;
 /// How long past a deadline the tab has to say whether the call started.
@@ -36,6 +40,8 @@ pub enum Kind {
     /// It shares the watchers' budget.
     WatcherRead,
     Write,
+    /// The tab runs nothing, and only checks the arguments. No try of the call has written.
+    Check,
     /// The room refuses it, but an earlier try may have run. The tab runs nothing, and answers from its journal.
     JournalQuery {
         refusal: Refusal,
@@ -79,6 +85,8 @@ pub enum Delivery {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Phase {
     AwaitingOperator,
+    /// It has filled in a form, which a person must submit.
+    AwaitingSubmit,
     Running,
     /// Past its deadline. The tab has a moment to say how far it got.
     Overdue,
@@ -95,6 +103,13 @@ pub struct Call {
     pub deadline: Millis,
     /// The caller's, when it was last checked.
     pub role: Option<Role>,
+    /// Whether the page had its tool, when it was last checked.
+    pub is_tool_listed: bool,
+    /// Set while it is parked for a tool that may be about to appear.
+    pub awaits_tool_until: Option<Millis>,
+    pub are_arguments_checked: bool,
+    /// The page, when it was first sent there to run.
+    pub sent_to: Option<PageVersion>,
     /// The tool and location that it was meant for, which count from `binds_at`.
     pub binding: Option<Binding>,
     pub binds_at: Millis,
@@ -120,6 +135,10 @@ impl Call {
             // A repeat may have had a longer timeout, which is known only once the page is back.
             deadline: (arrived + DEFAULT_TIMEOUT_MS).max(now + MIN_PARKED_MS),
             role: None,
+            is_tool_listed: false,
+            awaits_tool_until: None,
+            are_arguments_checked: false,
+            sent_to: None,
             binding: None,
             binds_at: 0,
             awaited_revision: 0,
@@ -150,7 +169,7 @@ impl Call {
     }
 
     pub fn is_read(&self) -> bool {
-        matches!(self.kind, Kind::Read | Kind::WatcherRead)
+        self.request.read_only || matches!(self.kind, Kind::Read | Kind::WatcherRead)
     }
 
     pub fn is_write(&self) -> bool {
@@ -203,6 +222,7 @@ impl Call {
 
     fn delivery(&self) -> Delivery {
         match self.state {
+            _ if self.kind == Kind::Check => Delivery::NeverRan,
             State::Parked(delivery) | State::Auditing(delivery) | State::Ready(delivery) => delivery,
             State::Proposing(_) => Delivery::Unsent,
             State::Sent(_) | State::Abandoned(_) => Delivery::PossiblyDelivered,
@@ -219,8 +239,9 @@ impl Call {
 
     // Transitions from `Parked`.
 
-    pub fn classify(&mut self, is_read: bool) {
-        self.kind = if is_read { Kind::Read } else { Kind::Unknown };
+    pub fn classify(&mut self, tool: Option<&Tool>) {
+        self.is_tool_listed = tool.is_some();
+        self.kind = if tool.is_some_and(|tool| tool.read_only_hint) { Kind::Read } else { Kind::Unknown };
     }
 
     pub fn admit(&mut self, kind: Kind, prompts_operator: bool) {
@@ -244,8 +265,11 @@ impl Call {
     }
 
     /// Returns the frame for the tab.
-    pub fn send(&mut self, now: Millis) -> relay_frame::Kind {
+    pub fn send(&mut self, page: &Page, now: Millis) -> relay_frame::Kind {
         self.state = State::Sent(self.first_phase);
+        if matches!(self.kind, Kind::Read | Kind::WatcherRead | Kind::Write) {
+            self.sent_to.get_or_insert_with(|| page.version());
+        }
         let request = &self.request;
         let refused =
             if let Kind::JournalQuery { refusal, .. } = &self.kind { Some(refusal.reason) } else { None };
@@ -263,13 +287,20 @@ impl Call {
             binding: self.binding_at(now),
             idempotency: request.idempotency.clone(),
             refused,
-            ..Default::default()
+            check_only: self.kind == Kind::Check,
         })
     }
 
-    pub fn operator_allowed(&mut self) {
-        if self.state == State::Sent(Phase::AwaitingOperator) {
+    /// The operator has allowed it, or someone has submitted its form.
+    pub fn stop_waiting_for_person(&mut self) {
+        if let State::Sent(Phase::AwaitingOperator | Phase::AwaitingSubmit) = self.state {
             self.state = State::Sent(Phase::Running);
+        }
+    }
+
+    pub fn await_submit(&mut self) {
+        if let State::Sent(Phase::AwaitingOperator | Phase::Running) = self.state {
+            self.state = State::Sent(Phase::AwaitingSubmit);
         }
     }
 
@@ -293,7 +324,10 @@ impl Call {
 
     /// The link is lost. It is sent again on the next one, bound from the start.
     pub fn recall(&mut self) {
-        if let State::Sent(_) = self.state {
+        if self.kind == Kind::Check {
+            // The next page may have an adapter that would run it.
+            self.park_as_never_run();
+        } else if let State::Sent(_) = self.state {
             self.state = State::Ready(Delivery::PossiblyDelivered);
             self.binds_at = 0;
         }
@@ -333,7 +367,9 @@ impl Call {
     pub fn take_progress(&mut self) -> Option<Progress> {
         let progress = match self.phase() {
             None => Progress::Queued,
+            Some(_) if self.kind == Kind::Check => Progress::Queued,
             Some(Phase::AwaitingOperator) => Progress::AwaitingOperator,
+            Some(Phase::AwaitingSubmit) => Progress::AwaitingSubmit,
             Some(Phase::Running) => Progress::Running,
             Some(Phase::Overdue) => return None,
         };

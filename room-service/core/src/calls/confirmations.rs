@@ -54,6 +54,20 @@ impl Confirmations {
         Ok(id)
     }
 
+    /// Closes a question about `call`, for which the page prompts instead. Its client could not ask anyone.
+    pub fn withdraw(&mut self, call: &ToolCall, cx: &mut Context) {
+        let is_open =
+            |question: &Question| question.user_id == call.caller.id().as_str() && question.used_by.is_none();
+        if !self.0.iter().any(is_open) {
+            return;
+        }
+        let subject = subject(call);
+        if let Some(index) = self.0.iter().position(|it| is_open(it) && it.subject == subject) {
+            self.0.remove(index);
+            cx.revisions.bump();
+        }
+    }
+
     /// Uses the question up. If `call` brings a valid yes, returns what the question was bound to.
     pub fn answer(
         &mut self,

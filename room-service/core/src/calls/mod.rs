@@ -6,6 +6,8 @@ mod call;
 mod confirmations;
 mod proposals;
 mod queue;
+mod refusals;
+mod replies;
 mod request;
 
 use tabwire_ids::{CallId, UserId};
@@ -21,16 +23,12 @@ use self::{
     confirmations::Confirmations,
     proposals::Proposals,
     queue::Queue,
+    refusals::RefusalReports,
+    replies::Replies,
     request::Token,
 };
 pub use self::{audit::rejection_record, request::ToolCall};
-use crate::{
-    context::Context,
-    effect::Effect,
-    members::Members,
-    page::{Link, Page},
-    snapshot,
-};
+use crate::{context::Context, effect::Effect, members::Members, page::Page, snapshot};
 
 /// A new owner holds writes for this long, so that the repeats of the last owner's keep their order. It is
 /// longer than a gateway waits between two tries.
@@ -43,6 +41,8 @@ pub struct Calls {
     queue: Queue,
     pub proposals: Proposals,
     pub confirmations: Confirmations,
+    replies: Replies,
+    reports: RefusalReports,
     watcher_budget: WatcherBudget,
     /// When this owner took the room over.
     restored_at: Option<Millis>,
@@ -72,9 +72,18 @@ impl Calls {
         calls.map(|call| (call.id(), call.is_possibly_delivered() || call.is_proposing()))
     }
 
-    pub fn deadlines(&self) -> impl Iterator<Item = Millis> {
-        let calls = self.queue.iter().flat_map(|call| call.held_until().into_iter().chain([call.deadline]));
-        calls.chain(self.proposals.deadlines()).chain(self.restored_at.map(|at| at + REPEAT_WINDOW_MS))
+    /// Whether nobody waits for anything.
+    pub fn is_idle(&self) -> bool {
+        self.queue.iter().next().is_none() && self.replies.is_empty() && !self.proposals.has_open()
+    }
+
+    pub fn deadlines(&self, page: &Page) -> impl Iterator<Item = Millis> {
+        let calls = self
+            .queue
+            .iter()
+            .flat_map(|call| [Some(call.deadline), call.held_until(), call.awaits_tool_until]);
+        let repeats = self.restored_at.map(|at| at + REPEAT_WINDOW_MS);
+        calls.flatten().chain(self.replies.deadlines(page)).chain(self.proposals.deadlines()).chain(repeats)
     }
 
     // A call's path, in order.
@@ -82,10 +91,28 @@ impl Calls {
     pub fn handle_call(&mut self, request: ToolCall, page: &Page, members: &Members, cx: &mut Context) {
         match self.queue.find(&request.id) {
             // Its one answer went to a stream that broke.
-            Some(call) if call.is_abandoned() => cx.emit(Effect::Answer(call.refusal(Reason::ResultLost))),
+            Some(call) if call.is_abandoned() => {
+                cx.emit(Effect::Answer(call.refusal(Reason::ResultLost), None))
+            }
             Some(_) => {}
+            None if self.replies.has(&request.id) => {}
             None => self.admit(Call::new(request, cx.now), page, members, cx),
         }
+    }
+
+    /// For a call that was refused on its way here, so that the operator sees it.
+    pub fn report_refused(
+        &mut self,
+        request: ToolCall,
+        reason: Reason,
+        page: &Page,
+        members: &Members,
+        cx: &Context,
+    ) {
+        let mut call = Call::new(request, cx.now);
+        call.classify(page.catalog().find(&call.request.tool).ok());
+        call.role = members.role(call.user_id());
+        self.reports.add(&call, reason, cx);
     }
 
     fn admit(&mut self, mut call: Call, page: &Page, members: &Members, cx: &mut Context) {
@@ -118,20 +145,22 @@ impl Calls {
     pub fn dispatch(&mut self, page: &Page, members: &Members, cx: &mut Context) {
         let now = cx.now;
         self.hold_unverified_writes(cx);
-        if let Some(reason) = page.link().unreachable(now) {
+        self.replies.send_due(page, members, cx);
+        if page.link().is_unreachable(now) {
             // If only the network failed, the tab may yet bring the result of a write.
-            let has_left = matches!(page.link(), Link::Asleep { announced: true, .. });
+            let has_left = page.link().departure().is_some();
             let is_lost = |call: &Call| !call.is_proposing() && (has_left || !call.may_have_written());
-            self.refuse_where(reason, is_lost, cx);
+            self.refuse_where(page.link().refusal(), is_lost, cx);
         } else if page.link().is_awake() {
             for call in self.queue.remove(|call| matches!(call.state(), State::Parked(_))) {
                 self.admit(call, page, members, cx);
             }
             let awaits_repeats = self.restored_at.is_some_and(|at| now < at + REPEAT_WINDOW_MS);
             for call in self.queue.sendable(awaits_repeats, &cx.revisions) {
-                cx.emit(Effect::Send(call.send(now)));
+                cx.emit(Effect::Send(call.send(page, now)));
             }
         }
+        self.reports.send(page, cx);
         for call in self.queue.iter_mut() {
             if let Some(progress) = call.take_progress() {
                 cx.emit(Effect::Progress(call.id().clone(), progress));
@@ -139,61 +168,81 @@ impl Calls {
         }
     }
 
-    pub fn handle_operator_allowed(&mut self, id: &str) {
+    pub fn handle_confirmed(&mut self, id: &str) {
         if let Some(call) = self.queue.find(id) {
-            call.operator_allowed();
+            call.stop_waiting_for_person();
+        }
+    }
+
+    pub fn handle_awaits_submit(&mut self, id: &str) {
+        if let Some(call) = self.queue.find(id) {
+            call.await_submit();
         }
     }
 
     pub fn handle_answer(&mut self, mut answer: Answer, page: &Page, members: &Members, cx: &mut Context) {
         let is_answered = |call: &Call| call.is_at_tab() && call.id().as_str() == answer.call_id;
         let Some(mut call) = self.queue.remove(is_answered).pop() else { return };
-        let mut image = None;
+        let mut images = String::new();
         match &mut answer.outcome {
+            Some(Outcome::Output(_)) if *call.kind() == Kind::Check => {
+                call.are_arguments_checked = true;
+                return self.readmit(call, page, members, cx);
+            }
             Some(Outcome::Output(output)) => {
-                let bytes = screen_output(output, cx.limits.image_bytes).into_iter().next();
-                image = bytes.map(|bytes| audit::describe_image(output, &bytes));
+                let bytes = screen_output(output, cx.limits.image_bytes);
+                images = audit::describe_images(output, &bytes);
             }
             Some(Outcome::Refusal(given)) => {
-                // The page may give a reason, but no text.
-                *given = Refusal::at_limit(given.reason(), given.limit as usize);
+                *given = refusals::screen(given);
                 // The tab echoes the room's reason if its journal has no trace of the call.
                 if let Kind::JournalQuery { refusal, if_never_ran } = call.kind()
                     && refusal.reason == given.reason
                 {
                     if *if_never_ran == IfNeverRan::Readmit {
-                        call.park_as_never_run();
-                        return self.admit(call, page, members, cx);
+                        return self.readmit(call, page, members, cx);
                     }
                     *given = refusal.clone();
+                    self.reports.add(&call, given.reason(), cx);
                 }
             }
             Some(Outcome::Proposed(_)) | None => answer.outcome = None,
         }
-        self.finish(call, answer, image, cx);
-    }
-
-    fn finish(&mut self, call: Call, answer: Answer, image: Option<String>, cx: &mut Context) {
-        self.record_outcome(&call, &answer, image, cx);
+        self.record_outcome(&call, &answer, images, cx);
         if !call.is_abandoned() {
-            cx.emit(Effect::Answer(answer));
+            self.replies.add(call, answer, page, members, cx);
         }
     }
 
-    fn record_outcome(&mut self, call: &Call, answer: &Answer, image: Option<String>, cx: &mut Context) {
-        let record = Record {
-            image: image.unwrap_or_default(),
-            session_record: cx.session_record(answer.record),
-            ..audit::outcome(call, answer, cx.now)
-        };
+    fn readmit(&mut self, mut call: Call, page: &Page, members: &Members, cx: &mut Context) {
+        call.park_as_never_run();
+        self.admit(call, page, members, cx);
+    }
+
+    /// Ends a call with an answer that the room has made.
+    fn finish(&mut self, call: Call, answer: Answer, cx: &mut Context) {
+        self.record_outcome(&call, &answer, String::new(), cx);
+        if !call.is_abandoned() {
+            cx.emit(Effect::Answer(answer, None));
+        }
+    }
+
+    fn record_outcome(&mut self, call: &Call, answer: &Answer, image: String, cx: &mut Context) {
+        let session_record = cx.session_record(answer.record);
+        let record = Record { image, session_record, ..audit::outcome(call, answer, cx.now) };
         cx.emit(Effect::Audit(cx.stamp(record)));
         self.proposals.handle_call_ended(call, answer, cx);
     }
 
     // What ends a call early.
 
-    pub fn cancel(&mut self, id: &CallId, cx: &mut Context) {
+    pub fn cancel(&mut self, id: &CallId, page: &Page, members: &Members, cx: &mut Context) {
+        self.replies.send_now(|other| other == id.as_str(), page, members, cx);
         self.abandon_where(Reason::Cancelled, Reason::Cancelled, |call| call.id() == id, cx);
+    }
+
+    pub fn send_waiting_replies(&mut self, page: &Page, members: &Members, cx: &mut Context) {
+        self.replies.send_now(|_| true, page, members, cx);
     }
 
     pub fn expire(&mut self, cx: &mut Context) {
@@ -202,6 +251,10 @@ impl Calls {
             if call.become_overdue(now) {
                 cx.emit(Effect::Send(call.cancel_frame(true)));
             }
+        }
+        if self.queue.iter().any(|call| call.is_write() && call.is_at_tab()) {
+            let is_behind = |call: &Call| call.is_write() && !call.is_at_tab() && now >= call.deadline;
+            self.refuse_where(Reason::BehindAWrite, is_behind, cx);
         }
         self.refuse_where(Reason::DeadlinePassed, |call| now >= call.deadline, cx);
     }
@@ -213,8 +266,8 @@ impl Calls {
         let now = cx.now;
         let objection = |call: &Call| admission::recheck(call, page, members, now).err();
         for call in self.queue.remove(|call| objection(call).is_some()) {
-            let reason = objection(&call).unwrap_or_default();
-            self.refuse(call, reason.into(), cx);
+            let refusal = objection(&call).unwrap_or_default();
+            self.refuse(call, refusal, cx);
         }
         self.proposals.recheck(page, members, cx);
     }
@@ -244,7 +297,7 @@ impl Calls {
 
     pub fn handle_page_gone(&mut self, page: &Page, members: &Members, cx: &mut Context) {
         self.proposals.recheck(page, members, cx);
-        self.refuse_where(Reason::PageGone, |_| true, cx);
+        self.refuse_where(page.link().refusal(), |_| true, cx);
     }
 
     pub fn handle_shutdown(&mut self, cx: &mut Context) {
@@ -264,29 +317,37 @@ impl Calls {
         for call in self.queue.iter_mut().filter(|call| which(call) && call.is_at_tab()) {
             cx.emit(Effect::Send(call.cancel_frame(false)));
             if call.abandon() {
-                cx.emit(Effect::Answer(call.refusal(if_written)));
+                cx.emit(Effect::Answer(call.refusal(if_written), None));
             }
         }
         for call in self.queue.remove(which) {
             if call.may_have_written() {
-                cx.emit(Effect::Answer(call.refusal(if_written)));
-                self.record_outcome(&call, &call.refusal(Reason::ResultLost), None, cx);
+                cx.emit(Effect::Answer(call.refusal(if_written), None));
+                self.record_outcome(&call, &call.refusal(Reason::ResultLost), String::new(), cx);
             } else {
                 self.refuse(call, reason.into(), cx);
             }
         }
     }
 
-    fn refuse_where(&mut self, reason: Reason, which: impl Fn(&Call) -> bool, cx: &mut Context) {
+    fn refuse_where(
+        &mut self,
+        refusal: impl Into<Refusal> + Clone,
+        which: impl Fn(&Call) -> bool,
+        cx: &mut Context,
+    ) {
         for call in self.queue.remove(which) {
-            self.refuse(call, reason.into(), cx);
+            self.refuse(call, refusal.clone().into(), cx);
         }
     }
 
     /// A refusal says that the call did not run. Only the tab can know that of a write that it may have received.
     fn refuse(&mut self, call: Call, refusal: Refusal, cx: &mut Context) {
+        if !call.is_possibly_delivered() {
+            self.reports.add(&call, refusal.reason(), cx);
+        }
         let answer = call.refusal(if call.may_have_written() { Reason::ResultLost.into() } else { refusal });
-        self.finish(call, answer, None, cx);
+        self.finish(call, answer, cx);
     }
 
     // Proposals.
@@ -297,7 +358,7 @@ impl Calls {
         for call in self.queue.remove(is_stored) {
             if let State::Proposing(id) = call.state() {
                 let answer = self.proposals.acknowledgement(&call.request, id, cx.now);
-                self.finish(call, answer, None, cx);
+                self.finish(call, answer, cx);
                 cx.changes.proposals = true;
             }
         }

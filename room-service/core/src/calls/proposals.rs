@@ -75,6 +75,7 @@ impl Proposal {
             repeat,
             elapsed_ms: now.saturating_sub(self.changed_at) as u32,
             wants_progress: false,
+            read_only: false,
             confirmation: ClientConfirmation::Unsupported,
             token: Token::Absent,
         };
@@ -143,6 +144,10 @@ impl Proposals {
         self.0.iter().find(|proposal| proposal.id == id.as_str() && proposal.is_by(proposer))
     }
 
+    pub fn has_open(&self) -> bool {
+        self.0.iter().any(Proposal::is_open)
+    }
+
     /// The one that an earlier try of this call made.
     pub fn made_by(&self, call: &ToolCall) -> Option<&Proposal> {
         let has_same_key = |proposal: &Proposal| match (&proposal.idempotency, &call.idempotency) {
@@ -174,16 +179,7 @@ impl Proposals {
         self.0.iter().filter_map(Proposal::expires_at)
     }
 
-    /// Makes a proposal, unless an earlier try of `call` has.
-    pub fn propose(&mut self, call: &ToolCall, page: &Page, cx: &mut Context) -> Result<ProposalId, Refusal> {
-        if let Some(earlier) = self.made_by(call) {
-            let is_same_call = earlier.idempotency == call.idempotency;
-            return if is_same_call {
-                Ok(ProposalId::new(&earlier.id))
-            } else {
-                Err(Reason::KeyReused.into())
-            };
-        }
+    pub fn check_limits(&self, call: &ToolCall) -> Result<(), Refusal> {
         let pending = self.0.iter().filter(|proposal| proposal.is_pending());
         if call.arguments.len() > MAX_ARGUMENT_BYTES {
             return Err(Refusal::at_limit(Reason::ProposalTooLarge, MAX_ARGUMENT_BYTES));
@@ -194,6 +190,20 @@ impl Proposals {
         if pending.count() >= MAX_PENDING {
             return Err(Refusal::at_limit(Reason::TooManyProposals, MAX_PENDING));
         }
+        Ok(())
+    }
+
+    /// Makes a proposal, unless an earlier try of `call` has.
+    pub fn propose(&mut self, call: &ToolCall, page: &Page, cx: &mut Context) -> Result<ProposalId, Refusal> {
+        if let Some(earlier) = self.made_by(call) {
+            let is_same_call = earlier.idempotency == call.idempotency;
+            return if is_same_call {
+                Ok(ProposalId::new(&earlier.id))
+            } else {
+                Err(Reason::KeyReused.into())
+            };
+        }
+        self.check_limits(call)?;
         if self.0.len() >= MAX_KEPT
             && let Some(oldest) = self.0.iter().position(|proposal| !proposal.is_open())
         {
@@ -255,8 +265,9 @@ impl Proposals {
         let Some(id) = &call.runs else { return };
         let Some(proposal) = self.0.iter_mut().find(|proposal| proposal.id == id.as_str()) else { return };
         if let Some(Outcome::Output(output)) = &mut proposal.answer.insert(answer.clone()).outcome {
-            output.cut = cut(&mut output.text, MAX_OUTCOME_CHARS);
+            output.cut |= cut(&mut output.text, MAX_OUTCOME_CHARS);
             output.image = None;
+            output.more_images = Vec::new();
         }
         if matches!(call.state(), State::Parked(_)) && !call.is_possibly_delivered() {
             proposal.set_status(Status::Refused);

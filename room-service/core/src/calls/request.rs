@@ -5,6 +5,7 @@ use tabwire_proto::{link::Idempotency, room::CallRequest};
 
 use crate::user::Caller;
 
+#[derive(Clone)]
 pub struct ToolCall {
     pub id: CallId,
     pub caller: Caller,
@@ -17,12 +18,14 @@ pub struct ToolCall {
     /// How much of the call's time earlier tries have used.
     pub elapsed_ms: u32,
     pub wants_progress: bool,
+    /// Its caller means only to read, so any other tool is refused.
+    pub(super) read_only: bool,
     pub(super) confirmation: ClientConfirmation,
     pub(super) token: Token,
 }
 
 /// Whether the caller's MCP client can ask its user to confirm the call, or has.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub enum ClientConfirmation {
     Unsupported,
     Supported,
@@ -56,6 +59,7 @@ impl ToolCall {
             repeat: request.repeat,
             elapsed_ms: request.elapsed_ms,
             wants_progress: request.wants_progress,
+            read_only: request.read_only,
             confirmation,
             token: request.verified_at.map_or(Token::Absent, Token::ValidAt),
         })

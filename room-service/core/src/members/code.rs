@@ -1,12 +1,19 @@
-//! The pairing code.
+//! Pairing codes: the one that the tab shows, those that are reserved, and those that have just been used.
 
 use tabwire_crypto::{hex_digest, is_id};
+use tabwire_ids::UserId;
 use tabwire_proto::link;
 use tabwire_rules::Millis;
 
 use crate::{context::Context, effect::Effect};
 
 pub const CODE_TTL_MS: Millis = 120_000;
+/// How long someone who has scanned a code may take to sign in.
+pub const CODE_RESERVED_MS: Millis = 600_000;
+/// How long whoever has used a code can use it again, to the same effect.
+pub const CODE_REUSE_MS: Millis = 120_000;
+/// Of reserved codes, and of used ones. Past it the oldest is dropped.
+const MAX_KEPT: usize = 16;
 /// A code that could not be published in this time is replaced.
 const PUBLISH_TIMEOUT_MS: Millis = 2_000;
 const CODE_LENGTH: usize = 10;
@@ -25,41 +32,121 @@ pub fn code_digest(typed: &str) -> Option<String> {
     if is_id(&code, "", CODE_LENGTH) { Some(hex_digest(&code)) } else { None }
 }
 
-/// The tab is sent a code only once it is published, so every replica can find a code that a person can see.
-pub struct PairingCode {
+struct ShownCode {
     digest: String,
     /// The code itself, held only until it is sent.
     unsent: Option<String>,
     expires_at: Millis,
 }
 
-impl PairingCode {
-    pub fn publish(cx: &mut Context) -> Self {
+/// How far someone has come with the code that they used.
+#[derive(Clone, Copy, PartialEq)]
+pub enum CodeUse {
+    /// It has led to no request, or to one that they withdrew.
+    Open,
+    Requested,
+    Granted,
+}
+
+struct UsedCode {
+    digest: String,
+    user: UserId,
+    progress: CodeUse,
+    expires_at: Millis,
+}
+
+/// A code belongs to the first person who uses it. The tab is sent one only once it is published, so every
+/// replica can find a code that a person can see.
+#[derive(Default)]
+pub struct Codes {
+    shown: Option<ShownCode>,
+    /// Each digest, and when it expires.
+    reserved: Vec<(String, Millis)>,
+    used: Vec<UsedCode>,
+}
+
+impl Codes {
+    pub fn deadline(&self) -> Option<Millis> {
+        self.shown.as_ref().map(|code| code.expires_at)
+    }
+
+    pub fn expire(&mut self, now: Millis) {
+        self.shown.take_if(|code| now >= code.expires_at);
+        self.reserved.retain(|&(_, expires_at)| now < expires_at);
+        self.used.retain(|code| now < code.expires_at);
+        self.used.shrink_to_fit();
+    }
+
+    pub fn ensure_shown(&mut self, cx: &mut Context) {
+        if self.shown.is_some() {
+            return;
+        }
         let code = cx.random_id("", CODE_LENGTH);
         let digest = hex_digest(&code);
         cx.emit(Effect::PublishCode(digest.clone()));
         let (first, second) = code.split_at(CODE_LENGTH / 2);
         let unsent = Some(format!("{first}-{second}").to_uppercase());
-        Self { digest, unsent, expires_at: cx.now + PUBLISH_TIMEOUT_MS }
+        self.shown = Some(ShownCode { digest, unsent, expires_at: cx.now + PUBLISH_TIMEOUT_MS });
     }
 
-    /// Returns the frame for the tab, if `digest` is this code's and it has not been sent.
+    /// Returns the frame for the tab, if `digest` is that of the code to show and it has not been sent.
     pub fn handle_published(&mut self, digest: &str, now: Millis) -> Option<link::PairingCode> {
-        if self.digest != digest {
-            return None;
-        }
-        let code = self.unsent.take()?;
-        self.expires_at = now + CODE_TTL_MS;
+        let shown = self.shown.as_mut().filter(|code| code.digest == digest)?;
+        let code = shown.unsent.take()?;
+        shown.expires_at = now + CODE_TTL_MS;
         Some(link::PairingCode { code, ttl_ms: CODE_TTL_MS as u32, url: String::new() })
     }
 
-    pub fn matches(&self, typed: &str) -> bool {
-        code_digest(typed).is_some_and(|digest| digest == self.digest)
+    pub fn replace_shown(&mut self) {
+        self.shown = None;
     }
 
-    pub fn expires_at(&self) -> Millis {
-        self.expires_at
+    /// Ends every code, as the operator does when one may have been seen.
+    pub fn clear(&mut self) {
+        *self = Self::default();
     }
+
+    /// False unless it is the code that is shown, and was not reserved already.
+    pub fn reserve(&mut self, digest: &str, now: Millis) -> bool {
+        let is_new = self.shown.as_ref().is_some_and(|code| code.digest == digest)
+            && self.reserved.iter().all(|(other, _)| other != digest);
+        if is_new {
+            push_bounded(&mut self.reserved, (digest.into(), now + CODE_RESERVED_MS));
+        }
+        is_new
+    }
+
+    /// `None` if it is no code that this user may use.
+    pub fn redeem(&mut self, typed: &str, user: &UserId, now: Millis) -> Option<CodeUse> {
+        let digest = code_digest(typed)?;
+        if let Some(used) = self.used.iter().find(|code| code.digest == digest && code.user == *user) {
+            return Some(used.progress);
+        }
+        let was_shown = self.shown.take_if(|code| code.digest == digest).is_some();
+        let was_reserved = self.reserved.extract_if(.., |(other, _)| *other == digest).count() > 0;
+        if !was_shown && !was_reserved {
+            return None;
+        }
+        self.used.retain(|code| code.user != *user);
+        let progress = CodeUse::Open;
+        let used = UsedCode { digest, user: user.clone(), progress, expires_at: now + CODE_REUSE_MS };
+        push_bounded(&mut self.used, used);
+        Some(progress)
+    }
+
+    /// Moves the code that this user last used on to `next`, if it has come just as far as `from`.
+    pub fn advance(&mut self, user: &UserId, from: CodeUse, next: CodeUse) {
+        if let Some(used) = self.used.iter_mut().find(|code| code.user == *user && code.progress == from) {
+            used.progress = next;
+        }
+    }
+}
+
+fn push_bounded<T>(list: &mut Vec<T>, item: T) {
+    if list.len() == MAX_KEPT {
+        list.remove(0);
+    }
+    list.push(item);
 }
 
 #[cfg(test)]

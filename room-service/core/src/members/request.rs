@@ -5,7 +5,8 @@ use tabwire_proto::link::{AttachRequest, Via};
 use tabwire_rules::Millis;
 
 use crate::{
-    snapshot,
+    context::Context,
+    snapshot::{self, REQUEST_TTL_MS},
     user::{Caller, User},
 };
 
@@ -13,6 +14,7 @@ use crate::{
 #[derive(Clone)]
 pub struct Invitation {
     pub invite_id: InviteId,
+    pub digest: String,
     pub sponsor: UserId,
     /// They count against the limit on watchers, and not against the limit on users.
     pub watching: bool,
@@ -20,13 +22,17 @@ pub struct Invitation {
 
 impl Invitation {
     pub fn restore(stored: snapshot::Invitation) -> Self {
-        let snapshot::Invitation { invite_id, sponsor, watching } = stored;
-        Self { invite_id: InviteId::new(invite_id), sponsor: UserId::new(sponsor), watching }
+        let snapshot::Invitation { invite_id, digest, sponsor, watching } = stored;
+        Self { invite_id: InviteId::new(invite_id), digest, sponsor: UserId::new(sponsor), watching }
     }
 
     pub fn snapshot(&self) -> snapshot::Invitation {
-        let Self { invite_id, sponsor, watching } = self;
-        snapshot::Invitation { invite_id: invite_id.into(), sponsor: sponsor.into(), watching: *watching }
+        snapshot::Invitation {
+            invite_id: self.invite_id.to_string(),
+            digest: self.digest.clone(),
+            sponsor: self.sponsor.to_string(),
+            watching: self.watching,
+        }
     }
 }
 
@@ -35,16 +41,25 @@ pub struct JoinRequest {
     pub caller: Caller,
     pub via: Via,
     pub invitation: Option<Invitation>,
+    /// The digest of the remembered grant that it was made for.
+    pub remembered: Option<String>,
     pub expires_at: Millis,
 }
 
 impl JoinRequest {
+    pub fn new(caller: &Caller, via: Via, cx: &mut Context) -> Self {
+        let id = RequestId::new(cx.random_id("req_", 12));
+        let expires_at = cx.now + REQUEST_TTL_MS;
+        Self { id, caller: caller.clone(), via, invitation: None, remembered: None, expires_at }
+    }
+
     pub fn restore(stored: snapshot::JoinRequest) -> Self {
         Self {
             via: stored.via(),
             id: RequestId::new(stored.id),
             caller: Caller { user: User::restore(stored.user), client: stored.client },
             invitation: stored.invitation.map(Invitation::restore),
+            remembered: stored.remembered,
             expires_at: stored.expires_at,
         }
     }
@@ -57,6 +72,7 @@ impl JoinRequest {
             via: self.via.into(),
             expires_at: self.expires_at,
             invitation: self.invitation.as_ref().map(Invitation::snapshot),
+            remembered: self.remembered.clone(),
         }
     }
 

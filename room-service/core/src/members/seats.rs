@@ -9,7 +9,10 @@ use tabwire_proto::{
 };
 use tabwire_rules::{Millis, highest_role, role_name};
 
-use super::request::{Invitation, JoinRequest};
+use super::{
+    ending::Ending,
+    request::{Invitation, JoinRequest},
+};
 use crate::{
     context::Context,
     revisions::Revision,
@@ -23,9 +26,11 @@ pub struct Seat {
     pub user: User,
     pub role: Role,
     pub invitation: Option<Invitation>,
+    /// The digest of the remembered grant that it depends on. Such a seat does not idle out.
+    pub remembered: Option<String>,
     /// They last asked for another seat than this one, and have not been given it.
     pub wants_another: bool,
-    pub last_used: Millis,
+    last_used: Millis,
     /// The last value of `last_used` that was worth storing.
     stored_use: Millis,
     /// Rises in the order of arrival.
@@ -41,6 +46,7 @@ impl Seat {
             role: stored.role(),
             user: User::restore(stored.user),
             invitation: stored.invitation.map(Invitation::restore),
+            remembered: stored.remembered,
             wants_another: stored.wants_another,
             last_used: stored.last_used,
             stored_use: stored.last_used,
@@ -57,6 +63,7 @@ impl Seat {
             last_used: self.stored_use,
             position: self.position,
             invitation: self.invitation.as_ref().map(Invitation::snapshot),
+            remembered: self.remembered.clone(),
             wants_another: self.wants_another,
         }
     }
@@ -71,6 +78,19 @@ impl Seat {
 
     pub fn is_joining(&self) -> bool {
         self.joining.is_some()
+    }
+
+    pub(super) fn idles_out_at(&self, idle_ms: Millis) -> Option<Millis> {
+        if self.remembered.is_some() { None } else { Some(self.last_used + idle_ms) }
+    }
+
+    fn set_last_used(&mut self, time: Millis, cx: &mut Context) {
+        self.last_used = time;
+        // Storing every use would put SQL on the path of a read. The cost is that a crash may end a seat 2% early.
+        if time >= self.stored_use + cx.limits.attachment_idle_ms / 50 {
+            self.stored_use = time;
+            cx.revisions.bump();
+        }
     }
 }
 
@@ -97,6 +117,11 @@ impl Seats {
 
     pub fn get(&self, user: &UserId) -> Option<&Seat> {
         self.seats.iter().find(|seat| seat.user.id == *user && !seat.is_joining())
+    }
+
+    /// Also one that is still joining.
+    pub fn get_any(&self, user: &UserId) -> Option<&Seat> {
+        self.seats.iter().find(|seat| seat.user.id == *user)
     }
 
     pub fn roles(&self) -> Box<[(UserId, Role)]> {
@@ -126,6 +151,7 @@ impl Seats {
         // An observer who was invited to control keeps their seat.
         if let Some(seat) = self.find_mut(request.caller.id()) {
             seat.invitation = request.invitation;
+            seat.remembered = request.remembered;
             seat.wants_another = false;
             return;
         }
@@ -133,6 +159,7 @@ impl Seats {
             user: request.caller.user.clone(),
             role: Role::Observer,
             invitation: request.invitation.clone(),
+            remembered: request.remembered.clone(),
             wants_another: false,
             last_used: cx.now,
             stored_use: cx.now,
@@ -152,7 +179,7 @@ impl Seats {
         }
         if activated {
             cx.changes.access = true;
-            self.audit_changes("revoked", None, cx);
+            self.audit_changes(Ending::Revoked, None, cx);
         }
     }
 
@@ -165,10 +192,29 @@ impl Seats {
         }
     }
 
+    /// Makes the user's seat depend on a remembered grant, unless an invite gave it.
+    pub fn set_remembered(&mut self, user: &UserId, digest: &str, cx: &mut Context) {
+        if let Some(seat) = self.find_mut(user)
+            && seat.invitation.is_none()
+            && seat.remembered.as_deref() != Some(digest)
+        {
+            seat.remembered = Some(digest.into());
+            cx.changes.roles.push(user.clone());
+            cx.revisions.bump();
+        }
+    }
+
     /// Keeps only the seats that the tab grants, in the roles that the grants and the policy allow.
-    pub(super) fn apply_grants(&mut self, grants: &HashMap<UserId, Role>, policy: &Policy, cx: &mut Context) {
+    /// Returns the users who have lost theirs.
+    pub(super) fn apply_grants(
+        &mut self,
+        grants: &HashMap<UserId, Role>,
+        policy: &Policy,
+        cx: &mut Context,
+    ) -> Vec<UserId> {
         let granted = |seat: &Seat| grants.get(&seat.user.id).copied().unwrap_or_default();
-        let mut changed = self.remove(|seat| granted(seat) == Role::Unspecified);
+        let revoked = self.remove(|seat| granted(seat) == Role::Unspecified);
+        let mut changed = !revoked.is_empty();
 
         // Current drivers come before new ones.
         let (driving, others): (Vec<_>, Vec<_>) =
@@ -183,24 +229,27 @@ impl Seats {
         }
         if changed {
             cx.revisions.bump();
-            self.audit_changes("revoked", None, cx);
+            self.audit_changes(Ending::Revoked, None, cx);
         }
+        revoked
     }
 
-    /// True if a seat ended. Then call [`Seats::audit_changes`].
-    pub(super) fn remove(&mut self, which: impl Fn(&Seat) -> bool) -> bool {
-        self.seats.extract_if(.., |seat| which(seat)).count() > 0
+    /// Returns their users. Then call [`Seats::audit_changes`].
+    pub(super) fn remove(&mut self, which: impl Fn(&Seat) -> bool) -> Vec<UserId> {
+        self.seats.extract_if(.., |seat| which(seat)).map(|seat| seat.user.id).collect()
+    }
+
+    /// Nobody could use their seat for this long, so it does not count as idle time.
+    pub fn excuse_absence(&mut self, absence_ms: Millis, cx: &mut Context) {
+        for seat in &mut self.seats {
+            seat.set_last_used(cx.now.min(seat.last_used.saturating_add(absence_ms)), cx);
+        }
     }
 
     /// Keeps the caller's seat, if they have one, from idling out.
     pub fn record_activity(&mut self, caller: &Caller, cx: &mut Context) {
         let Some(seat) = self.find_mut(caller.id()).filter(|seat| !seat.is_joining()) else { return };
-        seat.last_used = cx.now;
-        // Storing every use would put SQL on the path of a read. The cost is that a crash may end a seat 2% early.
-        if cx.now >= seat.stored_use + cx.limits.attachment_idle_ms / 50 {
-            seat.stored_use = cx.now;
-            cx.revisions.bump();
-        }
+        seat.set_last_used(cx.now, cx);
         if let Some(client) = &caller.client
             && !seat.clients.contains(client)
         {
@@ -210,8 +259,8 @@ impl Seats {
         }
     }
 
-    /// Audits each role that has changed since the last call. `end_action` and `actor` are for the seats that ended.
-    pub(super) fn audit_changes(&mut self, end_action: &str, actor: Option<&UserId>, cx: &mut Context) {
+    /// Audits each role that has changed since the last call. `ending` and `actor` are for the seats that ended.
+    pub(super) fn audit_changes(&mut self, ending: Ending, actor: Option<&UserId>, cx: &mut Context) {
         let roles = self.roles();
         let mut before = BTreeMap::from_iter(std::mem::replace(&mut self.audited, roles));
         for seat in self.seats.iter().filter(|seat| !seat.is_joining()) {
@@ -220,14 +269,18 @@ impl Seats {
                 Some(role) if role != seat.role => "role_changed",
                 Some(_) => continue,
             };
-            let detail = or_empty(seat.invitation.as_ref().map(|invitation| &invitation.invite_id));
+            let detail = match &seat.invitation {
+                Some(invitation) => invitation.invite_id.to_string(),
+                None if seat.remembered.is_some() => "remembered".into(),
+                None => String::new(),
+            };
             let details = Record { role: role_name(seat.role).into(), detail, ..Record::default() };
             cx.audit(Kind::Grant, action, Some(&seat.user.id), details);
             cx.changes.roles.push(seat.user.id.clone());
         }
         for user in before.into_keys() {
             let details = Record { actor: or_empty(actor), ..Record::default() };
-            cx.audit(Kind::Revocation, end_action, Some(&user), details);
+            cx.audit(Kind::Revocation, ending.action(), Some(&user), details);
             cx.changes.roles.push(user);
             cx.changes.readers = true;
         }

@@ -1,26 +1,37 @@
 //! The tab as the room knows it: its link, tools, policy and location.
 
 mod catalog;
+mod change;
 mod first_class;
 mod link;
-mod schema;
+mod pause;
 mod shared_tools;
+
+use std::sync::Arc;
 
 use tabwire_crypto::hex_digest;
 use tabwire_ids::UserId;
 use tabwire_proto::link::{
-    Ages, Binding, Ceiling, Consent, Hello, Place, Policy, Reason, TimeBox, ToolList, Visit, Warning,
-    Welcome, relay_frame,
+    Absence, Ages, Binding, Ceiling, Consent, Hello, Place, Policy, Reason, TimeBox, ToolList, Visit,
+    Warning, Welcome, relay_frame,
 };
 use tabwire_rules::{Millis, cut, narrow_policy};
 
-use self::catalog::Catalog;
-pub use self::link::Link;
-use crate::{context::Context, effect::Effect, snapshot, text::plain_text};
+use self::{catalog::Catalog, pause::Pause};
+pub use self::{
+    change::PageVersion,
+    link::{GRACE_MS, Link},
+};
+use crate::{
+    context::Context,
+    effect::Effect,
+    snapshot,
+    text::{plain_text, split_url},
+};
 
 const MAX_TITLE_CHARS: usize = 200;
-/// How long a page that has reloaded may take to register its tools.
-const TOOL_REGISTRATION_MS: Millis = 3_000;
+pub const MAX_PATH_CHARS: usize = 500;
+const MAX_VERSION_CHARS: usize = 32;
 
 /// What the page gateway verified about a page. It never changes within a room.
 pub struct Opener {
@@ -41,16 +52,10 @@ struct Identity {
 #[derive(Default)]
 struct Location {
     title: String,
+    path: Arc<str>,
     /// Rises each time the page navigates.
     number: u32,
     changed_at: Millis,
-}
-
-struct Tools {
-    catalog: Catalog,
-    changed_at: Millis,
-    registered_by: Millis,
-    unsent_warnings: Vec<String>,
 }
 
 #[derive(Default)]
@@ -67,10 +72,12 @@ pub struct Page {
     identity: Identity,
     link: Link,
     location: Location,
-    tools: Tools,
+    catalog: Catalog,
     policies: Policies,
-    /// Why the tab takes no calls: `Paused` or `Held`.
-    paused: Option<Reason>,
+    pause: Pause,
+    is_unlisted: bool,
+    adapter_version: String,
+    in_front_at: Option<Millis>,
 }
 
 impl Page {
@@ -83,62 +90,92 @@ impl Page {
     }
 
     pub fn restore(stored: snapshot::Page, now: Millis) -> Self {
-        let snapshot::Page { user, secret_digest, visit, title, .. } = stored;
-        let catalog = Catalog::unknown(stored.tool_count);
+        let link = Link::restore(&stored, now);
+        let snapshot::Page { user, secret_digest, visit, title, path, .. } = stored;
         Self {
             identity: Identity { user, secret_digest, unsent_secret: None, visit },
-            link: Link::restore(stored.asleep_since, stored.gone_since, now),
-            location: Location { title, ..Location::default() },
-            tools: Tools { catalog, changed_at: 0, registered_by: 0, unsent_warnings: Vec::new() },
+            link,
+            location: Location { title, path: path.into(), ..Location::default() },
+            catalog: Catalog::restore(stored.tool_count),
             policies: Policies::default(),
-            paused: None,
+            pause: Pause::None,
+            is_unlisted: stored.is_unlisted,
+            adapter_version: stored.adapter_version,
+            in_front_at: stored.in_front_at,
         }
     }
 
+    /// Its title and path are hidden while the room is held.
     pub fn snapshot(&self, cx: &Context) -> snapshot::Page {
         snapshot::Page {
             origin: cx.origin.clone(),
             user: self.identity.user.clone(),
+            is_unlisted: self.is_unlisted,
             secret_digest: self.identity.secret_digest.clone(),
             visit: self.identity.visit.clone(),
-            title: self.location.title.clone(),
-            tool_count: self.tools.catalog.count(),
+            adapter_version: self.adapter_version.clone(),
+            title: if self.is_held() { String::new() } else { self.location.title.clone() },
+            path: self.visible_path().to_string(),
+            tool_count: self.catalog.count(),
+            in_front_at: self.in_front_at,
             asleep_since: self.link.asleep_since(),
             gone_since: self.link.gone_since(),
+            departure: self.link.departure(),
         }
+    }
+
+    pub fn version(&self) -> PageVersion {
+        let tools = self.catalog.shared().clone();
+        PageVersion { visit: self.identity.visit.number, path: self.visible_path(), tools }
+    }
+
+    fn visible_path(&self) -> Arc<str> {
+        if self.is_held() { Arc::default() } else { self.location.path.clone() }
     }
 
     pub fn user(&self) -> Option<&UserId> {
         self.identity.user.as_ref()
     }
 
+    /// Whether this user sees the page in their list before it has allowed them.
+    pub fn is_offered_to(&self, user: &UserId) -> bool {
+        self.user() == Some(user) && self.link.is_awake() && !self.is_unlisted
+    }
+
     pub fn link(&self) -> Link {
         self.link
     }
 
-    pub fn title(&self) -> &str {
-        &self.location.title
-    }
-
     pub fn catalog(&self) -> &Catalog {
-        &self.tools.catalog
+        &self.catalog
     }
 
     pub fn policy(&self) -> &Policy {
         &self.policies.effective
     }
 
-    pub fn paused(&self) -> Option<Reason> {
-        self.paused
+    /// By the operator, or by a hold.
+    pub fn is_paused(&self) -> bool {
+        self.pause != Pause::None
+    }
+
+    pub fn is_held(&self) -> bool {
+        self.pause.is_hold()
+    }
+
+    /// Why the tab takes no calls from this user, if it does not.
+    pub fn pause_for(&self, user: &UserId) -> Option<Reason> {
+        self.pause.reason_for(user)
+    }
+
+    /// Why this user may not even see the tools. Their descriptions can reveal as much as a read does.
+    pub fn hold_for(&self, user: &UserId) -> Option<Reason> {
+        self.pause_for(user).filter(|_| self.is_held())
     }
 
     /// Until the page links to this owner, its policy, tools and grants are unknown.
     pub fn has_linked(&self) -> bool {
         self.policies.requested.is_some()
-    }
-
-    pub fn is_registering_tools(&self, now: Millis) -> bool {
-        now < self.tools.registered_by
     }
 
     /// The tab of a new room left before it learned the secret, so no tab can ever resume the room.
@@ -165,15 +202,15 @@ impl Page {
     pub fn check_unchanged_since(&self, time: Millis) -> Result<(), Reason> {
         if time < self.location.changed_at {
             Err(Reason::PageMoved)
-        } else if time < self.tools.changed_at {
+        } else if time < self.catalog.changed_at {
             Err(Reason::ToolChanged)
         } else {
             Ok(())
         }
     }
 
-    pub fn deadlines(&self, now: Millis) -> impl Iterator<Item = Millis> {
-        self.link.deadline(now).into_iter().chain([self.tools.registered_by])
+    pub fn deadlines(&self, has_people: bool, now: Millis) -> impl Iterator<Item = Millis> {
+        self.link.deadline(has_people, now).into_iter().chain([self.catalog.registered_by()])
     }
 
     pub fn send(&self, frame: relay_frame::Kind, cx: &mut Context) {
@@ -191,17 +228,20 @@ impl Page {
     pub fn connect(&mut self, mut visit: Visit, policy: Policy, cx: &mut Context) {
         self.link.connect(cx.revisions.bump());
         if self.identity.unsent_secret.is_none() && visit.number > self.identity.visit.number {
-            self.tools.registered_by = cx.now + TOOL_REGISTRATION_MS;
+            self.catalog.expect_registration(cx.now);
         }
+        self.catalog.expect_changes(cx.now);
         visit.id.retain(|character| character.is_ascii_alphanumeric());
         cut(&mut visit.id, 64);
         self.identity.visit = visit;
         self.policies.requested = Some(policy);
     }
 
-    pub fn welcome_if_stored(&mut self, cx: &mut Context) {
-        if !matches!(self.link, Link::Connecting { revision, .. } if cx.revisions.is_stored(revision)) {
-            return;
+    /// Returns how long the page was away, if it is welcomed now.
+    pub fn welcome_if_stored(&mut self, cx: &mut Context) -> Option<Millis> {
+        let Link::Connecting { asleep_since, revision } = self.link else { return None };
+        if !cx.revisions.is_stored(revision) {
+            return None;
         }
         self.link = Link::Awake;
         let welcome = Welcome {
@@ -215,23 +255,24 @@ impl Page {
         self.send(relay_frame::Kind::Ceiling(self.policies.ceiling), cx);
         cx.changes.access = true;
         cx.changes.proposals = true;
+        Some(cx.now.saturating_sub(asleep_since))
     }
 
     pub fn send_tool_warnings(&mut self, cx: &mut Context) {
         if self.link.is_awake() {
-            for text in std::mem::take(&mut self.tools.unsent_warnings) {
+            for text in self.catalog.take_warnings(cx.has_first_class_tools()) {
                 self.warn(text, cx);
             }
         }
     }
 
     /// False if there was no link to lose.
-    pub fn sleep(&mut self, announced: bool, now: Millis) -> bool {
-        self.link.sleep(now, announced)
+    pub fn sleep(&mut self, departure: Option<Absence>, now: Millis) -> bool {
+        self.link.sleep(now, departure)
     }
 
-    pub fn end(&mut self, now: Millis) {
-        self.link.end(now);
+    pub fn end(&mut self, since: Millis) {
+        self.link.end(since);
     }
 
     /// True if it differs from the last. Then call [`Page::update_policy`].
@@ -251,43 +292,64 @@ impl Page {
         *effective = policy;
     }
 
-    pub fn set_paused(&mut self, consent: &Consent, cx: &mut Context) {
-        let paused = match (consent.held, consent.paused) {
-            (true, _) => Some(Reason::Held),
-            (false, true) => Some(Reason::Paused),
-            (false, false) => None,
-        };
-        cx.changes.readers |= paused.is_some() != self.paused.is_some();
-        cx.changes.tools |= consent.held != (self.paused == Some(Reason::Held));
-        self.paused = paused;
+    pub fn set_pause(&mut self, consent: &Consent, cx: &mut Context) {
+        let was_paused = self.is_paused();
+        let before = std::mem::replace(&mut self.pause, Pause::of(consent));
+        cx.changes.readers |= was_paused != self.is_paused();
+        if before != self.pause && (before.is_hold() || self.is_held()) {
+            cx.changes.tools = true;
+            cx.revisions.bump();
+        }
     }
 
     pub fn set_location(&mut self, place: Place, cx: &mut Context) {
         self.location.title = plain_text(&place.title, MAX_TITLE_CHARS);
-        if place.number != self.location.number {
-            self.location.number = place.number;
-            self.location.changed_at = cx.now;
-            cx.changes.access = true;
+        self.location.path = plain_text(split_url(&place.url).1, MAX_PATH_CHARS).into();
+        if place.number == self.location.number {
+            return cx.revisions.bump_lazily(cx.now);
         }
-        cx.revisions.bump_lazily(cx.now);
+        self.location.number = place.number;
+        self.location.changed_at = cx.now;
+        self.catalog.expect_changes(cx.now);
+        cx.store_access_change();
     }
 
     pub fn set_tools(&mut self, tools: ToolList, cx: &mut Context) {
-        let (catalog, warnings) = Catalog::new(tools, cx.limits.first_class_tools);
-        if catalog.tools() != self.catalog().tools() {
-            self.tools.changed_at = cx.now;
-            cx.changes.tools = true;
-        }
-        self.tools.catalog = catalog;
-        self.tools.unsent_warnings = warnings;
+        cx.changes.tools |= self.catalog.set(tools, cx.now);
         cx.revisions.bump_lazily(cx.now);
         cx.changes.access = true;
     }
 
+    pub fn handle_answer(&mut self, now: Millis) {
+        self.catalog.expect_changes(now);
+    }
+
+    /// It is stored at once, since any replica may route the next read by it.
+    pub fn set_in_front(&mut self, at: Millis, cx: &mut Context) {
+        self.in_front_at = Some(at);
+        cx.changes.tools = true;
+        cx.revisions.bump();
+    }
+
     /// A page that gives no ages counts as never changed.
-    pub fn set_ages(&mut self, ages: Option<Ages>, now: Millis) {
+    pub fn set_ages(&mut self, ages: Option<Ages>, cx: &mut Context) {
+        let now = cx.now;
         let at = |age_ms: u32| now.saturating_sub(age_ms.into());
         self.location.changed_at = ages.map_or(0, |ages| at(ages.place_ms));
-        self.tools.changed_at = ages.map_or(0, |ages| at(ages.tools_ms));
+        self.catalog.changed_at = ages.map_or(0, |ages| at(ages.tools_ms));
+        if let Some(front_ms) = ages.and_then(|ages| ages.front_ms) {
+            self.set_in_front(at(front_ms), cx);
+        }
+    }
+
+    pub fn set_unlisted(&mut self, is_unlisted: bool, cx: &mut Context) {
+        if std::mem::replace(&mut self.is_unlisted, is_unlisted) != is_unlisted {
+            cx.revisions.bump();
+        }
+    }
+
+    pub fn set_adapter_version(&mut self, version: &str) {
+        let is_plain = |character: &char| character.is_ascii_alphanumeric() || ".+-".contains(*character);
+        self.adapter_version = version.chars().filter(is_plain).take(MAX_VERSION_CHARS).collect();
     }
 }

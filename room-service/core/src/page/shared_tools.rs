@@ -1,4 +1,4 @@
-//! A list of tools with its compiled schemas. The tabs of one site offer the same list, so they share one.
+//! A list of tools, with what is derived from it. The tabs of one site offer the same list, so they share one.
 
 use std::{
     collections::BTreeMap,
@@ -8,20 +8,18 @@ use std::{
 use parking_lot::Mutex;
 use prost::Message as _;
 use tabwire_crypto::digest;
-use tabwire_proto::link::ToolList;
+use tabwire_proto::link::{Tool, ToolList};
 
-use super::schema::Schema;
+use super::first_class;
 
 /// By the digest of the list.
 static IN_USE: Mutex<BTreeMap<[u8; 32], Weak<SharedTools>>> = Mutex::new(BTreeMap::new());
 
-/// A schema, and what its author should be told about it.
-type Compiled = (Schema, Option<String>);
-
 pub struct SharedTools {
     pub list: ToolList,
-    /// Compiled at the first call, since most tools are never called.
-    schemas: Vec<OnceLock<Box<Compiled>>>,
+    /// Indexes into the list, in the order of the tools' names.
+    by_name: Box<[usize]>,
+    first_class_problems: OnceLock<Box<[Option<&'static str>]>>,
     digest: [u8; 32],
 }
 
@@ -30,15 +28,26 @@ impl SharedTools {
         let digest = digest([list.encode_to_vec()]);
         let mut in_use = IN_USE.lock();
         in_use.get(&digest).and_then(Weak::upgrade).unwrap_or_else(|| {
-            let schemas = list.tools.iter().map(|_| OnceLock::new()).collect();
-            let shared = Arc::new(Self { list, schemas, digest });
+            let mut by_name: Box<[usize]> = (0..list.tools.len()).collect();
+            by_name.sort_unstable_by_key(|&index| &list.tools[index].name);
+            let shared = Arc::new(Self { list, by_name, first_class_problems: OnceLock::new(), digest });
             in_use.insert(digest, Arc::downgrade(&shared));
             shared
         })
     }
 
-    pub fn schema(&self, index: usize) -> &Compiled {
-        self.schemas[index].get_or_init(|| Box::new(Schema::compile(&self.list.tools[index].input_schema)))
+    pub fn get(&self, name: &str) -> Option<&Tool> {
+        let tools = &self.list.tools;
+        let rank = self.by_name.binary_search_by(|&index| tools[index].name.as_str().cmp(name)).ok()?;
+        Some(&tools[self.by_name[rank]])
+    }
+
+    /// Each tool, with why it cannot be first-class. The schemas are read the first time that this is asked.
+    pub fn with_first_class_problems(&self) -> impl Iterator<Item = (&Tool, Option<&'static str>)> {
+        let tools = &self.list.tools;
+        let problems =
+            self.first_class_problems.get_or_init(|| tools.iter().map(first_class::problem).collect());
+        tools.iter().zip(problems.iter().copied())
     }
 }
 

@@ -112,7 +112,7 @@ impl Fixture {
             }
             Effect::AuditIntent(id, _) => self.room.handle_intent_result(&id, self.is_audit_log_up),
             Effect::Audit(record) => self.audit.push(record),
-            Effect::Answer(answer) => self.answers.push(answer),
+            Effect::Answer(answer, _) => self.answers.push(answer),
             Effect::Ask { question_id, .. } => self.questions.push(question_id),
             Effect::Finish => self.is_finished = true,
             _ => {}
