@@ -3,11 +3,11 @@
 mod activity;
 mod view;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use axum::{
     Form, Router,
-    extract::{Query, State},
+    extract::State,
     http::{HeaderMap, StatusCode},
     response::{IntoResponse as _, Redirect, Response},
     routing::get,
@@ -16,7 +16,7 @@ use serde::Deserialize;
 use tabwire_ids::{TenantId, UserId};
 use tabwire_platform::rate::PerMinute;
 use tabwire_tenancy::{Directory, TenantContext};
-use tabwire_web::Problem;
+use tabwire_web::{Problem, flash};
 
 use self::view::Notice;
 use crate::{
@@ -28,17 +28,15 @@ use crate::{
 
 /// Each view of the page searches the audit log.
 const MAX_REQUESTS_PER_MINUTE: u32 = 120;
+const NOTICE: &str = "account";
+/// It may have to outlast a sign-in.
+const NOTICE_LIFETIME: Duration = Duration::from_secs(600);
 
 type Result<T, E = Problem> = std::result::Result<T, E>;
 
 struct AccountPage {
     components: Arc<Components>,
     rate: PerMinute<(TenantId, UserId)>,
-}
-
-#[derive(Deserialize)]
-struct Shown {
-    notice: Option<Notice>,
 }
 
 #[derive(Default, Deserialize)]
@@ -60,18 +58,18 @@ async fn show(
     State(page): State<Arc<AccountPage>>,
     context: TenantContext,
     headers: HeaderMap,
-    Query(Shown { notice }): Query<Shown>,
 ) -> Result<Response> {
     let store = &page.components.store;
     let tenant = TenantId::new(context.name());
     let member = match page.visitor(&context, &headers).await? {
         Some(visitor) if !page.must_ask_app(&context, &headers, &visitor).await? => visitor.member,
-        _ => return Ok(Redirect::to(&context.path(&browser::sign_in_route(&route(notice)))).into_response()),
+        _ => return Ok(Redirect::to(&context.path(&browser::sign_in_route(ACCOUNT_ROUTE))).into_response()),
     };
     let clients = listing::clients_of(store, &tenant, &member.id).await?;
     let activity = activity::recent(&store.audit, &tenant, &member.id).await;
+    let notice = flash::read(&context, &headers, NOTICE);
     let body = view::page(&context, &member, notice, &clients, activity.as_deref());
-    Ok((browser::set_confirmed(&context, false), body).into_response())
+    Ok((browser::set_confirmed(&context, false), flash::clear(&context, NOTICE), body).into_response())
 }
 
 /// A client that is gone already is no failure, so the form is safe to send twice.
@@ -83,7 +81,9 @@ async fn disconnect(
 ) -> Result<Response> {
     let store = &page.components.store;
     let tenant = TenantId::new(context.name());
-    let back = |notice| Redirect::to(&context.path(&route(Some(notice))));
+    let back = |notice: Notice| {
+        (flash::set(&context, NOTICE, &notice, NOTICE_LIFETIME), Redirect::to(&context.path(ACCOUNT_ROUTE)))
+    };
     let visitor = page.visitor(&context, &headers).await?.map(|visitor| visitor.member.id);
     let Some(user) = visitor.filter(|id| **id == form.user) else {
         return Ok(back(Notice::NotDisconnected).into_response());
@@ -122,13 +122,5 @@ impl AccountPage {
         }
         let stored = self.components.tenants.get(&TenantId::new(context.name())).await?;
         Ok(!stored.settings.login_url.is_empty())
-    }
-}
-
-fn route(notice: Option<Notice>) -> String {
-    match notice {
-        Some(Notice::Disconnected) => format!("{ACCOUNT_ROUTE}?notice=disconnected"),
-        Some(Notice::NotDisconnected) => format!("{ACCOUNT_ROUTE}?notice=not-disconnected"),
-        None => ACCOUNT_ROUTE.into(),
     }
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use axum::response::Response;
 use maud::{Markup, html};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use tabwire_platform::clock::now_ms;
 use tabwire_tenancy::TenantContext;
 use tabwire_web::{Style, copyable, sign_out_form};
@@ -21,8 +21,7 @@ use crate::{
 pub const OWNER_TOKEN_ADVICE: &str = "To replace the owner token, delete its file and restart the relay.";
 static STYLE: LazyLock<Style> = LazyLock::new(|| Style::new(include_str!("account.css"), Some("")));
 
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Deserialize, Serialize)]
 pub enum Notice {
     Disconnected,
     NotDisconnected,

@@ -70,7 +70,8 @@ pub async fn start(
     };
     let has_switched = is_switching(request) && !matches!(proof, Proof::Token);
     let switched = has_switched.then(|| set_switching(request, false));
-    let is_for_account = matches!((&proof, next), (Proof::App, Next::Visit(route)) if route.starts_with(browser::ACCOUNT_ROUTE));
+    let is_for_account =
+        matches!((&proof, next), (Proof::App, Next::Visit(route)) if route == browser::ACCOUNT_ROUTE);
     let confirmed = is_for_account.then(|| browser::set_confirmed(context, true));
     Ok((cookies::sign_in(context, &cookie), switched, confirmed, redirect).into_response())
 }
