@@ -168,10 +168,8 @@ describe('the consent page', () => {
       await page.getByRole('button', { name: 'Sign in' }).click();
     };
     await page.goto(client.authorizeUrl());
-    await page.getByRole('button', { name: 'Sign in as someone else' }).click();
-    await page.getByText('will ask who you are').waitFor();
     await assertAccessible(page);
-    await page.getByRole('button', { name: 'Allow and sign in' }).first().click();
+    await page.getByRole('button', { name: 'Allow with another account' }).click();
     await switchTo('wrong@outside.test');
     await page.getByText('is not a member').waitFor();
     await assertAccessible(page);

@@ -10,7 +10,7 @@ import { Cluster } from '../support/cluster.mjs';
 import { echoingTenant, offer } from '../support/flood.mjs';
 import { grpc } from '../support/grpc.mjs';
 import { dial } from '../support/link.mjs';
-import { statusOf } from '../support/sign-in.mjs';
+import { sessionCookie, statusOf, untilStatus } from '../support/sign-in.mjs';
 import { Tabs } from '../support/tabs.mjs';
 import { until } from '../support/wait.mjs';
 
@@ -37,6 +37,28 @@ async function driven(name, lines = '', policy) {
   await tab.admit(client);
   return { tenant, token, tab, client };
 }
+
+describe("a member's page and the back end's API", () => {
+  it('are routed to the auth service, which reads the audit log', async () => {
+    const key = 'k'.repeat(32);
+    const tenant = await cluster.declare('backed', `api_keys = ["${key}"]`);
+    const token = await tenant.token('member-1');
+    const Cookie = await sessionCookie(tenant.base, token);
+    const api = async (method, path) =>
+      (
+        await fetch(`${tenant.base}/api/v1${path}`, { method, headers: { Authorization: `Bearer ${key}` } })
+      ).json();
+    const page = await fetch(`${tenant.base}/account`, { headers: { Cookie } });
+    assert.match(await page.text(), /Disconnect[^]*An access token was made for you/);
+    assert.equal((await api('GET', '/users/member-1/clients')).clients.length, 1);
+    assert.deepEqual(await api('POST', '/users/member-1/sign-out'), { revoked: 2 });
+    await untilStatus(tenant.mcp, token, 401);
+    await until(
+      'its record',
+      async () => (await api('GET', '/audit?order=newest')).records[0].actor === '(api)',
+    );
+  });
+});
 
 describe('the tenants file', () => {
   const apply = async (text) => cluster.run('tenant', 'apply', await save('file.toml', text));

@@ -169,7 +169,7 @@ for (const Store of [Sqlite, Postgres]) {
       await untilStatus(tenant.mcp, token, 401);
       const counts = async () => {
         const log = jsonLines(await tenant.print('audit', 'list', '--json'));
-        const actions = ['member_added', 'member_changed', 'member_removed', 'token_revoked'];
+        const actions = ['member_added', 'member_promoted', 'member_removed', 'token_revoked'];
         return String(actions.map((action) => log.filter((record) => record.action === action).length));
       };
       await until('each record', async () => (await counts()) === '600,600,599,1');

@@ -120,6 +120,8 @@ describe('signing in', () => {
     assert.equal(await prompt(), undefined);
     await browser.open(tenant.client.authorizeUrl(), { choice: 'switch' });
     assert.deepEqual([await prompt(), await prompt()], ['login', undefined]);
+    await browser.open(tenant.client.authorizeUrl(), { choice: 'other' });
+    assert.deepEqual([provider.asked.at(-1).prompt, await prompt()], ['login', undefined]);
     await browser.open(`${tenant.base}/oauth/sign-out`, {});
     assert.equal(await prompt(), 'login');
   });

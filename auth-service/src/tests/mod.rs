@@ -1,7 +1,9 @@
 //! Tests that span the layers, on each database.
 
+mod app_users;
 mod endpoints;
 mod members;
+mod requests;
 
 use std::sync::Arc;
 

@@ -62,3 +62,47 @@ fn signed_claims(token: &str, keys: &[String]) -> Result<Value, &'static str> {
     }
     Err(refusal)
 }
+
+#[cfg(test)]
+mod tests {
+    use jsonwebtoken::{EncodingKey, Header, encode};
+
+    use super::*;
+
+    const AUDIENCE: &str = "https://relay.test/oauth/login";
+    const NOW: u64 = 1_000;
+
+    fn verify_with(name: &str, value: Value) -> Result<Login, String> {
+        let secret = "s".repeat(32);
+        let mut claims = json!({"sub": "1", "aud": AUDIENCE, "nonce": "n", "exp": NOW + 60});
+        claims[name] = value;
+        let key = EncodingKey::from_secret(secret.as_bytes()).unwrap();
+        verify(&encode(&Header::default(), &claims, &key).unwrap(), &[secret], AUDIENCE, NOW * 1_000)
+    }
+
+    #[test]
+    fn names_the_claim_that_is_wrong() {
+        for (name, value, cause) in [
+            ("aud", json!(null), "its aud"),
+            ("aud", json!([AUDIENCE, "https://relay.test"]), "its aud"),
+            ("exp", json!(NOW), "has expired"),
+            ("exp", json!(NOW + 331), "within 5 minutes"),
+            ("exp", json!("soon"), "needs an exp"),
+            ("nbf", json!(NOW + 31), "not valid yet"),
+            ("sub", json!(7), "needs a sub that is a string"),
+            ("sub", json!("guest_00000000000000000000"), "no guest's id"),
+            ("nonce", json!(null), "challenge"),
+        ] {
+            let refusal = verify_with(name, value).unwrap_err();
+            assert!(refusal.contains(cause), "{name}: {refusal}");
+        }
+    }
+
+    #[test]
+    fn allows_for_a_fast_clock_and_any_name() {
+        assert!(verify_with("exp", json!(NOW + 330)).is_ok() && verify_with("nbf", json!(NOW + 30)).is_ok());
+        let name = |value| verify_with("name", value).unwrap().name;
+        assert_eq!(name(json!(" A\u{202e}\nB")).as_deref(), Some("A B"));
+        assert_eq!([name(json!(null)), name(json!({})), name(json!(" "))], [None, None, None]);
+    }
+}

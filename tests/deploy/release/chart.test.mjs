@@ -236,7 +236,12 @@ describe("what needs another project's CRDs", () => {
           assert.deepEqual(routed(base + path), ['tabwire-gateway-mcp 0s']);
         assert.deepEqual(routed(`${base}/page`), ['tabwire-page-gateway 0s']);
         assert.deepEqual(routed(`${base}/console/pages`), ['tabwire-console 660s']);
-        for (const path of [`${base}/oauth/token`, `${base}/account`, `${base}/api/v1/audit`, `/.well-known/oauth-protected-resource${base}/mcp`])
+        for (const path of [
+          `${base}/oauth/token`,
+          `${base}/account`,
+          `${base}/api/v1/audit`,
+          `/.well-known/oauth-protected-resource${base}/mcp`,
+        ])
           assert.deepEqual(routed(path), ['tabwire-auth-service 660s']);
       }
     });
