@@ -58,10 +58,11 @@ pub fn server_info(tenant: &TenantView, list_changes: bool) -> ServerConfig {
         .with_instructions(introduced(tenant, INSTRUCTIONS))
 }
 
-/// `text`, between the tenant's title and its instructions.
+/// The tenant's title and instructions, and then `text`. They come first, because clients cut what is long:
+/// Codex begins with only 250 characters of the first line.
 fn introduced(TenantView { title, instructions, .. }: &TenantView, text: &str) -> String {
     let product = if title.is_empty() { String::new() } else { format!("For working in {title}. ") };
-    format!("{product}{text}\n\n{instructions}").trim_end().to_owned()
+    format!("{product}{instructions}\n\n{text}").trim_start().to_owned()
 }
 
 #[cfg(test)]

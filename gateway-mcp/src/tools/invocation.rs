@@ -95,9 +95,11 @@ impl From<Refusal> for Failure {
     }
 }
 
-pub async fn until_cancelled<T, E: From<Refusal>>(
+/// `work` is boxed at once, since each future that wraps another holds it twice.
+pub fn until_cancelled<T, E: From<Refusal>>(
     token: &CancellationToken,
     work: impl Future<Output = Result<T, E>>,
-) -> Result<T, E> {
-    token.run_until_cancelled(work).await.unwrap_or_else(|| Err(Refusal::from(Reason::Cancelled).into()))
+) -> impl Future<Output = Result<T, E>> {
+    let work = token.run_until_cancelled(Box::pin(work));
+    async { work.await.unwrap_or_else(|| Err(Refusal::from(Reason::Cancelled).into())) }
 }

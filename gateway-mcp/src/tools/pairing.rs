@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use futures::{FutureExt as _, future::BoxFuture};
 use tabwire_ids::PageId;
 use tabwire_proto::{
     link::{Reason, Refusal},
@@ -29,8 +30,12 @@ pub async fn pair(invocation: &Invocation<'_>, pairing: Pairing) -> Result<Page,
     match pairing {
         Pairing::Code(code) => {
             let page_id = rooms.find_code(caller, &code).await?;
-            wait_for_seat(invocation, &page_id, rooms.page(caller, &page_id).redeem_code(&code, time_left()))
-                .await
+            wait_for_seat(
+                invocation,
+                &page_id,
+                rooms.page(caller, &page_id).redeem_code(&code, time_left()).boxed(),
+            )
+            .await
         }
         Pairing::Invite(secret) => {
             let invite = rooms.find_invite(&caller.tenant, &secret).await?.ok_or(Reason::InviteInvalid)?;
@@ -42,7 +47,7 @@ pub async fn pair(invocation: &Invocation<'_>, pairing: Pairing) -> Result<Page,
                 return Err(Reason::InviteNeedsABrowser.into());
             }
             let asking = rooms.page(caller, &invite.page_id).redeem_invite(&secret, time_left());
-            wait_for_seat(invocation, &invite.page_id, asking).await
+            wait_for_seat(invocation, &invite.page_id, asking.boxed()).await
         }
     }
 }
@@ -50,7 +55,7 @@ pub async fn pair(invocation: &Invocation<'_>, pairing: Pairing) -> Result<Page,
 /// The tab's page token names the caller, so no code is needed.
 pub async fn ask_own_tab(invocation: &Invocation<'_>, page_id: &PageId) -> Result<(), Refusal> {
     let asking = invocation.services.rooms.page(&invocation.caller, page_id).redeem_code("", PAIR_TIMEOUT);
-    wait_for_seat(invocation, page_id, asking).await.map(drop)
+    wait_for_seat(invocation, page_id, asking.boxed()).await.map(drop)
 }
 
 /// For a page that has said `not_attached`. True if it is the user's own tab, and has now allowed them.
@@ -72,9 +77,13 @@ pub async fn with_seat<T, F: Future<Output = Result<T, Refusal>>>(
     page_id: &PageId,
     request: impl Fn() -> F,
 ) -> Result<T, Refusal> {
-    match request().await {
+    match Box::pin(request()).await {
         Err(refusal) if refusal.reason() == Reason::NotAttached => {
-            if ask_if_own_tab(invocation, page_id).await? { request().await } else { Err(refusal) }
+            if Box::pin(ask_if_own_tab(invocation, page_id)).await? {
+                Box::pin(request()).await
+            } else {
+                Err(refusal)
+            }
         }
         outcome => outcome,
     }
@@ -83,7 +92,7 @@ pub async fn with_seat<T, F: Future<Output = Result<T, Refusal>>>(
 async fn wait_for_seat(
     invocation: &Invocation<'_>,
     page_id: &PageId,
-    asking: impl Future<Output = Result<Page, Refusal>>,
+    asking: BoxFuture<'_, Result<Page, Refusal>>,
 ) -> Result<Page, Refusal> {
     let Invocation { services, caller, progress, .. } = invocation;
     progress.set(wording::AWAITING_OPERATOR);

@@ -129,13 +129,13 @@ async fn run(
     let identity = &invocation.exchange.identity;
     if identity.endpoint == EndpointKind::Agents {
         invocation.progress.set(wording::AWAITING_OPERATOR);
-        let seat = Box::pin(invocation.services.auth.agents.seat(identity, &invocation.caller, PAIR_TIMEOUT));
+        let seat = invocation.services.auth.agents.seat(identity, &invocation.caller, PAIR_TIMEOUT);
         until_cancelled(invocation.cancelled(), seat).await?;
     }
     if let Some(route) = route {
         return page_call::run(invocation, route, given, confirmation, span).await;
     }
-    let run = Box::pin(relay_tools::run(invocation, name, given));
+    let run = relay_tools::run(invocation, name, given);
     Ok(until_cancelled(invocation.cancelled(), run).await?.into())
 }
 

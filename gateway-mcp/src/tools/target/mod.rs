@@ -131,7 +131,7 @@ pub async fn peek(invocation: &Invocation<'_>, pages: &[Page]) -> Vec<Option<Too
         }
         let page_id = PageId::new(&page.id);
         let listing = invocation.services.rooms.page(&invocation.caller, &page_id).peek_at_tools();
-        timeout(PEEK_TIMEOUT, listing).await.ok()?.ok()
+        timeout(PEEK_TIMEOUT, Box::pin(listing)).await.ok()?.ok()
     };
     join_all(pages.iter().enumerate().map(peek_at)).await
 }
