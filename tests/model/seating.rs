@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tabwire_adapter_core::snapshot::Snapshot;
+use tabwire_adapter_core::Snapshot;
 use tabwire_proto::link::Role;
-use tabwire_rules::{Millis, role_name};
+use tabwire_rules::Millis;
 
 pub type User = &'static str;
 pub const USERS: [User; 5] = ["a", "b", "c", "guest1", "guest2"];
@@ -120,12 +120,11 @@ impl Seating {
     }
 
     /// The tab lets watchers in by itself, so the operator first sees them in the roster.
-    pub fn shown(&mut self, snapshot: &Snapshot, now: Millis) {
-        for seat in &snapshot.roster {
-            let user = seat.user_id;
-            if let Some(invite) =
-                seat.invite_id.flatten().map(|id| &mut self.invites[crate::world::number(id)])
-            {
+    pub fn shown(&mut self, snapshot: Snapshot, now: Millis) {
+        for (_, shown) in snapshot.roster() {
+            let user = shown.user_id.as_str();
+            if !shown.invite_id.is_empty() {
+                let invite = &mut self.invites[crate::world::number(&shown.invite_id)];
                 assert!(invite.holders.contains(user), "{user} is in by an invite that was not open to them");
                 invite.admitted.insert(user.into());
                 assert!(invite.admitted.len() <= invite.uses, "an invite let too many in");
@@ -139,18 +138,18 @@ impl Seating {
                     let grant = self.grants.entry(user.into()).or_insert(watcher);
                     grant.is_invited = true;
                     // An earlier approval as a driver may have been lost.
-                    if seat.role == Some("observer") {
+                    if shown.role() == Role::Observer {
                         grant.role = Role::Observer;
                     }
                 }
             }
-            let granted = self.grants.get(user).map(|grant| role_name(grant.role));
-            assert!(granted == seat.role || granted == Some("driver"), "{user} has more than was granted");
+            let granted = self.grants.get(user).map(|grant| grant.role);
+            assert!(granted >= Some(shown.role()), "{user} has more than was granted");
         }
         let Some(session) = &mut self.session else { return };
-        let drivers = snapshot.roster.iter().filter(|seat| seat.role == Some("driver")).count();
+        let drivers = snapshot.roster().filter(|(_, shown)| shown.role() == Role::Driver).count();
         assert!(drivers <= session.drivers, "more drive than the session allows");
-        if snapshot.session.is_some() {
+        if snapshot.has_session() {
             let ends_by = *session.shown_at.get_or_insert(now) + session.length_ms;
             let open =
                 self.invites.iter_mut().filter(|invite| !invite.holders.is_empty() || !invite.is_closed);

@@ -1,6 +1,6 @@
 //! What callers, the operator and chance can do.
 
-use tabwire_adapter_core::{Hold, Tab, snapshot::Person};
+use tabwire_adapter_core::{Hold, Tab};
 use tabwire_ids::{CallId, ProposalId, UserId};
 use tabwire_proto::link::{Invite, Output, Role, TimeBox, policy::Proposers};
 use tabwire_room_core::Credential;
@@ -111,7 +111,7 @@ impl World {
     fn take(&mut self, step: Step) -> Option<()> {
         match step {
             Step::Pair(user) => {
-                let code = self.tab.snapshot().pairing?.code.to_owned();
+                let code = self.tab.snapshot().pairing_code()?.to_owned();
                 self.in_room(|room| room.handle_join(&caller(user), Credential::Code(&code), false)).ok()?;
                 self.joining.insert(user);
             }
@@ -148,15 +148,15 @@ impl World {
 
             Step::AnswerRequest(role) => self.answer_request(role)?,
             Step::AnswerPrompt(allow) => {
-                let id = number(self.tab.snapshot().pending_confirms.first()?.call_id);
+                let id = number(&self.tab.snapshot().prompts().next()?.id);
                 self.model.calls[id].confirmed = allow;
                 assert!(self.in_tab(|tab| tab.confirm(&id.to_string(), allow)));
             }
             Step::Judge(pick, accept) => {
                 let snapshot = self.tab.snapshot();
-                let may_accept = !self.model.paused && snapshot.held.is_none();
-                let shown = choose(pick, snapshot.proposals).filter(|_| may_accept || !accept)?;
-                let (proposal, id) = (shown.proposal_id.to_owned(), number(shown.arguments));
+                let may_accept = !self.model.paused && snapshot.held().is_none();
+                let shown = choose(pick, snapshot.proposals()).filter(|_| may_accept || !accept)?;
+                let (proposal, id) = (shown.id.clone(), number(&shown.arguments));
                 self.model.judged(&proposal, id, accept);
                 assert!(self.in_tab(|tab| {
                     if accept {
@@ -168,11 +168,11 @@ impl World {
             }
             Step::SetRole(user, role) => {
                 self.model.seating.grants.get_mut(user)?.role = role;
-                self.in_tab(|tab| tab.set_role(user, role));
+                self.in_tab(|tab| tab.set_role(user, role, ""));
             }
             Step::Revoke(user) => {
-                let seat = self.tab.snapshot().roster.into_iter().find(|seat| seat.user_id == user);
-                let invite = seat.and_then(|Person { invite_id, .. }| invite_id?).map(number);
+                let shown = self.tab.snapshot().roster().find(|(_, shown)| shown.user_id == user);
+                let invite = shown.and_then(|(_, shown)| shown.invite_id.parse().ok());
                 self.model.seating.revoked(user, invite);
                 self.in_tab(|tab| tab.revoke(Some(user), false));
             }
@@ -260,8 +260,8 @@ impl World {
     fn change(&mut self, tool: Option<Tool>) {
         self.wait(1);
         let snapshot = self.tab.snapshot();
-        let prompts = snapshot.pending_confirms.iter().map(|prompt| prompt.arguments);
-        for arguments in prompts.chain(snapshot.proposals.iter().map(|proposal| proposal.arguments)) {
+        let prompts = snapshot.prompts().map(|prompt| &prompt.arguments);
+        for arguments in prompts.chain(snapshot.proposals().map(|proposal| &proposal.arguments)) {
             self.model.calls[number(arguments)].has_waited = true;
         }
         self.model.changed(tool);
@@ -279,7 +279,7 @@ impl World {
         for _ in 0..70 {
             self.take_all([Step::Flow, Step::EndHandler(0), Step::Flow, Step::Wait(1_000)]);
         }
-        assert_eq!((self.tab.snapshot().page_id, self.room.view().open_calls().count()), (Some(PAGE), 0));
+        assert_eq!((self.tab.snapshot().page_id(), self.room.view().open_calls().count()), (Some(PAGE), 0));
         while self.take(Step::EndHandler(0)).is_some() {}
     }
 
@@ -325,13 +325,13 @@ impl World {
 
     fn answer_request(&mut self, role: Option<Role>) -> Option<()> {
         let snapshot = self.tab.snapshot();
-        let request = snapshot.pending_requests.first()?;
-        let id = request.request_id.to_owned();
+        let request = snapshot.requests().next()?;
+        let id = request.id.clone();
         if let Some(role) = role {
-            self.model.seating.approved(request.user.user_id.into(), role, request.via == "invite");
+            self.model.seating.approved(request.user.clone()?.id, role, !request.invite_id.is_empty());
         }
         assert!(self.in_tab(|tab| if let Some(role) = role {
-            tab.approve(&id, role)
+            tab.approve(&id, role, "")
         } else {
             tab.deny(&id)
         }));

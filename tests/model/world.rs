@@ -4,11 +4,11 @@ use std::collections::{BTreeSet, VecDeque};
 
 use prost::Message as _;
 use rand::{SeedableRng as _, rngs::StdRng};
-use tabwire_adapter_core::{self as tab, Note, Tab, Ticket};
+use tabwire_adapter_core::{self as tab, Arrival, Tab, Ticket};
 use tabwire_ids::{CallId, ProposalId, UserId};
 use tabwire_proto::{
     link::{
-        self, CloseCode, Idempotency, PageFrame, Policy, RelayFrame, Relink, ToolList, page_frame,
+        self, Absence, CloseCode, Idempotency, PageFrame, Policy, RelayFrame, Relink, ToolList, page_frame,
         policy::{Invites, Proposers},
         relay_frame,
     },
@@ -119,7 +119,7 @@ impl World {
             withdrawing: Vec::new(),
             serial: 0,
         };
-        world.in_tab(|tab| tab.wake(None, "first".into(), 0));
+        world.in_tab(|tab| tab.wake(None, "first".into(), 0, Arrival::default()));
         world
     }
 
@@ -250,13 +250,13 @@ impl World {
     }
 
     pub fn reload(&mut self) {
-        let mark = self.in_tab(Tab::suspend);
+        let mark = self.in_tab(|tab| tab.suspend(Absence::Reloading));
         self.handlers.drain(..).for_each(|(_, id)| self.model.ended(id));
         self.serial += 1;
         let serial = self.serial;
         self.tab = load_page(&self.model);
         self.is_asked = false;
-        self.in_tab(|tab| tab.wake(mark.as_deref(), serial.to_string(), serial));
+        self.in_tab(|tab| tab.wake(mark.as_deref(), serial.to_string(), serial, Arrival::default()));
     }
 
     /// The owner dies. The page gateway keeps the socket, and the MCP gateway repeats its open calls.
@@ -349,11 +349,11 @@ impl World {
         self.tab.advance(self.now);
         let result = event(&mut self.tab);
         let effects = self.tab.take_effects();
-        let is_between_sessions = |effect: &tab::Effect| matches!(effect, tab::Effect::Note(note) if matches!(**note, Note::Record { session: None, .. }));
+        let is_between_sessions = |effect: &tab::Effect| matches!(effect, tab::Effect::Note(json) if json.contains(r#""session":null"#));
         if effects.iter().any(is_between_sessions) {
             self.model.seating.session_ended();
         }
-        self.model.seating.shown(&self.tab.snapshot(), self.now);
+        self.model.seating.shown(self.tab.snapshot(), self.now);
         for effect in effects {
             match effect {
                 tab::Effect::AskAccount => self.is_asked = true,
@@ -382,7 +382,7 @@ impl World {
                     );
                 }
                 tab::Effect::Warn(text) => panic!("{text}"),
-                tab::Effect::Note(_) => {}
+                tab::Effect::Note(_) | tab::Effect::Check { .. } | tab::Effect::Remembered(..) => {}
             }
         }
         result

@@ -4,10 +4,13 @@
 //! call again, holds the write lock, and answers a repeated write from its journal. Start at [`Tab`].
 
 mod account;
+mod answers;
 mod calls;
 mod context;
+mod json;
 mod link;
 mod note;
+mod notice;
 mod outbox;
 mod page;
 mod person;
@@ -15,14 +18,17 @@ mod published;
 mod resume;
 mod room;
 mod sharing;
-pub mod snapshot;
+mod snapshot;
 mod tab;
+#[cfg(test)]
+mod tests;
 #[cfg(target_arch = "wasm32")]
 mod wasm;
 
 pub use crate::{
     account::Hold,
-    note::Note,
-    outbox::{Effect, Ticket},
+    outbox::{Effect, MemberEvent, Ticket},
+    room::{Arrival, RememberedMember},
+    snapshot::Snapshot,
     tab::{Change, Tab},
 };

@@ -1,10 +1,8 @@
 //! The connection to the relay: its state, the frames that go out on it, and when to dial again.
 
 use prost::Message as _;
-use tabwire_proto::link::{
-    Answer, CloseCode, Hello, Leave, PageFrame, PairingCode, Pong, Visit, Welcome, page_frame::Kind,
-};
-use tabwire_rules::Millis;
+use tabwire_proto::link::{CloseCode, Hello, PageFrame, PairingCode, Pong, Visit, Welcome, page_frame::Kind};
+use tabwire_rules::{Millis, earliest, join};
 
 use crate::outbox::{Effect, Outbox};
 
@@ -13,8 +11,6 @@ const MAX_DELAY_MS: Millis = 30_000;
 const HANDSHAKE_TIMEOUT_MS: Millis = 15_000;
 /// Three of the relay's pings.
 const IDLE_TIMEOUT_MS: Millis = 45_000;
-/// Half of the limit on a frame.
-const MAX_FINAL_ANSWER_BYTES: usize = 1 << 20;
 /// A longer URL makes a QR code that is too fine to scan.
 const MAX_URL_LENGTH: usize = 200;
 const UNREACHABLE: &str = "The relay does not answer. Check that it is running.";
@@ -25,10 +21,18 @@ enum Phase {
     Suspended,
     Waiting,
     Dialing,
-    /// This has been sent, and the welcome has not come yet.
-    Handshake(Box<Hello>),
+    /// `Hello` has been sent, and the welcome has not come yet.
+    Handshake,
     Linked,
     Closed,
+}
+
+/// Which frames were dropped after the last `Hello`, and so have to follow the welcome.
+#[derive(Default)]
+pub struct Missed {
+    pub consent: bool,
+    pub state: bool,
+    pub in_front: bool,
 }
 
 /// Only `Hello` and `Pong` go out before the welcome. Other frames are dropped until then, since the
@@ -48,8 +52,7 @@ pub struct Link {
     welcome: Welcome,
     /// The pairing code, and when it expires.
     code: Option<(PairingCode, Millis)>,
-    /// While the page is leaving, the answers to send inside `Leave`.
-    final_answers: Option<Vec<Answer>>,
+    missed: Missed,
 }
 
 impl Link {
@@ -86,59 +89,46 @@ impl Link {
     }
 
     pub fn send_hello(&mut self, hello: Hello, outbox: &mut Outbox, now: Millis) {
-        transmit(Kind::Hello(hello.clone()), outbox);
-        self.phase = Phase::Handshake(Box::new(hello));
+        transmit(Kind::Hello(hello), outbox);
+        self.phase = Phase::Handshake;
+        self.missed = Missed::default();
         self.due_at = now + HANDSHAKE_TIMEOUT_MS;
     }
 
-    /// Returns the `Hello` that this answers. Without one, the welcome is ignored.
-    pub fn accept_welcome(&mut self, mut welcome: Welcome) -> Option<Hello> {
-        let Phase::Handshake(hello) = &mut self.phase else { return None };
-        let hello = std::mem::take(&mut **hello);
+    /// False if it answers no `Hello`, and is ignored.
+    pub fn accept_welcome(&mut self, mut welcome: Welcome) -> bool {
+        if !matches!(self.phase, Phase::Handshake) {
+            return false;
+        }
         clear_if_unsafe(&mut welcome.base_url);
         self.welcome = welcome;
         self.phase = Phase::Linked;
         self.failures = 0;
         self.was_linked = true;
         self.error = None;
-        Some(hello)
+        true
+    }
+
+    pub fn take_missed(&mut self) -> Missed {
+        std::mem::take(&mut self.missed)
     }
 
     pub fn reset_idle_timeout(&mut self, now: Millis) {
         self.due_at = now + IDLE_TIMEOUT_MS;
     }
 
-    pub fn send(&self, frame: Kind, outbox: &mut Outbox) {
-        if self.is_linked() {
-            transmit(frame, outbox);
+    pub fn send(&mut self, frame: Kind, outbox: &mut Outbox) {
+        match frame {
+            _ if self.is_linked() => transmit(frame, outbox),
+            Kind::Consent(_) => self.missed.consent = true,
+            Kind::State(_) => self.missed.state = true,
+            Kind::InFront(_) => self.missed.in_front = true,
+            _ => {}
         }
     }
 
     pub fn send_pong(&self, outbox: &mut Outbox) {
         transmit(Kind::Pong(Pong {}), outbox);
-    }
-
-    pub fn send_answer(&mut self, answer: Answer, outbox: &mut Outbox) {
-        if let Some(answers) = &mut self.final_answers
-            && answers.iter().chain([&answer]).map(Answer::encoded_len).sum::<usize>()
-                <= MAX_FINAL_ANSWER_BYTES
-        {
-            answers.push(answer);
-        } else {
-            self.send(Kind::Answer(answer), outbox);
-        }
-    }
-
-    /// Keeps the answers that follow for [`Link::leave`].
-    pub fn defer_answers(&mut self) {
-        self.final_answers = if self.is_linked() { Some(Vec::new()) } else { None };
-    }
-
-    /// Follow it with [`Link::suspend`], [`Link::close`] or [`Link::redial`].
-    pub fn leave(&mut self, for_good: bool, outbox: &mut Outbox) {
-        let answers = self.final_answers.take().unwrap_or_default();
-        self.send(Kind::Leave(Leave { for_good, answers, ..Default::default() }), outbox);
-        outbox.push(Effect::HangUp);
     }
 
     pub fn suspend(&mut self) {
@@ -189,7 +179,7 @@ impl Link {
 
     pub fn next_deadline(&self) -> Option<Millis> {
         let socket = if self.is_suspended() || self.is_closed() { None } else { Some(self.due_at) };
-        self.code.iter().map(|(_, expires_at)| *expires_at).chain(socket).min()
+        earliest(&[socket, self.code().map(|(_, expires_at)| *expires_at)])
     }
 
     pub fn welcome(&self) -> &Welcome {
@@ -201,7 +191,12 @@ impl Link {
     }
 
     pub fn invite_url(&self, secret: &str) -> String {
-        [&self.welcome.base_url, "/i#", secret].concat()
+        join(&[&self.welcome.base_url, "/i#", secret])
+    }
+
+    /// Empty until the relay has answered.
+    pub fn mcp_url(&self) -> String {
+        if self.welcome.base_url.is_empty() { String::new() } else { join(&[&self.welcome.base_url, "/mcp"]) }
     }
 
     pub fn is_linked(&self) -> bool {
@@ -214,7 +209,7 @@ impl Link {
     }
 
     pub fn has_sent_hello(&self) -> bool {
-        matches!(self.phase, Phase::Handshake(_) | Phase::Linked)
+        matches!(self.phase, Phase::Handshake | Phase::Linked)
     }
 
     pub fn is_suspended(&self) -> bool {
@@ -248,7 +243,7 @@ fn describe_close(code: u16, reason: &str) -> String {
         return "An administrator ended this room, so nobody is attached. Reload to start a new one.".into();
     }
     let what = if code == CloseCode::Refused as u16 { "refused this page: " } else { "closed the link: " };
-    ["The relay ", what, reason.strip_suffix('.').unwrap_or(reason), "."].concat()
+    join(&["The relay ", what, reason.strip_suffix(".").unwrap_or(reason), "."])
 }
 
 /// The relay's URLs end up in a command line, and in links, where another scheme could run script.

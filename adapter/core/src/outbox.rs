@@ -2,11 +2,9 @@
 
 use tabwire_rules::Millis;
 
-use crate::note::Note;
+use crate::notice::{Notice, Topic};
 
-const NOTICE_MS: Millis = 10_000;
-
-/// Identifies one run of a handler.
+/// Identifies one run of a handler, or one check of arguments.
 pub type Ticket = u32;
 
 #[derive(Debug, PartialEq)]
@@ -18,20 +16,40 @@ pub enum Effect {
     /// Close the socket, and report no more of its events.
     HangUp,
     Send(Vec<u8>),
-    /// Run a handler, then call `settled` or `did_not_run`.
+    /// Check arguments against the tool's schema, then call `checked` or `did_not_run`.
+    Check {
+        ticket: Ticket,
+        tool: String,
+        arguments: String,
+    },
+    /// Check the arguments if the policy says so, and run the handler. Then call `settled` or `did_not_run`.
     Run {
         ticket: Ticket,
         tool: String,
         arguments: String,
+        /// JSON of the caller, with their role.
+        caller: String,
         /// The call has waited, so it must not run if the page moves or the tool changes after this round.
         is_bound: bool,
     },
-    /// Abort a handler. Only reads are aborted.
+    /// Abort a read, or a form that has not been submitted.
     Abort(Ticket),
     /// Log a warning for the page's author.
     Warn(String),
-    /// Add to the session record.
-    Note(Box<Note>),
+    /// Add this JSON to the session record.
+    Note(String),
+    /// Update the browser's record of the remembered member with this id.
+    Remembered(String, MemberEvent),
+}
+
+/// What has become of a remembered grant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MemberEvent {
+    /// The relay knows it now, so other tabs can use it.
+    Stored,
+    /// A call has started by it.
+    Used,
+    Forgotten,
 }
 
 /// Effects leave in the order in which they were pushed.
@@ -39,8 +57,7 @@ pub enum Effect {
 pub struct Outbox {
     now: Millis,
     effects: Vec<Effect>,
-    /// The text, and when it clears.
-    notice: Option<(String, Millis)>,
+    pub notice: Option<Notice>,
 }
 
 impl Outbox {
@@ -48,29 +65,24 @@ impl Outbox {
         self.effects.push(effect);
     }
 
-    pub fn note(&mut self, note: Note) {
-        self.push(Effect::Note(Box::new(note)));
-    }
-
     pub fn take_effects(&mut self) -> Vec<Effect> {
         std::mem::take(&mut self.effects)
     }
 
-    /// Shows the operator `text` for a while, instead of any earlier notice.
-    pub fn notify(&mut self, text: &str) {
-        self.notice = Some((text.into(), self.now + NOTICE_MS));
-    }
-
-    pub fn notice(&self) -> Option<&str> {
-        self.notice.as_ref().map(|(text, _)| text.as_str())
+    /// Replaces any earlier notice. See [`Notice`] for the parameters.
+    pub fn notify(&mut self, topic: Topic, subject: &str, id: &str) {
+        let clears_at = topic.clears_at(self.now);
+        self.notice = Some(Notice { topic, subject: subject.into(), id: id.into(), clears_at });
     }
 
     pub fn advance(&mut self, now: Millis) {
         self.now = now;
-        self.notice.take_if(|(_, clears_at)| now >= *clears_at);
+        if self.next_deadline().is_some_and(|clears_at| now >= clears_at) {
+            self.notice = None;
+        }
     }
 
     pub fn next_deadline(&self) -> Option<Millis> {
-        self.notice.as_ref().map(|(_, clears_at)| *clears_at)
+        self.notice.as_ref()?.clears_at
     }
 }

@@ -7,6 +7,16 @@ use crate::outbox::{Effect, Outbox};
 
 /// A page can move or change its title at any rate, and the relay limits frames.
 const LOCATION_INTERVAL_MS: Millis = 250;
+/// How long after a load, a move, a result or a change of its tools a page may still register more.
+const SETTLES_WITHIN_MS: Millis = 2_000;
+
+/// How much of the location the relay is told. A title often names who is signed in.
+#[derive(Clone, Copy)]
+pub enum Shown {
+    Origin,
+    Url,
+    UrlAndTitle,
+}
 
 /// What a `report_` method returns counts as sent.
 #[derive(Default)]
@@ -19,6 +29,9 @@ pub struct Page {
     tools: ToolList,
     tools_changed_at: Millis,
     has_unsent_tools: bool,
+    settles_at: Millis,
+    /// When the tab last came to the front.
+    pub front_at: Option<Millis>,
 }
 
 impl Page {
@@ -26,13 +39,18 @@ impl Page {
         &self.tools
     }
 
+    pub fn url(&self) -> &str {
+        &self.location.url
+    }
+
     /// How often the page has moved, across reloads too.
     pub fn moves(&self) -> u32 {
         self.location.number
     }
 
-    pub fn restore(&mut self, moves: u32, now: Millis) {
+    pub fn restore(&mut self, moves: u32, front_at: Option<Millis>, now: Millis) {
         self.location.number = moves;
+        self.front_at = self.front_at.max(front_at);
         self.tools_changed_at = now;
     }
 
@@ -44,6 +62,7 @@ impl Page {
     pub fn count_move(&mut self, now: Millis) {
         self.location.number = self.location.number.wrapping_add(1);
         self.moved_at = now;
+        self.expect_tools(now);
     }
 
     pub fn set_tools(&mut self, mut tools: ToolList, outbox: &mut Outbox, now: Millis) {
@@ -57,6 +76,16 @@ impl Page {
         self.tools = tools;
         self.tools_changed_at = now;
         self.has_unsent_tools = true;
+        self.expect_tools(now);
+    }
+
+    /// The page has done something after which it may register tools.
+    pub fn expect_tools(&mut self, now: Millis) {
+        self.settles_at = now + SETTLES_WITHIN_MS;
+    }
+
+    pub fn expects_tools(&self, now: Millis) -> bool {
+        now < self.settles_at
     }
 
     pub fn bind(&self, tool: &str) -> Option<Binding> {
@@ -69,7 +98,11 @@ impl Page {
 
     pub fn ages(&self, now: Millis) -> Ages {
         let age = |at: Millis| now.saturating_sub(at).try_into().unwrap_or(u32::MAX);
-        Ages { place_ms: age(self.moved_at), tools_ms: age(self.tools_changed_at), ..Default::default() }
+        Ages {
+            place_ms: age(self.moved_at),
+            tools_ms: age(self.tools_changed_at),
+            front_ms: self.front_at.map(age),
+        }
     }
 
     pub fn has_unsent_tools(&self) -> bool {
@@ -81,8 +114,9 @@ impl Page {
         self.tools.clone()
     }
 
-    pub fn report_location(&mut self, is_held: bool) -> Place {
-        self.sent_location = self.visible_location(is_held);
+    pub fn report_location(&mut self, shown: Shown) -> Place {
+        let (url, title) = self.url_and_title(shown);
+        self.sent_location = Place { url: url.into(), title: title.into(), number: self.moves() };
         self.sent_location.clone()
     }
 
@@ -91,13 +125,23 @@ impl Page {
     }
 
     /// When to send the location, if it has changed.
-    pub fn location_due_at(&self, is_held: bool) -> Option<Millis> {
-        if self.visible_location(is_held) == self.sent_location { None } else { Some(self.next_location_at) }
+    pub fn location_due_at(&self, shown: Shown) -> Option<Millis> {
+        let Place { url, title, number } = &self.sent_location;
+        let is_sent = self.url_and_title(shown) == (url, title) && self.moves() == *number;
+        if is_sent { None } else { Some(self.next_location_at) }
     }
 
-    /// A title often names who is signed in, so a held room shows none.
-    fn visible_location(&self, is_held: bool) -> Place {
-        let title = if is_held { "" } else { &self.location.title };
-        Place { url: self.location.url.clone(), title: title.into(), number: self.moves() }
+    fn url_and_title(&self, shown: Shown) -> (&str, &str) {
+        match shown {
+            Shown::Origin => (origin_of(self.url()), ""),
+            Shown::Url => (self.url(), ""),
+            Shown::UrlAndTitle => (self.url(), &self.location.title),
+        }
     }
+}
+
+/// What comes before the third slash.
+pub fn origin_of(url: &str) -> &str {
+    let path = url.bytes().enumerate().filter(|&(_, byte)| byte == b'/').nth(2);
+    path.and_then(|(start, _)| url.get(..start)).unwrap_or(url)
 }

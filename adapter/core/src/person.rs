@@ -1,58 +1,37 @@
-//! Users and their MCP clients, as the shell's JSON shows them.
+//! Users and their MCP clients, as the adapter's people.ts describes them.
 
-use serde::Serialize;
-use tabwire_proto::link::{self, User};
+use tabwire_proto::link::{Client, User};
 
-/// A `User`, a `Caller` or a `RosterEntry` of the public types, depending on which fields are set.
-#[derive(Default, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Person<'a> {
-    pub user_id: &'a str,
-    pub name: &'a str,
-    pub kind: &'static str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub client: Option<Option<Client<'a>>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub role: Option<&'static str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub clients: Option<Vec<Client<'a>>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub invite_id: Option<Option<&'a str>>,
-}
-
-impl<'a> Person<'a> {
-    pub(crate) fn user(user: &'a Option<User>) -> Self {
-        let Some(user) = user else { return Self::default() };
-        let kind = match user {
-            User { agent: true, .. } => "agent",
-            User { guest: true, .. } => "guest",
-            _ => "member",
-        };
-        Self { user_id: &user.id, name: &user.name, kind, ..Self::default() }
-    }
-
-    pub(crate) fn caller(user: &'a Option<User>, client: &'a Option<link::Client>) -> Self {
-        Self { client: Some(client.as_ref().map(Client::from)), ..Self::user(user) }
-    }
-}
-
-#[derive(Serialize)]
-pub struct Client<'a> {
-    pub name: &'a str,
-    pub version: &'a str,
-}
-
-impl<'a> From<&'a link::Client> for Client<'a> {
-    fn from(client: &'a link::Client) -> Self {
-        Self { name: &client.name, version: &client.version }
-    }
-}
+use crate::json::Json;
 
 pub fn id_of(user: &Option<User>) -> &str {
     user.as_ref().map_or("", |user| &user.id)
 }
 
-/// Protobuf writes an absent string as `""`, and JSON as null.
-pub fn non_empty(text: &str) -> Option<&str> {
-    if text.is_empty() { None } else { Some(text) }
+pub fn write_user(json: &mut Json, user: &Option<User>) {
+    let (name, kind) = match user {
+        Some(User { name, agent: true, .. }) => (name.as_str(), "agent"),
+        Some(User { name, guest: true, .. }) => (name.as_str(), "guest"),
+        Some(User { name, .. }) => (name.as_str(), "member"),
+        None => ("", ""),
+    };
+    json.text("userId", id_of(user));
+    json.text("name", name);
+    json.text("kind", kind);
+}
+
+pub fn write_client(json: &mut Json, client: &Client) {
+    json.text("name", &client.name);
+    json.text("version", &client.version);
+}
+
+pub fn write_caller(json: &mut Json, user: &Option<User>, client: &Option<Client>) {
+    write_user(json, user);
+    json.object("client", client.as_ref(), write_client);
+}
+
+/// The fields that say who calls which tool.
+pub fn write_call(json: &mut Json, tool: &str, user: &Option<User>, client: &Option<Client>) {
+    json.text("tool", tool);
+    json.object("caller", Some(user), |json, user| write_caller(json, user, client));
 }

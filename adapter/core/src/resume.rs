@@ -1,13 +1,13 @@
 //! What a page saves to resume its room after a reload, a freeze or the back and forward cache.
 
 use prost::Message;
-use tabwire_proto::link::{Consent, Resume, State, Visit};
+use tabwire_proto::link::{Consent, Resume, Seat, State, Visit};
 
 use crate::{
     account::Hold,
     calls::{Calls, Journal, JournalEntry},
     context::Context,
-    room::{Proposal, Proposals},
+    room::{Following, Proposal, Proposals},
 };
 
 /// A page saves one as it leaves, and the page that wakes removes it. So a live tab has none, and its
@@ -39,6 +39,13 @@ pub struct ResumeSnapshot {
     hold: Option<i32>,
     #[prost(uint32, tag = "11")]
     moves: u32,
+    /// So that the operator sees who is in, and can revoke them, while the relay is down.
+    #[prost(message, repeated, tag = "12")]
+    seats: Vec<Seat>,
+    #[prost(message, required, tag = "13")]
+    following: Following,
+    #[prost(uint64, optional, tag = "14")]
+    front_at: Option<u64>,
 }
 
 impl ResumeSnapshot {
@@ -55,22 +62,25 @@ impl ResumeSnapshot {
             session_secret: room.session().map(|session| session.secret.clone()).unwrap_or_default(),
             record: room.record,
             account: cx.account.name.clone(),
-            hold: room.hold().map(Into::into),
+            hold: room.account_hold().map(Into::into),
             moves: cx.page.moves(),
+            seats: room.people.seats().to_vec(),
+            following: room.following.clone(),
+            front_at: cx.page.front_at,
         }
     }
 
     pub fn restore(self, cx: &mut Context, calls: &mut Calls) {
         let hold = self.hold.and_then(|cause| Hold::try_from(cause).ok());
-        cx.room.restore(self.consent, hold, self.session_secret, &mut cx.outbox);
-        cx.room.close_stale_invites(cx.now);
+        cx.room.restore(self.consent, self.seats, hold, self.session_secret, &mut cx.outbox);
+        cx.room.following = self.following;
         cx.room.credentials = self.credentials;
         cx.room.proposals = Proposals::restore(self.proposals);
         cx.room.record = self.record;
         cx.link.visit = self.visit;
         cx.published.sent = self.state;
         cx.account.name = self.account;
-        cx.page.restore(self.moves, cx.now);
+        cx.page.restore(self.moves, self.front_at, cx.now);
         calls.journal = Journal::restore(self.journal);
     }
 }

@@ -5,7 +5,7 @@ use tabwire_rules::{MAX_INVITES, allows_invite};
 
 use crate::context::Context;
 
-/// Why not, as a sentence for the page's author.
+/// Why not. It is a `FailureCode` of the adapter's messages.ts.
 pub type Rejection = &'static str;
 
 /// `replaced` is the id of an invite that closes as this one opens.
@@ -13,18 +13,15 @@ pub fn check_invite(invite: &Invite, replaced: Option<&str>, cx: &Context) -> Re
     // Invites and agent tokens are counted apart.
     let counts = |other: &&Invite| other.agent == invite.agent && Some(&*other.id) != replaced;
     if !allows_invite(cx.room.policy(), invite) {
-        Err(match invite.role() {
-            Role::Driver => "A driver's invite needs policy.invites to be 'all'.",
-            _ => "policy.invites is 'off'.",
-        })
+        Err(if invite.role() == Role::Driver { "driver_invites_off" } else { "invites_off" })
     } else if !cx.link.is_linked() {
-        Err("The page is not linked to the relay.")
+        Err("not_linked")
     } else if cx.account.token().is_none() && !cx.room.people.has_member() {
-        Err("A member must sponsor an invite. Pair your own client with this page first.")
+        Err("no_sponsor")
     } else if invite.uses > cx.link.welcome().max_watchers.max(1) {
-        Err("uses is more than the relay's watching seats (MAX_OBSERVERS_PER_PAGE).")
-    } else if cx.room.people.invites().iter().filter(counts).count() >= MAX_INVITES {
-        Err("Ten of these are live, which is the limit. Close one first.")
+        Err("too_many_uses")
+    } else if cx.room.people.invites.all().iter().filter(counts).count() >= MAX_INVITES {
+        Err("too_many_invites")
     } else {
         Ok(())
     }
@@ -34,16 +31,16 @@ pub fn check_invite(invite: &Invite, replaced: Option<&str>, cx: &Context) -> Re
 pub fn check_session(wanted: &TimeBox, invite: &Invite, cx: &Context) -> Result<(), Rejection> {
     let policy = cx.room.policy();
     if cx.room.session().is_some() {
-        return Err("A session is running. End it first.");
+        return Err("session_running");
     } else if wanted.max_drivers > policy.max_drivers {
-        return Err("drivers is more than policy.maxDrivers, and a session can only narrow the policy.");
+        return Err("too_many_drivers");
     } else if wanted.proposals() > policy.proposals() {
-        return Err("proposals goes past policy.proposals, and a session can only narrow the policy.");
+        return Err("too_many_proposers");
     }
     // This comes first, because only a linked page knows the relay's limits.
     check_invite(invite, None, cx)?;
     if !(1..=cx.link.welcome().max_watchers).contains(&wanted.watchers) {
-        return Err("The relay has too few watching seats for observers (MAX_OBSERVERS_PER_PAGE).");
+        return Err("too_many_observers");
     }
     Ok(())
 }

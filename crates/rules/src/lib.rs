@@ -23,6 +23,6 @@ pub use sharing::{
     MAX_INVITE_MS, MAX_INVITES, MAX_SESSION_MS, MAX_STATE_BYTES, allows_invite, highest_role, is_proposable,
     may_propose,
 };
-pub use text::cut;
-pub use time::Millis;
+pub use text::{cut, digits, join};
+pub use time::{Millis, earliest};
 pub use tools::{is_tool_name, limit_tools, why_left_out};

@@ -2,7 +2,7 @@
 
 use tabwire_proto::link::{Image, Output};
 
-use crate::{cut, image::check_image};
+use crate::{cut, digits, image::check_image, join};
 
 pub const MAX_RESULT_CHARS: usize = 120_000;
 const MAX_IMAGES: usize = 16;
@@ -20,7 +20,11 @@ pub fn limit_output(output: &mut Output, max_image_bytes: u32) {
         cut(&mut image.mime_type, MAX_TYPE_CHARS);
         let bytes = decoded_size(&image.data);
         if bytes > max_image_bytes as usize {
-            return Err(["it is over the relay's limit of ", &digits(max_image_bytes), " bytes"].concat());
+            return Err(join(&[
+                "it is over the relay's limit of ",
+                &digits(max_image_bytes.into()),
+                " bytes",
+            ]));
         }
         bytes_left = bytes_left.checked_sub(bytes).ok_or("a result's images may take 1 MB in all")?;
         Ok(())
@@ -39,7 +43,7 @@ pub fn screen_output(output: &mut Output, max_image_bytes: u32) -> Vec<Vec<u8>> 
 fn filter_images(output: &mut Output, check: &mut dyn FnMut(&mut Image) -> Result<(), String>) {
     let mut notes = String::new();
     let mut note =
-        |cause: &str| notes += &["\n[The tool ran, and an image was left out: ", cause, ".]"].concat();
+        |cause: &str| notes += &join(&["\n[The tool ran, and an image was left out: ", cause, ".]"]);
     let mut images = std::mem::take(&mut output.more_images);
     if let Some(first) = output.image.take() {
         images.insert(0, first);
@@ -65,13 +69,6 @@ fn decoded_size(data: &str) -> usize {
     let start = data.bytes().take(MAX_TYPE_CHARS).position(|byte| byte == b',').map_or(0, |comma| comma + 1);
     let padding = data.bytes().rev().take(2).filter(|&byte| byte == b'=').count();
     ((data.len() - start) / 4 * 3).saturating_sub(padding)
-}
-
-/// `to_string` would add the formatting machinery to the adapter's download.
-fn digits(number: u32) -> String {
-    let mut text = if number < 10 { String::new() } else { digits(number / 10) };
-    text.push(char::from(b'0' + (number % 10) as u8));
-    text
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Limits on text, counted in characters.
+//! Text without `format!`, whose machinery would add to the adapter's download.
 
 /// Shortens `text` to `max_chars`, and says whether it had to.
 pub fn cut(text: &mut String, max_chars: usize) -> bool {
@@ -7,6 +7,16 @@ pub fn cut(text: &mut String, max_chars: usize) -> bool {
     }
     let end = text.char_indices().nth(max_chars).map(|(end, _)| end);
     end.inspect(|&end| text.truncate(end)).is_some()
+}
+
+pub fn join(parts: &[&str]) -> String {
+    parts.iter().copied().collect()
+}
+
+pub fn digits(number: u64) -> String {
+    let mut text = if number < 10 { String::new() } else { digits(number / 10) };
+    text.push(char::from(b'0' + (number % 10) as u8));
+    text
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use tabwire_proto::link::{LeftOut, Tool, ToolList, left_out::Cause};
 
-use crate::cut;
+use crate::{cut, join};
 
 const MAX_TOOLS: usize = 1_000;
 const MAX_NAME_CHARS: usize = 128;
@@ -27,7 +27,7 @@ pub fn limit_tools(list: &mut ToolList) -> Vec<String> {
     let mut warnings = Vec::new();
     let mut warn = |name: &str, what: &str, why: &str| {
         if warnings.len() < MAX_WARNINGS {
-            warnings.push(["The tool \"", name, what, why, "."].concat());
+            warnings.push(join(&["The tool \"", name, what, why, "."]));
         }
     };
     list.omitted = list.omitted.max(list.left_out.len() as u32);

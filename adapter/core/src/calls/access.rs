@@ -1,7 +1,7 @@
 //! The tab's own check of a call, made whatever the relay has decided.
 
 use tabwire_proto::link::{self, Reason, Role};
-use tabwire_rules::{Access, may_propose};
+use tabwire_rules::{Access, find_tool, may_propose};
 
 use super::call::Call;
 use crate::{context::Context, person::id_of, room::Room};
@@ -11,28 +11,34 @@ pub fn role_of(frame: &link::Call, room: &Room) -> Role {
     room.people.role(id_of(&frame.user)).min(frame.role())
 }
 
+/// Such a caller must not even learn that the page has changed, or get the result of a read that has started.
+pub fn shuts_out(reason: Reason) -> bool {
+    matches!(reason, Reason::NotAttached | Reason::Held | Reason::HeldAfterMove)
+}
+
 /// Whether the call may run now.
 pub fn check(call: &Call, cx: &Context) -> Result<Access, Reason> {
     match authorize(&call.frame, cx) {
-        // These callers must not learn that the page has changed.
-        Err(reason @ (Reason::NotAttached | Reason::Held)) => Err(reason),
+        Err(reason) if shuts_out(reason) => Err(reason),
         access => cx.page.check(call.binding(cx.now), &call.frame.tool).and(access),
     }
 }
 
 fn authorize(frame: &link::Call, Context { room, page, .. }: &Context) -> Result<Access, Reason> {
     let policy = room.policy();
-    let user = frame.user.clone().unwrap_or_default();
     let mut role = role_of(frame, room);
-    if role == Role::Unspecified {
-        return Err(Reason::NotAttached);
-    }
-    if let Some(reason) = room.refusal() {
+    let user = frame.user.as_ref().filter(|_| role != Role::Unspecified).ok_or(Reason::NotAttached)?;
+    if let Some(reason) = room.refusal_for(&user.id) {
         return Err(reason);
+    }
+    if frame.check_only {
+        // It tells the caller no more than the tool's schema does.
+        return find_tool(page.tools(), &frame.tool)
+            .map(|_| Access { write: false, needs_confirmation: false });
     }
     if !frame.proposal_id.is_empty() {
         room.proposals.authorize(frame, page)?;
-        if may_propose(policy, &user) {
+        if may_propose(policy, user) {
             role = Role::Driver;
         }
     }

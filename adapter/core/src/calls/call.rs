@@ -1,17 +1,20 @@
 //! One call, from its arrival to its answer.
 
-use tabwire_proto::link::{self, Answer, Binding, Confirmation, Output, Refusal, answer::Outcome};
-use tabwire_rules::{Access, BINDS_AFTER_MS, Millis, timeout_ms};
+use tabwire_proto::link::{self, Answer, Binding, Confirmation, Output, Refusal, Role, answer::Outcome};
+use tabwire_rules::{Access, BINDS_AFTER_MS, Millis, earliest, role_name, timeout_ms};
 
 use crate::{
     context::Context,
-    note::Note,
+    json::Json,
+    note::call_note,
     outbox::{Effect, Ticket},
+    page::Page,
+    person::write_caller,
 };
 
 /// How long after its deadline a write that has not settled keeps the lock.
 const LOCK_GRACE_MS: Millis = 5_000;
-/// How long a waiting call gives the page to register its tool again.
+/// How long a call gives the page to register its tool.
 const MISSING_TOOL_TIMEOUT_MS: Millis = 1_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,6 +26,8 @@ struct Run {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
     Waiting,
+    /// The shell checks its arguments. If they fit, it is `Waiting` again.
+    Checking(Ticket),
     /// The operator is asked. If they allow it, it is `Waiting` again.
     Prompting,
     Running(Run),
@@ -36,11 +41,14 @@ pub struct Call {
     pub deadline: Millis,
     state: State,
     confirmation: Confirmation,
+    is_checked: bool,
+    /// It has filled in a form, which no person has submitted yet.
+    awaits_submit: bool,
     /// When `frame.binding` starts to apply.
     binds_at: Millis,
     /// While its tool is missing, when it is refused for that.
     tool_deadline: Option<Millis>,
-    /// The session record that was current when it arrived.
+    /// The session record that was current when it arrived. A mere check is in none.
     record: u32,
 }
 
@@ -53,9 +61,11 @@ impl Call {
             state: State::Waiting,
             deadline: cx.now + Millis::from(frame.ttl_ms).min(timeout_ms(cx.room.policy(), &frame.tool)),
             confirmation: Confirmation::Unspecified,
+            is_checked: false,
+            awaits_submit: false,
             binds_at: if has_waited { cx.now } else { cx.now + BINDS_AFTER_MS },
             tool_deadline: None,
-            record: cx.room.record,
+            record: if frame.check_only { 0 } else { cx.room.record },
             frame,
         }
     }
@@ -65,8 +75,9 @@ impl Call {
     }
 
     pub fn next_deadline(&self, now: Millis) -> Option<Millis> {
-        let deadlines = [self.deadline, self.lock_deadline()].into_iter().chain(self.tool_deadline);
-        deadlines.filter(|&deadline| deadline > now).min()
+        let ahead = |deadline: &Millis| *deadline > now;
+        let own = if ahead(&self.deadline) { self.deadline } else { self.lock_deadline() };
+        earliest(&[Some(own).filter(ahead), self.tool_deadline.filter(ahead)])
     }
 
     pub fn binding(&self, now: Millis) -> Option<Binding> {
@@ -85,45 +96,77 @@ impl Call {
         matches!(self.state, State::Abandoned(_))
     }
 
-    /// Set once its handler has started.
+    pub fn is_checked(&self) -> bool {
+        self.is_checked
+    }
+
+    pub fn awaits_submit(&self) -> bool {
+        self.awaits_submit
+    }
+
+    /// Set while the shell checks or runs it.
     pub fn ticket(&self) -> Option<Ticket> {
-        self.run().map(|run| run.ticket)
+        if let State::Checking(ticket) = self.state { Some(ticket) } else { self.run().map(|run| run.ticket) }
     }
 
-    /// Such a call is never aborted, because that would hide when its handler ends.
+    pub fn has_started(&self) -> bool {
+        self.run().is_some()
+    }
+
+    /// Unless it awaits a submit, such a call is never aborted, because that would hide when its handler ends.
     pub fn is_running_write(&self) -> bool {
-        self.frame.write && self.run().is_some()
+        self.frame.write && self.has_started()
     }
 
-    pub fn can_wait_for_tool(&self, now: Millis) -> bool {
-        self.binding(now).is_some() && self.tool_deadline.is_none_or(|deadline| now < deadline)
+    /// A bound call has seen its tool, which may come back. Any other waits only on a page that is still changing.
+    pub fn can_wait_for_tool(&self, cx: &Context) -> bool {
+        match self.tool_deadline {
+            Some(deadline) => cx.now < deadline,
+            None => self.binding(cx.now).is_some() || cx.page.expects_tools(cx.now),
+        }
     }
 
     pub fn wait_for_tool(&mut self, now: Millis) {
         self.tool_deadline.get_or_insert(now + MISSING_TOOL_TIMEOUT_MS);
     }
 
-    pub fn stop_waiting_for_tool(&mut self) {
+    pub fn stop_waiting_for_tool(&mut self, page: &Page) {
         self.tool_deadline = None;
+        if self.frame.binding.is_none() {
+            self.frame.binding = page.bind(&self.frame.tool);
+        }
     }
 
-    /// Prompts the operator if the call still lacks a confirmation that it needs.
-    pub fn require_confirmation(&mut self, access: Access, cx: &Context) {
+    pub fn begin_check(&mut self, ticket: Ticket) -> Effect {
+        self.state = State::Checking(ticket);
+        Effect::Check { ticket, tool: self.frame.tool.clone(), arguments: self.frame.arguments.clone() }
+    }
+
+    pub fn pass_check(&mut self) {
+        if matches!(self.state, State::Checking(_)) {
+            self.state = State::Waiting;
+            self.is_checked = true;
+        }
+    }
+
+    /// Takes any confirmation that came with the call, and says whether it still needs the operator's.
+    pub fn lacks_confirmation(&mut self, access: Access) -> bool {
         if !self.frame.proposal_id.is_empty() {
             // Accepting the proposal was the confirmation.
             self.confirmation = Confirmation::Page;
         }
-        if !access.needs_confirmation || self.confirmation != Confirmation::Unspecified {
-            return;
-        }
-        if self.frame.confirmed_in_client {
+        let is_lacking = access.needs_confirmation && self.confirmation == Confirmation::Unspecified;
+        if is_lacking && self.frame.confirmed_in_client {
             self.confirmation = Confirmation::Client;
-        } else {
-            // The operator decides about the page as it is now.
-            self.frame.binding = cx.page.bind(&self.frame.tool);
-            self.binds_at = cx.now;
-            self.state = State::Prompting;
         }
+        is_lacking && !self.frame.confirmed_in_client
+    }
+
+    /// The operator decides about the page as it is now.
+    pub fn prompt(&mut self, cx: &Context) {
+        self.frame.binding = cx.page.bind(&self.frame.tool);
+        self.binds_at = cx.now;
+        self.state = State::Prompting;
     }
 
     pub fn confirm(&mut self) {
@@ -131,14 +174,23 @@ impl Call {
         self.confirmation = Confirmation::Page;
     }
 
-    pub fn start(&mut self, ticket: Ticket, now: Millis) -> Effect {
+    pub fn start(&mut self, ticket: Ticket, role: Role, now: Millis) -> Effect {
         self.state = State::Running(Run { ticket, started_at: now });
         Effect::Run {
             ticket,
             tool: self.frame.tool.clone(),
             arguments: std::mem::take(&mut self.frame.arguments),
+            caller: Json::write(|json| {
+                write_caller(json, &self.frame.user, &self.frame.client);
+                json.text("role", role_name(role));
+            }),
             is_bound: self.binding(now).is_some(),
         }
+    }
+
+    /// Returns whether that has changed.
+    pub fn set_awaits_submit(&mut self, is_waiting: bool) -> bool {
+        self.has_started() && std::mem::replace(&mut self.awaits_submit, is_waiting) != is_waiting
     }
 
     /// False if it was abandoned already.
@@ -165,7 +217,7 @@ impl Call {
         }
     }
 
-    pub fn refusal(&self, refusal: impl Into<Refusal>) -> Answer {
+    pub fn refusal(&self, refusal: Refusal) -> Answer {
         self.in_record(Answer::refused(self.frame.id.clone(), refusal))
     }
 
@@ -173,14 +225,14 @@ impl Call {
         Answer { record: self.record, ..answer }
     }
 
-    pub fn note(&self, outcome: &'static str) -> Note {
-        Note::call(&self.frame, self.record, self.confirmation, outcome)
+    pub fn note(&self, outcome: &str) -> Effect {
+        call_note(&self.frame, self.record, self.confirmation, outcome)
     }
 
     fn run(&self) -> Option<Run> {
         match self.state {
             State::Running(run) | State::Abandoned(run) => Some(run),
-            State::Waiting | State::Prompting => None,
+            State::Waiting | State::Checking(_) | State::Prompting => None,
         }
     }
 }

@@ -22,10 +22,35 @@ pub struct JournalEntry {
     expires_at: Millis,
 }
 
-/// In order of start. Results are a cache: they are never saved, and the oldest are evicted.
+/// What a repeat of a write is told.
+enum Known {
+    Running,
+    Answer(Box<Answer>),
+    /// Its answer was evicted, or was given by an earlier page.
+    Lost,
+}
+
+impl Known {
+    fn bytes(&self) -> usize {
+        if let Self::Answer(answer) = self { answer.encoded_len() } else { 0 }
+    }
+
+    fn repeat(&self, call: &Call) -> Answer {
+        let mut answer = match self {
+            Self::Running => Answer::refused(String::new(), Reason::StillRunning),
+            Self::Answer(answer) => Answer::clone(answer),
+            Self::Lost => Answer::refused(String::new(), Reason::ResultLost),
+        };
+        answer.call_id = call.id.clone();
+        answer.handler_ms = None;
+        answer
+    }
+}
+
+/// In order of start. Answers are a cache: they are never saved, and the oldest are evicted.
 #[derive(Default)]
 pub struct Journal {
-    writes: Vec<(JournalEntry, Option<Box<Answer>>)>,
+    writes: Vec<(JournalEntry, Known)>,
     cached_bytes: usize,
 }
 
@@ -35,7 +60,11 @@ impl Journal {
     }
 
     pub fn restore(entries: Vec<JournalEntry>) -> Self {
-        Self { writes: entries.into_iter().map(|entry| (entry, None)).collect(), cached_bytes: 0 }
+        let mut journal = Self::default();
+        for entry in entries {
+            journal.writes.push((entry, Known::Lost));
+        }
+        journal
     }
 
     /// Keys belong to a page id.
@@ -45,19 +74,18 @@ impl Journal {
 
     /// The answer to a call that has started before under this id.
     pub fn by_id(&self, call: &Call) -> Option<Answer> {
-        let (_, result) = self.writes.iter().rfind(|(entry, _)| entry.call_id == call.id)?;
-        Some(repeat(call, result.as_deref()))
+        self.find(&call.id).map(|index| self.writes[index].1.repeat(call))
     }
 
     /// The answer to a call whose `idempotencyKey` has been used.
     pub fn by_key(&self, call: &Call, now: Millis) -> Option<Answer> {
         let wanted = call.idempotency.as_ref()?;
-        let (used, result) = self.writes.iter().find_map(|(entry, result)| {
+        let (used, known) = self.writes.iter().find_map(|(entry, known)| {
             let used = entry.idempotency.as_ref()?;
-            if used.key == wanted.key && now < entry.expires_at { Some((used, result)) } else { None }
+            if used.key == wanted.key && now < entry.expires_at { Some((used, known)) } else { None }
         })?;
         Some(if used.request == wanted.request {
-            Answer { record: 0, ..repeat(call, result.as_deref()) }
+            Answer { record: 0, ..known.repeat(call) }
         } else {
             Answer::refused(call.id.clone(), Reason::KeyReused)
         })
@@ -65,46 +93,53 @@ impl Journal {
 
     /// Notes a write that is about to start. A full journal refuses it, and forgets nothing.
     pub fn begin(&mut self, call: &Call, deadline: Millis, now: Millis) -> Result<(), Refusal> {
-        for (_, result) in self.writes.extract_if(.., |(entry, _)| now >= entry.expires_at) {
-            self.cached_bytes -= result.map_or(0, |answer| answer.encoded_len());
-        }
+        let mut next_expiry = Millis::MAX;
+        self.writes.retain(|(entry, known)| {
+            if now < entry.expires_at {
+                next_expiry = next_expiry.min(entry.expires_at);
+            } else {
+                self.cached_bytes -= known.bytes();
+            }
+            now < entry.expires_at
+        });
         if self.writes.len() >= MAX_ENTRIES {
-            return Err(Refusal::at_limit(Reason::JournalFull, MAX_ENTRIES));
+            let retry_after_ms = (next_expiry - now) as u32;
+            return Err(Refusal { retry_after_ms, ..Refusal::at_limit(Reason::JournalFull, MAX_ENTRIES) });
         }
         let key_expires_at = if call.idempotency.is_some() { now + KEY_LIFETIME_MS } else { 0 };
         let expires_at = key_expires_at.max(deadline + KEPT_PAST_DEADLINE_MS);
-        self.writes.push((
-            JournalEntry { call_id: call.id.clone(), idempotency: call.idempotency.clone(), expires_at },
-            None,
-        ));
+        let entry =
+            JournalEntry { call_id: call.id.clone(), idempotency: call.idempotency.clone(), expires_at };
+        self.writes.push((entry, Known::Running));
         Ok(())
     }
 
     /// For a write that turned out not to start.
     pub fn forget(&mut self, call_id: &str) {
-        self.writes.retain(|(entry, result)| entry.call_id != call_id || result.is_some());
+        if let Some(index) = self.find(call_id) {
+            self.cached_bytes -= self.writes.remove(index).1.bytes();
+        }
     }
 
     /// Caches the answer for a repeat.
     pub fn end(&mut self, answer: &Answer) {
-        if let Some((_, result)) = self.writes.iter_mut().rfind(|(entry, _)| entry.call_id == answer.call_id)
-        {
-            self.cached_bytes += answer.encoded_len();
-            self.cached_bytes -= result.replace(Box::new(answer.clone())).map_or(0, |old| old.encoded_len());
+        if let Some(index) = self.find(&answer.call_id) {
+            self.set_known(index, Known::Answer(Box::new(answer.clone())));
         }
-        let mut oldest_first = self.writes.iter_mut().filter_map(|(_, result)| result.take());
         while self.cached_bytes > MAX_CACHED_BYTES
-            && let Some(evicted) = oldest_first.next()
+            && let Some(oldest) = self.writes.iter().position(|(_, known)| matches!(known, Known::Answer(_)))
         {
-            self.cached_bytes -= evicted.encoded_len();
+            self.set_known(oldest, Known::Lost);
         }
     }
-}
 
-fn repeat(call: &Call, result: Option<&Answer>) -> Answer {
-    match result {
-        Some(answer) => Answer { call_id: call.id.clone(), handler_ms: None, ..answer.clone() },
-        None => Answer::refused(call.id.clone(), Reason::ResultLost),
+    fn set_known(&mut self, index: usize, known: Known) {
+        self.cached_bytes += known.bytes();
+        self.cached_bytes -= std::mem::replace(&mut self.writes[index].1, known).bytes();
+    }
+
+    fn find(&self, call_id: &str) -> Option<usize> {
+        self.writes.iter().rposition(|(entry, _)| entry.call_id == call_id)
     }
 }
 
@@ -131,9 +166,14 @@ mod tests {
 
     #[test]
     fn a_full_journal_refuses_until_entries_expire() {
-        let entry = |number| JournalEntry { call_id: call(number).id, idempotency: None, expires_at: 9 };
+        let entry = |number| JournalEntry {
+            call_id: call(number).id,
+            idempotency: None,
+            expires_at: 9 + number as u64,
+        };
         let mut journal = Journal::restore((0..MAX_ENTRIES).map(entry).collect());
-        assert_eq!(journal.begin(&call(MAX_ENTRIES), 0, 8).unwrap_err().reason(), Reason::JournalFull);
+        let refusal = journal.begin(&call(MAX_ENTRIES), 0, 2).unwrap_err();
+        assert_eq!((refusal.reason(), refusal.retry_after_ms), (Reason::JournalFull, 7));
         assert!(journal.by_id(&call(0)).is_some());
         assert_eq!(journal.begin(&call(MAX_ENTRIES), 0, 9), Ok(()));
     }

@@ -1,18 +1,33 @@
 //! The tab's own record of its room: what the operator has allowed, to whom, and under which policy.
 
+mod admission;
+mod following;
+mod holds;
+mod invites;
 mod people;
 mod proposals;
+mod remembered;
+mod requests;
 mod session;
 
-use tabwire_proto::link::{Ceiling, Consent, Invite, Policy, Reason, Resume, Role, Roster, TimeBox};
+use tabwire_proto::link::{Ceiling, Consent, Invite, Policy, Resume, Roster, Seat, TimeBox};
 use tabwire_rules::{Millis, narrow_policy};
 
-use self::people::{People, is_stale};
 pub use self::{
+    following::{Arrival, Following},
+    people::Driving,
     proposals::{Proposal, Proposals},
+    remembered::RememberedMember,
+    requests::Request,
     session::RoomSession,
 };
-use crate::{account::Hold, note::Note, outbox::Outbox};
+use self::{invites::is_stale, people::People, remembered::Remembered};
+use crate::{
+    account::Hold,
+    note::record_note,
+    notice::{Notice, Topic},
+    outbox::Outbox,
+};
 
 /// `policy` is always the page's policy, narrowed by the ceiling and the session, and the grants fit it.
 ///
@@ -23,6 +38,8 @@ pub struct Room {
     pub credentials: Option<Resume>,
     pub is_paused: bool,
     pub people: People,
+    pub remembered: Remembered,
+    pub following: Following,
     pub proposals: Proposals,
     /// The number of the session record that new calls go into.
     pub record: u32,
@@ -30,7 +47,7 @@ pub struct Room {
     ceiling: Ceiling,
     session: Option<RoomSession>,
     policy: Policy,
-    hold: Option<Hold>,
+    account_hold: Option<Hold>,
 }
 
 impl Room {
@@ -41,10 +58,18 @@ impl Room {
     }
 
     /// `secret` is that of the session's invite.
-    pub fn restore(&mut self, consent: Consent, hold: Option<Hold>, secret: String, outbox: &mut Outbox) {
+    pub fn restore(
+        &mut self,
+        consent: Consent,
+        seats: Vec<Seat>,
+        hold: Option<Hold>,
+        secret: String,
+        outbox: &mut Outbox,
+    ) {
         self.is_paused = consent.paused;
-        self.hold = hold;
-        self.people = People::restore(consent.grants, consent.invites);
+        self.account_hold = hold;
+        self.people = People::restore(consent.grants, consent.invites, seats);
+        self.remembered = Remembered::restore(consent.remembered);
         self.session = consent.time_box.map(|terms| RoomSession { terms, secret });
         // The page may have narrowed its policy since.
         self.apply_policy(outbox);
@@ -54,6 +79,9 @@ impl Room {
     pub fn enter(&mut self, credentials: Resume, outbox: &mut Outbox) -> bool {
         let is_new = self.page_id() != Some(&credentials.page_id);
         if is_new {
+            if !self.has_only_remembered() {
+                outbox.notify(Topic::RoomLost, "", "");
+            }
             self.credentials = Some(credentials);
             self.clear(outbox);
             self.record = 1;
@@ -62,17 +90,20 @@ impl Room {
         is_new
     }
 
+    /// The page has ended the room, or its account has changed. Only the pause carries over.
     pub fn end(&mut self, outbox: &mut Outbox) {
         // A session's record ends only when another begins, and there may be no next room.
         if self.session.take().is_some() {
             self.begin_record(outbox);
         }
+        self.remembered = Remembered::default();
         self.clear(outbox);
+        self.lift_needless_holds();
+        outbox.notice = None;
     }
 
-    /// Only the pause carries over to the next room.
+    /// Drops what belongs to one room of the relay. A hold stays, or a new room would let the remembered past it.
     fn clear(&mut self, outbox: &mut Outbox) {
-        self.hold = None;
         self.people = People::default();
         self.proposals = Proposals::default();
         self.session = None;
@@ -89,56 +120,24 @@ impl Room {
         self.policy = narrow_policy(&self.page_policy, &self.ceiling, self.session_terms());
         let has_demoted = self.people.demote_excess_drivers(&self.policy);
         if has_demoted {
-            outbox.notify("There are fewer drivers' seats now, so the last to join only observe.");
+            outbox.notify(Topic::FewerDrivers, "", "");
         }
         has_demoted
     }
 
-    pub fn close_stale_invites(&mut self, now: Millis) -> bool {
+    /// Does what follows from any change: closes invites, lifts holds, and answers the requests that need no operator.
+    pub fn follow_up(&mut self, now: Millis) -> bool {
         self.people.close_invites(&|invite| is_stale(invite, &self.policy, now))
-    }
-
-    /// An empty room is never held.
-    pub fn set_hold(&mut self, cause: Hold) -> bool {
-        let is_new = self.hold.is_none() && !self.people.is_empty();
-        if is_new {
-            self.hold = Some(cause);
-        }
-        is_new
-    }
-
-    pub fn release_hold(&mut self) -> bool {
-        self.hold.take().is_some()
-    }
-
-    // People
-
-    /// Also returns the ids of denied requests that the relay still lists.
-    pub fn sync_roster(&mut self, roster: Roster, now: Millis) -> (bool, Vec<String>) {
-        self.people.sync(roster, &self.policy, now)
-    }
-
-    pub fn approve(&mut self, request_id: &str, role: Role, outbox: &mut Outbox) -> bool {
-        let Some(given) = self.people.approve(request_id, role, &self.policy) else { return false };
-        if given < role {
-            outbox.notify("Every driver's seat is taken, or they may not drive. They joined as an observer.");
-        }
-        true
-    }
-
-    /// Returns the role that was given, or `None` if there was nothing to change.
-    pub fn set_role(&mut self, user_id: &str, role: Role, outbox: &mut Outbox) -> Option<Role> {
-        let given = self.people.set_role(user_id, role, &self.policy)?;
-        if given < role {
-            outbox.notify("Every driver's seat is taken, or they may not drive.");
-        }
-        Some(given)
+            | self.people.recount_invites()
+            | self.lift_needless_holds()
+            | self.answer_members()
     }
 
     // The session
 
-    pub fn start_session(&mut self, wanted: TimeBox, outbox: &mut Outbox, now: Millis) {
-        let terms = TimeBox { started_at_ms: now, record: self.record + 1, ..wanted };
+    pub fn start_session(&mut self, mut terms: TimeBox, outbox: &mut Outbox, now: Millis) {
+        terms.started_at_ms = now;
+        terms.record = self.record + 1;
         self.session = Some(RoomSession { terms, secret: String::new() });
         self.begin_record(outbox);
         self.apply_policy(outbox);
@@ -148,9 +147,9 @@ impl Room {
     pub fn set_session_invite(&mut self, invite: Invite, secret: String) {
         let Some(session) = &mut self.session else { return };
         self.people.close_invites(&|old| old.id == session.terms.invite_id);
-        session.terms.invite_id.clone_from(&invite.id);
+        session.terms.invite_id = invite.id.clone();
         session.secret = secret;
-        self.people.add_invite(invite);
+        self.add_invite(invite);
     }
 
     pub fn extend_session(&mut self, more_ms: u32) -> bool {
@@ -177,11 +176,7 @@ impl Room {
     }
 
     fn note_record(&self, outbox: &mut Outbox) {
-        outbox.note(Note::Record {
-            page_id: self.page_id().unwrap_or_default().into(),
-            record: self.record,
-            session: self.session_terms().cloned(),
-        });
+        outbox.push(record_note(self.page_id().unwrap_or_default(), self.record, self.session_terms()));
     }
 
     // Views
@@ -191,22 +186,38 @@ impl Room {
         Consent {
             grants: self.people.grants().to_vec(),
             paused: self.refusal().is_some(),
-            held: self.hold.is_some(),
-            invites: self.people.invites().to_vec(),
+            invites: self.people.invites.all().to_vec(),
             time_box: self.session_terms().cloned(),
             verdicts: self.proposals.verdicts(),
             now_ms: now,
-            ..Default::default()
+            held: self.is_held(),
+            held_after_move: self.is_held_only_after_move(),
+            exempt_user_ids: self.exempt_user_ids(),
+            remembered: self.remembered.entries(),
         }
     }
 
-    /// Why every call is refused, if it is.
-    pub fn refusal(&self) -> Option<Reason> {
-        match self.hold {
-            Some(_) => Some(Reason::Held),
-            None if self.is_paused => Some(Reason::Paused),
-            None => None,
+    /// Whether what a notice says of the room is still so.
+    pub fn has_cause_for(&self, Notice { topic, id, .. }: &Notice) -> bool {
+        let People { invites, requests, .. } = &self.people;
+        let driving = || self.people.driving(&self.people.user(id), "", &self.policy);
+        match topic {
+            Topic::FewerDrivers => driving() == Driving::Taken,
+            Topic::SeatTaken => self.people.grant(id).is_some() && driving() == Driving::Taken,
+            Topic::MayNotDrive => self.people.grant(id).is_some(),
+            Topic::Paused => self.is_paused,
+            Topic::Held => self.is_held(),
+            Topic::AgentUnanswered => {
+                invites.get(id).is_some() && !requests.shown().any(|request| request.frame.invite_id == *id)
+            }
+            Topic::RoomLost => self.has_only_remembered(),
+            Topic::WriteOverdue => false,
         }
+    }
+
+    /// Those come back to a new room by themselves.
+    fn has_only_remembered(&self) -> bool {
+        self.people.has_only(&|user_id| self.remembered.contains(user_id))
     }
 
     pub fn page_id(&self) -> Option<&str> {
@@ -219,10 +230,6 @@ impl Room {
 
     pub fn policy(&self) -> &Policy {
         &self.policy
-    }
-
-    pub fn hold(&self) -> Option<Hold> {
-        self.hold
     }
 
     pub fn session(&self) -> Option<&RoomSession> {

@@ -4,7 +4,7 @@ use prost::Message;
 use tabwire_proto::link::{self, Call, Reason, Verdict, proposal::Status};
 use tabwire_rules::Millis;
 
-use crate::{note::Note, outbox::Outbox, page::Page, person::id_of};
+use crate::{note::proposal_note, outbox::Outbox, page::Page, person::id_of};
 
 /// More than a room ever keeps.
 const MAX_KEPT: usize = 256;
@@ -93,7 +93,7 @@ impl Proposals {
     /// `call` has started, so its proposal authorizes no other.
     pub fn consume(&mut self, call: &Call) {
         for proposal in self.0.iter_mut().filter(|proposal| proposal.shown.id == call.proposal_id) {
-            proposal.call_id.clone_from(&call.id);
+            proposal.call_id = call.id.clone();
         }
     }
 
@@ -122,7 +122,7 @@ impl Proposals {
             };
             proposal.set_status(status, running);
             if is_noted {
-                outbox.note(Note::Proposal(proposal.shown.clone()));
+                outbox.push(proposal_note(&proposal.shown));
             }
             self.0.push(proposal);
         }

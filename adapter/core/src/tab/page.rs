@@ -1,0 +1,59 @@
+//! Events of the page and its handlers.
+
+use tabwire_proto::link::{InFront, Output, Refusal, ToolList, page_frame::Kind};
+
+use super::Tab;
+use crate::outbox::Ticket;
+
+impl Tab {
+    pub fn set_location(&mut self, url: String, title: String) {
+        self.cx.page.set_location(url, title);
+        // While the tab is awake, only the page's own router changes the URL.
+        if !self.cx.link.is_suspended() && self.cx.room.following.route_to(self.cx.page.url()) {
+            self.sync_consent(true);
+        }
+    }
+
+    /// The page shows something else now, so no call that has waited may run.
+    pub fn moved(&mut self) {
+        self.cx.page.count_move(self.cx.now);
+    }
+
+    pub fn came_to_front(&mut self) {
+        self.cx.page.front_at = Some(self.cx.now);
+        self.cx.send(Kind::InFront(InFront {}));
+    }
+
+    pub fn set_tools(&mut self, tools: ToolList) {
+        self.cx.page.set_tools(tools, &mut self.cx.outbox, self.cx.now);
+    }
+
+    pub fn publish_state(&mut self, value: String) {
+        self.cx.published.set(value, self.cx.room.refusal().is_some(), &self.cx.account, self.cx.now);
+    }
+
+    /// The arguments fit the tool's schema.
+    pub fn checked(&mut self, ticket: Ticket) {
+        self.calls.checked(ticket);
+    }
+
+    /// The call has filled in a form that a person must submit, or they have now done so.
+    pub fn awaits_submit(&mut self, ticket: Ticket, is_waiting: bool) {
+        self.calls.awaits_submit(ticket, is_waiting, &mut self.cx);
+    }
+
+    /// A handler has returned or thrown.
+    pub fn settled(&mut self, ticket: Ticket, output: Output) {
+        self.calls.settled(ticket, output, &mut self.cx);
+    }
+
+    /// The arguments do not fit, or the page changed just before the handler would have started.
+    pub fn did_not_run(&mut self, ticket: Ticket, refusal: Refusal) {
+        self.calls.did_not_run(ticket, refusal, &mut self.cx);
+    }
+
+    /// The runtime will never say when this handler ends. A write keeps the lock for as long as it may.
+    pub fn lost_track(&mut self, ticket: Ticket) {
+        self.calls.lost_track(ticket, &mut self.cx);
+    }
+}
