@@ -58,7 +58,7 @@ struct Reply {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct ToolResult {
-    content: [Text; 1],
+    content: Vec<Text>,
     #[serde(default)]
     is_error: bool,
 }
@@ -125,7 +125,8 @@ impl Client {
         let reply: Reply = serde_json::from_slice(&response.body()[start..])
             .with_context(|| format!("not a tool's result: {response:?}"))?;
         ensure!(reply.id == id, "request {id} got the reply to {}", reply.id);
-        let ToolResult { content: [Text { text }], is_error } = reply.result;
+        let ToolResult { content, is_error } = reply.result;
+        let Text { text } = content.into_iter().next().context("a result has no content")?;
         match is_error {
             false => Ok(Some(text)),
             true if BUSY.iter().any(|code| text.starts_with(code)) => Ok(None),
