@@ -1,9 +1,10 @@
-// The classic script: reads its options from `data-` attributes, and keeps the handle to itself.
+// The classic script. It keeps the handle to itself, and publishes the state as an event.
 
-import { attachTo } from './attach.js';
-import { DEFAULT_POLICY } from './options.js';
+import { type Attached, attachTo } from './attach.js';
+import { readAttributes } from './attributes.js';
+import { readOptions } from './options.js';
 import { watchPage } from './page/watch.js';
-import type { AttachOptions, State } from './types.js';
+import type { State } from './types.js';
 import { pinChunks } from './util/chunks.js';
 
 declare global {
@@ -12,47 +13,38 @@ declare global {
   }
 }
 
-const list = (text: string): string[] => text.split(',').flatMap((item) => item.trim() || []);
-const flag = (text: string): unknown => ({ true: true, false: false })[text.toLowerCase()] ?? text;
+/** A router that swaps the body runs the tag again. Each run hands its element to what the first one left here. */
+const RUN_TAG = Symbol.for('tabwire:tag');
 
-/** Anything that these cannot read is passed on, for `attach` to name. */
-const READERS: Record<string, (text: string) => unknown> = {
-  relay: (text) => text,
-  pageToken: (text) => text,
-  account: (text) => text,
-  ui: flag,
-  wasm: flag,
-  maxDrivers: Number,
-  consequentialTools: list,
-  routineTools: list,
-  debuggingTools: (text) => text === '' || flag(text),
-  imageTools: list,
-  checkArguments: flag,
-  uiName: (text) => text,
-  toolTimeouts: (text) =>
-    Object.fromEntries(
-      list(text)
-        .map((pair) => pair.split(/\s*[=:]\s*/))
-        .map(([tool = '', seconds]) => [tool, Number(seconds)]),
-    ),
-};
+type RunTag = (script: HTMLScriptElement) => void;
 
-function readAttributes(script: HTMLScriptElement): AttachOptions {
-  const policy: Record<string, unknown> = {};
-  const ui: Record<string, unknown> = {};
-  const options: Record<string, unknown> = { policy };
-  for (const [key, text = ''] of Object.entries(script.dataset)) {
-    const value = READERS[key]?.(text.trim()) ?? text.trim().toLowerCase();
-    if (key in DEFAULT_POLICY) policy[key] = value;
-    else if (['relay', 'ui', 'wasm', 'follow', 'pageToken', 'account'].includes(key)) options[key] = value;
-    else if (key === 'uiName' || key === 'uiStart') ui[key.slice(2).toLowerCase()] = value;
-    // A template may well write both. A name is the safer one to go by.
-    else if (key === 'noAccount') options.account ??= value === 'false' ? undefined : false;
-    // Frameworks and consent tools put attributes of their own on scripts, so this cannot be an error.
-    else console.warn('%s', `Tabwire: the script's data attribute ${key} is not an option.`);
-  }
-  if ((options.ui ?? true) === true) options.ui = ui;
-  return options as unknown as AttachOptions;
+let failures = 0;
+
+function announce(detail: State): void {
+  document.dispatchEvent(new CustomEvent('tabwire:state', { detail }));
+}
+
+function firstRun(first: HTMLScriptElement): RunTag {
+  const page = watchPage();
+  const byRelay = new Map<string, Attached & { readonly settings: string }>();
+  pinChunks((file, integrity) => importBeside(first, file, integrity));
+  return (script) => {
+    const options = readOptions(readAttributes(script));
+    const settings = JSON.stringify(options);
+    const earlier = byRelay.get(options.relay);
+    if (earlier?.settings === settings) {
+      announce(earlier.handle.state);
+      return;
+    }
+    // It may name another account now, so it counts as a new page.
+    earlier?.handOver();
+    const attached = attachTo(page, options);
+    attached.handle.on(
+      'state',
+      (state) => byRelay.get(options.relay)?.handle === attached.handle && announce(state),
+    );
+    byRelay.set(options.relay, { ...attached, settings });
+  };
 }
 
 async function importBeside(
@@ -60,7 +52,8 @@ async function importBeside(
   file: string,
   integrity: string,
 ): Promise<object> {
-  const { href } = new URL(file, src);
+  // A browser never fetches a URL again once it has failed, but a new fragment makes it another URL.
+  const { href } = new URL(failures ? `${file}#${failures}` : file, src);
   // import() takes no hash, but uses the module that this has checked. Neither needs a Trusted Types policy.
   const link = document.createElement('link');
   if (!link.relList.supports('modulepreload')) throw new Error('This browser cannot check its hash.');
@@ -68,14 +61,16 @@ async function importBeside(
     document.head.append(
       Object.assign(link, { rel: 'modulepreload', integrity, nonce, href, onload, onerror }),
     );
-  }).finally(() => link.remove());
+  })
+    .catch(() => {
+      failures++;
+      throw new Error(`${file} did not load.`);
+    })
+    .finally(() => link.remove());
   return (await import(href)) as object;
 }
 
 const script = document.currentScript as HTMLScriptElement | null;
 if (!script)
   throw new TypeError('Tabwire: load tabwire.js as a classic script, or import index.js as a module.');
-pinChunks((file, integrity) => importBeside(script, file, integrity));
-attachTo(watchPage(), readAttributes(script)).on('state', (detail) => {
-  document.dispatchEvent(new CustomEvent('tabwire:state', { detail }));
-});
+((window as { [RUN_TAG]?: RunTag })[RUN_TAG] ??= firstRun(script))(script);

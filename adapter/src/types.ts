@@ -1,3 +1,4 @@
+import type { FailureCode } from './messages.js';
 import type { Role } from './people.js';
 import type { Policy } from './policy.js';
 import type { RecordId, RecordName, SessionRecord } from './record/types.js';
@@ -47,9 +48,10 @@ export interface SessionOptions {
   readonly proposals?: Policy['proposals'];
 }
 
-/** `reason` is a sentence that names the cause. */
+/** `reason` is an English sentence that names the cause. */
 export type Result<T = unknown> =
-  ({ readonly ok: true } & T) | { readonly ok: false; readonly reason: string };
+  | ({ readonly ok: true } & T)
+  | { readonly ok: false; readonly code: FailureCode | 'bad_option'; readonly reason: string };
 
 export interface MadeInvite {
   readonly inviteId: string;
@@ -103,7 +105,7 @@ export interface Handle {
   publishState(value: object | null): Result;
   acceptProposal(proposalId: string): boolean;
   dismissProposal(proposalId: string, reason?: string): boolean;
-  dismissAllProposals(): boolean;
+  dismissAllProposals(reason?: string): boolean;
   startSession(options?: SessionOptions): Promise<Result<StartedSession>>;
   /** False if the session would last over 240 minutes in all. */
   extendSession(minutes: number): boolean;

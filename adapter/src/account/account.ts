@@ -1,9 +1,10 @@
 // Watches for signs that someone else is signed in. The page is then asked, or else its room is held.
 
 import { type Core, Hold } from '../../core/pkg/core_bg.js';
-import { Announcements } from './announcements.js';
-import { identify, type Identity, namesAccount, SIGNED_OUT, type Source } from './identity.js';
-import { accountRisks, isFromHistory, type TabHistory } from './tab-history.js';
+import { originStorage } from '../util/storage.js';
+import { type Identity, namesAccount } from './identity.js';
+import type { SignIn } from './sign-in.js';
+import { accountRisks, isFromHistory, navigationEntry, type TabHistory } from './tab-history.js';
 
 /** How long after a password a sign-in may still follow. */
 const SIGN_IN_MS = 300_000;
@@ -16,40 +17,53 @@ export interface AccountCheckpoint {
 }
 
 export class Account {
-  readonly #announcements: Announcements;
+  readonly #signIn: SignIn;
   readonly #history: TabHistory;
-  #source: Source;
-  #current: string | undefined;
+  readonly #changed: (core: Core) => void;
   /** A tab can announce a sign-out before the server has carried it out, so the page is asked once more. */
   #asksAgain = false;
   #passwordAt = -Infinity;
+  /** The page is an old copy, and the tab has been elsewhere since it was made. */
+  #isOldCopy = false;
+  /** The page's function gives the same answer as before another tab named someone else, so it may be a cached one. */
+  #isContradicted = false;
 
-  constructor({ account, pageToken }: Source, history: TabHistory, signal: AbortSignal) {
+  /** `changed` runs in the round of each answer of the page. */
+  constructor(signIn: SignIn, history: TabHistory, changed: (core: Core) => void) {
+    this.#signIn = signIn;
     this.#history = history;
-    this.#source = { account, pageToken };
-    this.#announcements = new Announcements(history, () => this.#isUnnamed(), signal);
-    // A page without a runtime, such as a sign-in page, never dials, so it announces its account now. A string is
-    // announced now too, so that a room which was shared while another account was signed in resumes held.
-    if (!this.#canAsk())
-      this.identify().then(
-        ({ account }) => this.#setCurrent(account),
-        () => undefined,
-      );
+    this.#changed = changed;
+  }
+
+  /** The page's last answer. */
+  get name(): string | undefined {
+    return this.#signIn.account;
+  }
+
+  /** Whether the page names an account that may no longer be the one that is signed in. */
+  get isDoubted(): boolean {
+    return namesAccount(this.#signIn.source) && (this.#isOldCopy || this.#differsFromAnnounced());
+  }
+
+  /** Whether the server may have switched the user on the way to a page that cannot tell. */
+  get wasRedirected(): boolean {
+    return this.#signIn.isUnnamed && Boolean(navigationEntry()?.redirectCount);
   }
 
   /** `round` runs an event in the core, after it has checked for announcements. */
   watch(round: (event: (core: Core) => void) => void, signal: AbortSignal): void {
-    this.#announcements.onUnread(() => round(() => undefined), signal);
+    const signIn = this.#signIn;
+    signIn.announcements.onUnread(() => round(() => undefined), signal);
     const onForeground = (): void => {
-      if (this.#canAsk() && !document.hidden) round((core) => core.ask_account());
+      if (signIn.canAsk && !document.hidden) round((core) => core.ask_account());
     };
     window.addEventListener('focus', onForeground, { signal });
     document.addEventListener('visibilitychange', onForeground, { signal });
     this.#history.onPassword(() => {
       this.#passwordAt = Date.now();
-      if (this.#canAsk()) round((core) => core.doubt_account());
-      else if (this.#isUnnamed()) {
-        this.#announcements.seek();
+      if (signIn.canAsk) round((core) => core.doubt_account());
+      else if (signIn.isUnnamed) {
+        signIn.announcements.seek();
         round((core) => core.hold(Hold.Password));
       }
     }, signal);
@@ -57,25 +71,31 @@ export class Account {
 
   /** Whether another tab has announced something. */
   hasAnnouncement(): boolean {
-    return this.#announcements.hasUnread();
+    return this.#signIn.announcements.hasUnread();
   }
 
   handleAnnouncement(core: Core): void {
-    this.#announcements.markRead();
-    if (this.#canAsk()) {
+    this.#signIn.announcements.markRead();
+    if (this.#signIn.canAsk) {
       this.#asksAgain = true;
       core.ask_account();
-    } else if (this.#source.pageToken || this.#source.account !== false) core.hold(Hold.OtherTab);
+    } else if (this.#hasSignIn()) {
+      core.hold(Hold.OtherTab);
+      if (this.name !== undefined) this.#changed(core);
+    }
   }
 
   identify(): Promise<Identity> {
-    return identify(this.#source);
+    return this.#signIn.identify();
   }
 
   /** Gives the core the answer of `identify`. */
   accept(core: Core, { account, token }: Identity): void {
+    if (account !== this.name) this.#isContradicted = false;
     core.set_account(account, token);
-    this.#setCurrent(account);
+    this.#signIn.setAccount(account);
+    if (this.#asksAgain) this.#compareWithAnnounced(core);
+    this.#changed(core);
   }
 
   /** Whether the page must be asked again before its next call. Call it once after each answer. */
@@ -84,41 +104,44 @@ export class Account {
     this.#asksAgain = false;
     // A token costs a request, so it is fetched for each call only where someone may be signing in.
     const maySignIn = Date.now() < this.#passwordAt + SIGN_IN_MS;
-    return this.#canAsk() && (asksAgain || maySignIn || !this.#source.pageToken);
-  }
-
-  /** A string still names whoever has just left, so the page names nobody from here on. */
-  signOut(): void {
-    if (!this.#canAsk()) this.#source = {};
-    this.#announcements.announce(SIGNED_OUT);
+    return this.#signIn.canAsk && (asksAgain || maySignIn || !this.#signIn.source.pageToken);
   }
 
   checkpoint(): AccountCheckpoint {
-    return { announcement: this.#announcements.position, doubts: accountRisks().count };
+    return { announcement: this.#signIn.announcements.position, doubts: accountRisks().count };
   }
 
   /** The page takes over a room from one that knew `before`. `isRestored` if it comes from the back and forward cache. */
   resume(core: Core, before: AccountCheckpoint | undefined, isRestored: boolean): void {
-    this.#announcements.seek(before?.announcement);
+    const { announcements, canAsk, isUnnamed, source } = this.#signIn;
+    // Without a room to judge, it goes on from where the page loaded.
+    if (before) announcements.seek(before.announcement);
     const { count, cause } = accountRisks();
     // A string is current only in a page that has just come from the server.
-    const isStale = !this.#canAsk() && namesAccount(this.#source) && (isRestored || isFromHistory());
-    if (count !== (before?.doubts ?? 0) && (this.#isUnnamed() || isStale))
+    const isStale = !canAsk && namesAccount(source) && (isRestored || isFromHistory());
+    if (count !== (before?.doubts ?? 0) && (isUnnamed || isStale)) {
       core.hold(cause === 'password' ? Hold.Password : Hold.Away);
-    if (this.hasAnnouncement()) this.handleAnnouncement(core);
+      this.#isOldCopy ||= isStale && before !== undefined;
+    }
+    // Between two pages, only localStorage could have kept another tab's announcement.
+    const mayHaveMissed = before && !canAsk && this.#hasSignIn() && !originStorage.hasRoom();
+    if (mayHaveMissed || this.hasAnnouncement()) this.handleAnnouncement(core);
   }
 
-  #setCurrent(account: string): void {
-    const hasChanged = account !== this.#current && account !== this.#announcements.lastAccount();
-    if (hasChanged && account.startsWith(SIGNED_OUT)) this.#announcements.announce(account);
-    this.#current = account;
+  #compareWithAnnounced(core: Core): void {
+    const wasContradicted = this.#isContradicted;
+    this.#isContradicted = this.#differsFromAnnounced();
+    if (this.#isContradicted) core.hold(Hold.OtherTab);
+    // A page that is still loading may name nobody for a moment. But if the hold is gone, someone went on meanwhile.
+    else if (wasContradicted && !core.lift(Hold.OtherTab)) core.hold(Hold.OtherTab);
   }
 
-  #canAsk(): boolean {
-    return typeof (this.#source.pageToken ?? this.#source.account) === 'function';
+  #differsFromAnnounced(): boolean {
+    return (this.#signIn.announcements.lastAccount() ?? this.name) !== this.name;
   }
 
-  #isUnnamed(): boolean {
-    return !this.#source.pageToken && this.#source.account === undefined;
+  #hasSignIn(): boolean {
+    const { account, pageToken } = this.#signIn.source;
+    return pageToken !== undefined || account !== false;
   }
 }

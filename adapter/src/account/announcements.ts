@@ -91,7 +91,7 @@ export class Announcements {
   }
 
   #storedPosition(): string {
-    return JSON.stringify([stored(), this.#includesPasswords() && lastPassword()]);
+    return [originStorage.getText(KEY), this.#includesPasswords() && lastPassword()].join();
   }
 }
 

@@ -32,7 +32,7 @@ export function accountRisks(): AccountRisks {
 }
 
 /** Changes when a password is entered in any tab of this origin, since they share their cookies. */
-export const lastPassword = (): unknown => originStorage.get(PASSWORD_KEY);
+export const lastPassword = (): string | undefined => originStorage.getText(PASSWORD_KEY);
 
 /** There is one for a page, made as the adapter loads. */
 export class TabHistory {
@@ -62,6 +62,9 @@ export class TabHistory {
       signal,
     });
     window.addEventListener('pagehide', depart, { signal });
+    // It has no activation if the navigation goes by another origin, even one that only redirects it back.
+    const notice = ({ activation }: PageSwapEvent): unknown => activation ?? addRisk('away');
+    if ('navigation' in window) window.addEventListener('pageswap', notice, { signal });
     signal.addEventListener('abort', depart);
   }
 
@@ -95,7 +98,8 @@ function cameStraightFrom(
 ): boolean {
   const entry = navigationEntry();
   if (!last) return entry?.type === 'reload';
-  if (last.leftAt === undefined) return true;
+  const isSamePage = last.page === performance.timeOrigin && restoredAt === undefined;
+  if (last.leftAt === undefined || isSamePage) return true;
   const loadBeganAt = Date.now() - performance.now();
   // A page leaves only after the navigation to the next one has begun.
   if (loadBeganAt + (restoredAt ?? 0) > last.leftAt + (isTop() ? 0 : MAX_GAP_MS)) return false;
@@ -108,7 +112,7 @@ function cameStraightFrom(
   return adapterLoadedAt - Math.max(loadedAt, last.leftAt) < MAX_GAP_MS;
 }
 
-function navigationEntry(): PerformanceNavigationTiming | undefined {
+export function navigationEntry(): PerformanceNavigationTiming | undefined {
   return performance.getEntriesByType('navigation')[0] as PerformanceNavigationTiming | undefined;
 }
 

@@ -1,5 +1,7 @@
 import type { Core } from '../../core/pkg/core_bg.js';
 import { Account } from '../account/account.js';
+import { RememberedGrants } from '../account/remembered.js';
+import type { SignIn } from '../account/sign-in.js';
 import type { Driver } from '../engine/driver.js';
 import { startEngine } from '../engine/start.js';
 import type { Options } from '../options.js';
@@ -11,30 +13,49 @@ import { Lifecycle } from './lifecycle.js';
 import { readState } from './read-state.js';
 import { ResumeStorage } from './resume.js';
 
-/** What one call of `attach` makes. It loads the core, and connects it to the page's tools, state and records. */
+/** What the page has asked for before the core loaded. */
+export interface Pending {
+  paused?: boolean;
+  /** As JSON. */
+  state?: string;
+}
+
+export interface AttachmentDeps extends PageWatch {
+  readonly options: Options;
+  readonly store: Store;
+  readonly signIn: SignIn;
+  readonly pending: Pending;
+}
+
+/** Loads the core, and connects it to the page's tools, state, grants and records. */
 export class Attachment {
   readonly store: Store;
   readonly records: Records;
+  readonly remembered: RememberedGrants;
   readonly #account: Account;
   readonly #lifecycle: Lifecycle;
+  readonly #pending: Pending;
   readonly #closed = new AbortController();
   #driver: Driver | undefined;
-  /** What the page has asked for before the core loaded. `state` is JSON. */
-  #pending: { paused?: boolean; state?: string } = {};
   #isInSession = false;
 
-  constructor(options: Options, page: PageWatch, store: Store) {
+  constructor(deps: AttachmentDeps) {
+    const { options, store, history } = deps;
     const { signal } = this.#closed;
-    const storage = new ResumeStorage(options, page.history);
+    const storage = new ResumeStorage(options, history);
     this.store = store;
-    this.store.subscribe(ceilingWarner(options.policy, () => this.#isInSession));
+    this.#pending = deps.pending;
+    store.subscribe(ceilingWarner(options.policy, () => this.#isInSession));
     this.records = new Records(
-      () => `${storage.key()}:records`,
-      (records) => this.store.set({ records }),
+      () => storage.recordsKey(),
+      (records) => store.set({ records }),
     );
     this.records.warnOnLeaving(signal);
-    this.#account = new Account(options, page.history, signal);
+    this.remembered = new RememberedGrants(options, history, (remembered) => store.set({ remembered }));
+    this.remembered.onChange(() => this.reloadRemembered(), signal);
+    this.#account = new Account(deps.signIn, history, (core) => this.#loadRemembered(core));
     this.#lifecycle = new Lifecycle({
+      options,
       storage,
       account: this.#account,
       records: this.records,
@@ -42,11 +63,11 @@ export class Attachment {
       onWake: (core) => this.#applyPending(core),
     });
     // The wait between dials grows to 30 s, and a hidden tab's timers may take a minute.
-    const dialNow = (): boolean => this.act((core) => core.dial_now());
-    window.addEventListener('online', dialNow, { signal });
-    document.addEventListener('visibilitychange', () => document.hidden || dialNow(), { signal });
-    this.#start(options, page).catch((error: unknown) => {
-      if (!signal.aborted) this.#fail(error instanceof Error ? error.message : String(error));
+    window.addEventListener('online', () => this.reconnect(), { signal });
+    document.addEventListener('visibilitychange', () => document.hidden || this.reconnect(), { signal });
+    this.#start(deps).catch((error: unknown) => {
+      const text = error instanceof Error ? error.message : String(error);
+      if (!signal.aborted) store.update(() => ({ link: 'idle', error: text }));
     });
   }
 
@@ -58,6 +79,15 @@ export class Attachment {
   /** As `run`, but false without a core. */
   act(action: (core: Core) => boolean): boolean {
     return this.run(action) ?? false;
+  }
+
+  reconnect(): boolean {
+    return this.act((core) => core.dial_now());
+  }
+
+  /** Call it after each change to `remembered`. */
+  reloadRemembered(): void {
+    if (this.#account.name !== undefined) this.run((core) => this.#loadRemembered(core));
   }
 
   pause(paused: boolean): boolean {
@@ -72,14 +102,17 @@ export class Attachment {
   }
 
   signOut(): void {
-    this.#account.signOut();
     this.#lifecycle.discardSnapshot();
-    this.#pending.state = undefined;
     this.run((core) => core.sign_out());
+    this.reloadRemembered();
   }
 
-  close(): boolean {
-    if (this.#closed.signal.aborted) return false;
+  handOver(): void {
+    this.#lifecycle.handOver();
+    this.#closed.abort();
+  }
+
+  close(): void {
     this.#closed.abort();
     this.#lifecycle.close();
     if (this.#driver) {
@@ -89,10 +122,9 @@ export class Attachment {
       this.records.save();
       this.store.update(() => ({ link: 'closed' }));
     }
-    return true;
   }
 
-  async #start(options: Options, { declarations }: PageWatch): Promise<void> {
+  async #start({ options, declarations }: AttachmentDeps): Promise<void> {
     const driver = await startEngine({
       options,
       declarations,
@@ -104,6 +136,7 @@ export class Attachment {
         if (note.type === 'record') this.#isInSession = note.session !== null;
         this.records.note(note);
       },
+      remembered: (userId, event) => this.#noteRemembered(userId, event),
       changed: (core, isRoutine) => this.store.update(() => readState(core, options.policy), isRoutine),
     });
     if (!driver) return;
@@ -114,14 +147,23 @@ export class Attachment {
     this.#lifecycle.start(driver);
   }
 
-  #applyPending(core: Core): void {
-    const { state, paused } = this.#pending;
-    this.#pending = {};
-    if (state !== undefined) core.publish_state(state);
-    if (paused !== undefined) core.pause(paused);
+  #loadRemembered(core: Core): void {
+    this.remembered.setAccount(this.#account.name, this.#account.isDoubted);
+    this.remembered.load(core);
   }
 
-  #fail(error: string): void {
-    this.store.update(() => ({ link: 'idle', error }));
+  #noteRemembered(userId: string, event: 'used' | 'stored' | 'forgotten'): void {
+    if (event === 'stored') this.remembered.markStored(userId);
+    else if (event === 'forgotten') this.remembered.forget(userId);
+    else if (!this.remembered.markUsed(userId)) return;
+    // The core is still handing out its effects.
+    queueMicrotask(() => this.reloadRemembered());
+  }
+
+  #applyPending(core: Core): void {
+    const { state, paused } = this.#pending;
+    this.#pending.state = this.#pending.paused = undefined;
+    if (state !== undefined) core.publish_state(state);
+    if (paused !== undefined) core.pause(paused);
   }
 }

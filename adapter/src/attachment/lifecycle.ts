@@ -1,6 +1,7 @@
 import type { Core } from '../../core/pkg/core_bg.js';
 import type { Account } from '../account/account.js';
 import type { Driver } from '../engine/driver.js';
+import type { Options } from '../options.js';
 import type { Records } from '../record/index.js';
 import type { Departure, ResumeSnapshot, ResumeStorage } from './resume.js';
 
@@ -10,6 +11,7 @@ const SNAPSHOT_RETRY_MS = 50;
 type LeaveEvent = 'pagehide' | 'freeze';
 
 export interface LifecycleDeps {
+  readonly options: Options;
   readonly storage: ResumeStorage;
   readonly account: Account;
   readonly records: Records;
@@ -33,7 +35,7 @@ export class Lifecycle {
     const { storage, records, signal } = deps;
     this.#deps = deps;
     this.#snapshot = storage.take();
-    records.load();
+    records.load(storage.savedRecordsKey());
     window.addEventListener('pagehide', () => this.#leave('pagehide'), { signal });
     window.addEventListener('pageshow', (event) => this.#return('pagehide', event), { signal });
     document.addEventListener('freeze', () => this.#leave('freeze'), { signal });
@@ -57,6 +59,11 @@ export class Lifecycle {
     this.#snapshot = undefined;
   }
 
+  /** Saves the room for the next attachment, as if the page had been left. */
+  handOver(): void {
+    this.#leave('pagehide');
+  }
+
   close(): void {
     // If the core never loaded, the room is still there for the next attachment.
     if (!this.#driver) this.#deps.storage.save(this.#snapshot);
@@ -73,11 +80,7 @@ export class Lifecycle {
 
   #suspend(isLeaving: boolean): ResumeSnapshot | undefined {
     const bytes = this.#driver?.suspend(isLeaving);
-    this.#lastDeparture = {
-      ...this.#deps.account.checkpoint(),
-      tab: this.#deps.storage.tabId,
-      url: location.href,
-    };
+    this.#lastDeparture = this.#deps.storage.departure(this.#deps.account.checkpoint());
     return bytes && { bytes, departure: this.#lastDeparture };
   }
 
@@ -98,18 +101,22 @@ export class Lifecycle {
       return;
     }
     this.#leftBy = undefined;
-    records.load();
+    records.load(storage.savedRecordsKey());
     this.#wake(isRestored);
   }
 
   #wake(isRestored: boolean): void {
+    const { options, account } = this.#deps;
     this.#driver?.round((core) => {
       const [seed = 0, ...id] = crypto.getRandomValues(new Uint32Array(4));
       const departure = this.#snapshot?.departure ?? this.#lastDeparture;
-      core.wake(this.#snapshot?.bytes, id.map((part) => part.toString(36)).join(''), seed);
+      const follows = options.follow === 'origin' && departure?.follow !== 'path';
+      const isNewPage = !isRestored && departure?.page !== performance.timeOrigin;
+      const visitId = id.map((part) => part.toString(36)).join('');
+      core.wake(this.#snapshot?.bytes, visitId, seed, follows, isNewPage && account.wasRedirected);
       this.#snapshot = undefined;
       if (departure && departure.url !== location.href) core.moved();
-      this.#deps.account.resume(core, departure, isRestored);
+      account.resume(core, departure, isRestored);
       this.#deps.onWake(core);
     });
   }

@@ -1,4 +1,5 @@
 import type { Core } from '../../core/pkg/core_bg.js';
+import { noticeText } from '../messages.js';
 import { asParsed } from '../runtime/result.js';
 import type { Policy, State } from '../types.js';
 
@@ -6,6 +7,7 @@ export function readState(core: Core, policy: Policy): State {
   const state = JSON.parse(core.snapshot()) as State;
   return {
     ...state,
+    notice: state.noticeCode && noticeText(state.noticeCode, state.noticeSubject),
     pendingConfirms: state.pendingConfirms.map(withParsedArguments),
     proposals: state.proposals.map(withParsedArguments),
     // The core reports only the fields that a ceiling can tighten.

@@ -1,12 +1,19 @@
 import type { AccountCheckpoint } from '../account/account.js';
 import type { TabHistory } from '../account/tab-history.js';
 import type { Options } from '../options.js';
-import { storageKey, tabStorage } from '../util/storage.js';
+import { roomKeys } from '../page/saved.js';
+import { tabStorage } from '../util/storage.js';
+
+const DEPARTURE = ':circumstances';
+const RECORDS = ':records';
 
 /** The browser's state as the page left. */
 export interface Departure extends AccountCheckpoint {
   readonly tab: string;
   readonly url: string;
+  /** Its `performance.timeOrigin`. */
+  readonly page: number;
+  readonly follow: Options['follow'];
 }
 
 export interface ResumeSnapshot {
@@ -31,35 +38,46 @@ export class ResumeStorage {
     this.#history = history;
   }
 
-  get tabId(): string {
-    return this.#history.id;
-  }
-
   take(): ResumeSnapshot | undefined {
-    const text = tabStorage.getText(this.key());
-    const departure = tabStorage.get(this.#departureKey()) as Departure | undefined;
-    tabStorage.remove(this.key());
-    tabStorage.remove(this.#departureKey());
+    const key = this.#find('');
+    const text = tabStorage.getText(key);
+    const departure = tabStorage.get(key + DEPARTURE) as Departure | undefined;
+    tabStorage.remove(key);
+    tabStorage.remove(key + DEPARTURE);
     // A duplicate of a tab has copies of its snapshots, and must not use them.
-    if (text === undefined || (departure && departure.tab !== this.tabId)) return undefined;
+    if (text === undefined || (departure && departure.tab !== this.#history.id)) return undefined;
     return { bytes: Uint8Array.from(text, (character) => character.charCodeAt(0)), departure };
   }
 
   save(snapshot: ResumeSnapshot | undefined): void {
     if (!snapshot) return;
     const text = Array.from(snapshot.bytes, (byte) => String.fromCharCode(byte)).join('');
-    if (tabStorage.setText(this.key(), text)) {
-      tabStorage.replace(this.#departureKey(), snapshot.departure);
+    if (tabStorage.setText(this.#key(), text)) {
+      tabStorage.replace(this.#key() + DEPARTURE, snapshot.departure);
       this.hasSaved = true;
     } else console.warn('Tabwire: cannot write to sessionStorage, so a reload will start a new room.');
   }
 
-  key(): string {
-    const { relay, follow } = this.#options;
-    return storageKey(`${relay}:${follow === 'origin' ? '*' : location.pathname}`);
+  departure(account: AccountCheckpoint): Departure {
+    const { follow } = this.#options;
+    return { ...account, tab: this.#history.id, url: location.href, page: performance.timeOrigin, follow };
   }
 
-  #departureKey(): string {
-    return `${this.key()}:circumstances`;
+  /** Where this page stores its records. */
+  recordsKey(): string {
+    return this.#key() + RECORDS;
+  }
+
+  /** Where an earlier page has stored them. */
+  savedRecordsKey(): string {
+    return this.#find(RECORDS) + RECORDS;
+  }
+
+  #key(): string {
+    return roomKeys(this.#options).at(-1) as string;
+  }
+
+  #find(suffix: string): string {
+    return roomKeys(this.#options).find((key) => tabStorage.getText(key + suffix)) ?? this.#key();
   }
 }

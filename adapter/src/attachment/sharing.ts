@@ -1,6 +1,8 @@
 // Invites, agent tokens and sessions. Their secrets are made here, and the relay gets only a digest.
 
 import type { Core } from '../../core/pkg/core_bg.js';
+import { failure, type FailureCode } from '../messages.js';
+import { hex, randomHex } from '../util/random.js';
 import { oneOf, problemIn, type Rule, wholeNumber } from '../util/validate.js';
 import type { Attachment } from './attachment.js';
 import type {
@@ -44,19 +46,16 @@ interface Minted {
   readonly digest: string;
 }
 
-const hex = (bytes: Uint8Array): string =>
-  Array.from(bytes, (byte) => byte.toString(16).padStart(2, '0')).join('');
-const randomHex = (bytes: number): string => hex(crypto.getRandomValues(new Uint8Array(bytes)));
-const failure = (reason: string): Result<never> => ({ ok: false, reason });
+const badOption = (reason: string): Result<never> => ({ ok: false, code: 'bad_option', reason });
 
 export async function invite(
   attachment: Attachment,
   options: InviteOptions = {},
 ): Promise<Result<MadeInvite>> {
   const problem = problemIn(options, INVITE_RULES);
-  if (problem) return failure(problem);
+  if (problem) return badOption(problem);
   const { label = '', role = 'observer', lifetime = '1h', uses = 1 } = options;
-  if (role === 'driver' && uses > 1) return failure("uses must be 1 for a driver's invite.");
+  if (role === 'driver' && uses > 1) return badOption("uses must be 1 for a driver's invite.");
   return mint(attachment, '', (core, { id, digest }) =>
     core.invite(id, digest, label, role === 'driver', false, uses, LIFETIME_MINUTES[lifetime] * MINUTE_MS),
   );
@@ -67,7 +66,7 @@ export async function agentToken(
   options: AgentTokenOptions = {},
 ): Promise<Result<MadeAgentToken>> {
   const problem = problemIn(options, AGENT_RULES);
-  if (problem) return failure(problem);
+  if (problem) return badOption(problem);
   const { label = '', lifetime = '1h' } = options;
   const made = await mint(attachment, 'twa_', (core, { id, digest }) =>
     core.invite(id, digest, label, false, true, 1, LIFETIME_MINUTES[lifetime] * MINUTE_MS),
@@ -84,7 +83,7 @@ export async function startSession(
   options: SessionOptions = {},
 ): Promise<Result<StartedSession>> {
   const problem = problemIn(options, SESSION_RULES);
-  if (problem) return failure(problem);
+  if (problem) return badOption(problem);
   const { policy, maxObservers } = attachment.store.state;
   const {
     label = '',
@@ -99,8 +98,7 @@ export async function startSession(
     core.start_session(sessionId, label, lengthMs, drivers, observers, proposals, id, digest, secret);
   const made = await mint(attachment, '', start);
   // Meanwhile this one may have been ended, and another begun.
-  if (!made.ok && attachment.act((core) => core.end_session(sessionId)))
-    return failure('The relay did not store it within 10 s, so it was ended, and every invite with it.');
+  if (!made.ok && attachment.act((core) => core.end_session(sessionId))) return failure('session_not_stored');
   return made.ok
     ? { ok: true, sessionId, endsAt: attachment.store.state.session?.endsAt ?? 0, link: made.link }
     : made;
@@ -110,13 +108,13 @@ export function renewSessionLink(attachment: Attachment): Promise<Result<MadeInv
   return mint(attachment, '', (core, { id, digest, secret }) => core.renew_session_link(id, digest, secret));
 }
 
-/** Gives the core a new secret, and waits until the relay has stored its digest. `offer` returns the reason for a refusal. */
+/** Gives the core a new secret, and waits until the relay has stored its digest. `offer` returns the code of a refusal. */
 async function mint(
   attachment: Attachment,
   prefix: string,
   offer: (core: Core, minted: Minted) => string | undefined,
 ): Promise<Result<MadeInvite>> {
-  if (!isSecureContext) return failure('Invites need a page on https or on localhost.');
+  if (!isSecureContext) return failure('insecure_page');
   const id = `${prefix ? 'agt' : 'inv'}_${randomHex(6)}`;
   const secret = prefix + randomHex(16);
   const digest = hex(new Uint8Array(await crypto.subtle.digest('SHA-256', new TextEncoder().encode(secret))));
@@ -124,14 +122,14 @@ async function mint(
     problem: offer(core, { id, secret, digest }),
     link: core.invite_url(secret),
   }));
-  if (!offered) return failure('The page is not linked to the relay.');
+  if (!offered) return failure('not_linked');
   const { problem, link } = offered;
-  if (problem !== undefined) return failure(problem);
+  if (problem !== undefined) return failure(problem as FailureCode);
 
   const find = ({ invites, agents }: State): Invite | undefined =>
     [...invites, ...agents].find(({ inviteId }) => inviteId === id);
   const stored = await attachment.store.when(find, STORE_TIMEOUT_MS);
   if (stored) return { ok: true, inviteId: id, link, expiresAt: stored.expiresAt };
   attachment.act((core) => core.cancel_invite(id, prefix !== ''));
-  return failure('The relay did not store it within 10 s. Try again.');
+  return failure('not_stored');
 }

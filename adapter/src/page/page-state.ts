@@ -6,18 +6,23 @@ const MAX_DEPTH = 100;
 
 /** The JSON text of what a page publishes, which is empty for null. It never throws. */
 export function encodeState(value: unknown): Result<{ readonly json: string }> {
-  const refuse = (problem: string): Result<never> => ({ ok: false, reason: `The state ${problem}.` });
+  const refuse = (problem: string): Result<never> => ({
+    ok: false,
+    code: 'bad_option',
+    reason: `The state ${problem}.`,
+  });
   if (value === null) return { ok: true, json: '' };
   try {
     const depths = new Map<unknown, number>();
-    const json = JSON.stringify(value, function (this: unknown, _, inner: unknown) {
+    const text = JSON.stringify(value, function (this: unknown, _, inner: unknown) {
       const depth = (depths.get(this) ?? 0) + 1;
       if (depth > MAX_DEPTH) throw new Error(`it is over ${MAX_DEPTH} levels deep`);
       depths.set(inner, depth);
-      // Half of a surrogate pair is not text.
-      return typeof inner === 'string' ? inner.replace(/\p{Cs}/gu, '\ufffd') : inner;
+      return inner;
     }) as string | undefined;
-    if (!json?.startsWith('{')) return refuse('must be a JSON object or null');
+    if (!text?.startsWith('{')) return refuse('must be a JSON object or null');
+    // Half of a surrogate pair is not text, and is the only reason for such an escape.
+    const json = text.replace(/\\(?:\\|(ud[89a-f]..))/g, (escape, half) => (half ? '\ufffd' : escape));
     const bytes = new TextEncoder().encode(json).length;
     return bytes > MAX_BYTES ? refuse(`has ${bytes} bytes, and the limit is 16,384`) : { ok: true, json };
   } catch (error) {

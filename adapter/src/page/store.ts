@@ -24,6 +24,8 @@ const IDLE: Omit<State, 'policy'> = {
   paused: false,
   held: null,
   notice: null,
+  noticeCode: null,
+  noticeSubject: null,
   error: null,
 };
 

@@ -25,7 +25,7 @@ export class Records {
   #isClosed = false;
   #account = '';
 
-  /** The key is asked for each time, since a router changes the path that it holds. */
+  /** The key is asked for each time, since in a frame it holds the path, which a router changes. */
   constructor(storageKey: () => string, changed: (records: RecordSummary[]) => void = () => undefined) {
     this.#storageKey = storageKey;
     this.#changed = changed;
@@ -116,8 +116,8 @@ export class Records {
   }
 
   /** Takes the stored copy, so that the duplicate of a live tab finds none. */
-  load(): void {
-    const stored = takeStored(this.#storageKey());
+  load(key = this.#storageKey()): void {
+    const stored = takeStored(key);
     if (!stored) return;
     const unstored = [...this.#drafts].filter(([, draft]) => this.#unstored.includes(draft));
     // A later page may have saved or discarded some, so nothing else stays.

@@ -1,6 +1,7 @@
 // A browser does not tell a script why a socket failed. This finds out what it can.
 
-const LOOPBACK = /^(127(\.\d+){3}|\[::1]|(.*\.)?localhost)$/;
+import { isLoopback } from '../util/hosts.js';
+
 const PRIVATE = /^((10\.\d+|192\.168|172\.(1[6-9]|2\d|3[01]))(\.\d+){2}|.*\.local)$/;
 
 /** Explains why sockets to one relay do not open. */
@@ -22,10 +23,10 @@ export class ConnectionDiagnostics {
     await new Promise((done) => setTimeout(done));
     if (this.#isBlocked)
       return `The page's Content Security Policy blocks the relay. Add ${origin} to connect-src.`;
-    const isLoopback = LOOPBACK.test(hostname);
-    if (protocol === 'ws:' && location.protocol === 'https:' && !isLoopback)
+    if (protocol === 'ws:' && location.protocol === 'https:' && !isLoopback(hostname))
       return 'A page on https cannot use a ws: relay. Give the adapter a wss: URL.';
-    if (!navigator.onLine && !isLoopback) return 'This device is offline. The link returns with the network.';
+    if (!navigator.onLine && !isLoopback(hostname))
+      return 'This device is offline. The link returns with the network.';
     const unreachable = `Cannot reach the relay at ${origin}${pathname}. Check that it is running, and that its URL and any tenant in it are right.`;
     const permission = await this.#localNetworkPermission();
     const allow = "Allow local network access in the browser's settings for this site.";
@@ -36,7 +37,7 @@ export class ConnectionDiagnostics {
 
   /** Undefined where none is needed. */
   async #localNetworkPermission(): Promise<PermissionState | undefined> {
-    const locality = (host: string): number => (LOOPBACK.test(host) ? 2 : Number(PRIVATE.test(host)));
+    const locality = (host: string): number => (isLoopback(host) ? 2 : Number(PRIVATE.test(host)));
     const relay = locality(this.#relay.hostname);
     if (relay <= locality(location.hostname)) return undefined;
     // Chromium began with one permission, and later split it.

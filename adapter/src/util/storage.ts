@@ -1,5 +1,7 @@
 // Web storage, which a browser may block or find full. Nothing here throws.
 
+const PROBE_LENGTH = 1000;
+
 class WebStorage {
   readonly #area: 'localStorage' | 'sessionStorage';
 
@@ -48,6 +50,22 @@ class WebStorage {
 
   remove(key: string): void {
     this.setText(key, undefined);
+  }
+
+  /** Whether a small value can be stored. */
+  hasRoom(): boolean {
+    const key = storageKey('probe');
+    const isStored = this.setText(key, ' '.repeat(PROBE_LENGTH));
+    this.remove(key);
+    return isStored;
+  }
+
+  keys(prefix: string): string[] {
+    try {
+      return Object.keys(globalThis[this.#area]).filter((key) => key.startsWith(prefix));
+    } catch {
+      return [];
+    }
   }
 }
 

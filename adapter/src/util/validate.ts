@@ -27,6 +27,10 @@ export function problemIn(given: unknown, rules: Record<string, Rule>, prefix = 
   return undefined;
 }
 
+export function checkFlag(field: string, value: boolean): void {
+  check(field, value, oneOf(true, false));
+}
+
 export function check(field: string, value: unknown, [expected, holds]: Rule): void {
   if (!holds(value)) throw new TypeError(`Tabwire: ${field} must be ${expected}.`);
 }
