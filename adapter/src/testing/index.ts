@@ -2,7 +2,7 @@
 
 import type { CDPSession, Page } from 'playwright-core';
 import type { Role } from '../types.js';
-import { isListed, locate, requesterName, shownCode, shownText } from './inside.js';
+import { asksFirst, connectedCount, findHost, locate, shownCode, shownText } from './inside.js';
 
 const TIMEOUT_MS = 20_000;
 const POLL_MS = 20;
@@ -28,24 +28,34 @@ export async function pairThroughWidget<T>(
     isAnswered ? false : (await inWidget(page, locate, name)) && true,
   );
   if (!isAsking) return redeemed;
-  const person = await inWidget(page, requesterName, name);
+  const before = await inWidget(page, connectedCount);
   await clickWidget(page, name);
   const result = await redeemed;
   // The client's answer can overtake the tab's roster. The relay may also have refused, so giving up is no error.
-  const listed = async (): Promise<true | null> => ((await inWidget(page, isListed, person)) ? true : null);
+  const listed = async (): Promise<true | null> =>
+    (await inWidget(page, connectedCount)) === before ? null : true;
   await until(page, 'They never appeared', listed).catch(() => false);
   return result;
 }
 
-/** Waits until the widget shows a pairing code. */
+/** Waits until the widget shows a pairing code, and opens it for that if it must. */
 export function pairingCode(page: Page): Promise<string> {
-  return until(page, 'No pairing code appeared', () => inWidget(page, shownCode));
+  return until(page, 'No pairing code appeared', async () => {
+    const code = await inWidget(page, shownCode);
+    if (!code) await inWidget(page, locate, 'Copy code');
+    return code;
+  });
 }
 
-/** Waits until the first button with this accessible name is armed, then clicks it with the mouse. */
+/**
+ * Waits until the first button with this accessible name is armed, then clicks it with the mouse. It opens the view
+ * that has the button, and says yes if the button asks first. A button's English name works in any language.
+ */
 export async function clickWidget(page: Page, name: string): Promise<void> {
-  const { x, y } = await armedButton(page, name);
-  await page.mouse.click(x, y);
+  const centre = await armedButton(page, name);
+  const asks = await inWidget(page, asksFirst, centre);
+  await page.mouse.click(centre.x, centre.y);
+  if (asks) await clickWidget(page, name);
 }
 
 /** Puts the mouse on the first button with this accessible name, and returns its centre once it is armed. */
@@ -76,7 +86,7 @@ export async function inWidget<T, Argument = undefined>(
   const cdp = await connection;
   const { result: host } = await cdp.send('Runtime.evaluate', {
     expression: `new Promise((drawn) => (document.hidden ? drawn() : requestAnimationFrame(drawn)))
-      .then(() => document.querySelector('tabwire-widget'))`,
+      .then(() => (${String(findHost)})(document))`,
     awaitPromise: true,
   });
   if (!host.objectId) return undefined;

@@ -1,125 +1,97 @@
-// Puts the operator's widget on the page and decides when it is drawn.
+// The launcher. Every visitor loads this, so it does little but load the rest when that is needed.
 
-import { steadyNow } from '../util/clock';
-import type { Handle, State, UiOptions } from '../types';
-import { announcerView } from './announcer';
-import { observeButtons } from './arming';
-import { element } from './dom';
-import { frameView } from './frame';
-import { makeMovable } from './position';
-import { untilNextWarning } from './room';
-import roomsCss from './rooms.css';
-import { titleCounter } from './title';
-import { waitingCount } from './waiting';
-import css from './widget.css';
+import css from './launcher.css';
+import type { Widget, WidgetOptions } from './mount';
 
-export interface WidgetOptions {
-  readonly handle: Handle;
-  readonly ui: UiOptions;
-  readonly hasPageToken: boolean;
-  /** Removes the widget. */
-  readonly signal: AbortSignal;
-}
+export type { Widget } from './mount';
 
-export interface Widget {
-  /** Opens it. `handle.show()` calls this, after it has begun to connect. */
-  show(): void;
-}
+/** Its label, and what it says after a failed load. All but the English are model-translated. */
+const LABELS: Record<string, string[] | undefined> = {
+  en: ['Connect an assistant', 'Retry'],
+  es: ['Conectar un asistente', 'Reintentar'],
+  de: ['Assistent verbinden', 'Wiederholen'],
+  fr: ['Connecter un assistant', 'Réessayer'],
+  ja: ['アシスタントを接続', '再試行'],
+};
 
-/** Shows the widget for `handle`, as soon as the document has a body. */
-export function mountWidget({ handle, signal }: WidgetOptions): Widget {
-  if (document.querySelector('body')) show(handle, signal);
-  else document.addEventListener('DOMContentLoaded', () => show(handle, signal), { once: true, signal });
-  return { show: () => undefined };
-}
-
-function show(handle: Handle, signal: AbortSignal): void {
+export function mountWidget(options: WidgetOptions): Widget {
+  const { handle, ui, signal } = options;
+  const start = ui.start ?? (options.hasPageToken ? 'launcher' : 'open');
   const host = document.createElement('tabwire-widget');
   const root = host.attachShadow({ mode: 'closed' });
-  const frame = frameView(handle, root, requestDraw);
-  const announcer = announcerView();
-  const showInTitle = titleCounter();
-  // A popover is in the top layer, out of reach of the page's z-index, transforms and clipping.
-  const layer = element(
-    'aside',
-    { popover: 'manual', lang: 'en', 'aria-label': 'Tabwire' },
-    frame.node,
-    announcer.node,
-  );
+  const theme = root.appendChild(document.createElement('div'));
+  const layer = theme.appendChild(document.createElement('aside'));
+  const launcher = layer.appendChild(document.createElement('button'));
   const sheet = new CSSStyleSheet();
-  sheet.replaceSync(css + roomsCss);
-  root.adoptedStyleSheets = [sheet];
-  root.append(layer);
+  let frame: Promise<Widget | undefined> | undefined;
+  let hasFailed = false;
 
-  let nextFrame = 0;
-  let nextTick = 0;
-  // A framework that renders the whole document throws out what it did not make.
-  const removals = new MutationObserver(requestDraw);
-
-  // Drawing waits for a frame, so a burst of calls costs one layout and a background tab costs none.
-  function requestDraw(): void {
-    clearTimeout(nextTick);
-    nextFrame ||= requestAnimationFrame(draw);
-  }
-
-  function stayOnPage(): void {
-    if (!host.isConnected) {
-      // Beside the body, it outlives routers that replace the body.
-      document.documentElement.append(host);
-      for (const parent of [document, document.documentElement])
-        removals.observe(parent, { childList: true });
-    }
-    if ('showPopover' in layer && !layer.matches(':popover-open')) layer.showPopover();
-  }
-
-  function draw(): void {
-    nextFrame = 0;
-    const { state } = handle;
-    stayOnPage();
-    // Read before drawing, so that a warning that falls due meanwhile is not missed.
-    const untilWarning = untilNextWarning(state);
-    frame.update(state);
-    announcer.update(state);
-    observeButtons(root);
-    const wait = frame.open && countsDown(state) ? 1000 : untilWarning;
-    if (wait !== undefined && isVisible()) nextTick = setTimeout(requestDraw, wait);
+  function load(): Promise<Widget | undefined> {
+    return (frame ??= import('./frame/index.js').then(
+      ({ startFrame }) => {
+        hasFailed = false;
+        refresh();
+        return startFrame(options, { root, theme, layer, launcher, start });
+      },
+      (error: unknown) => {
+        console.error('Tabwire: the widget did not load.', error);
+        hasFailed = true;
+        frame = undefined;
+        launcher.hidden = false;
+        refresh();
+        return undefined;
+      },
+    ));
   }
 
   function refresh(): void {
-    showInTitle(isVisible() ? 0 : waitingCount(handle.state) + handle.state.proposals.length);
-    requestDraw();
+    const page = document.documentElement;
+    const label = (LABELS[page.lang.slice(0, 2).toLowerCase()] ?? LABELS.en)?.[+hasFailed];
+    launcher.textContent = ui.strings?.[hasFailed ? 'retry' : 'launcher'] ?? label ?? '';
+    theme.dir = document.dir || (document.querySelector('body')?.dir ?? '');
+    if (signal.aborted) return;
+    // Beside the body, it outlives routers that replace the body.
+    if (!host.isConnected) page.append(host);
+    layer.togglePopover(true);
   }
 
-  const observe = (): void => observeButtons(root);
-  for (const type of ['scroll', 'pointermove', 'focusin']) root.addEventListener(type, observe, true);
-  // What the operator opens, types or chooses changes what is drawn, with no new state.
-  for (const type of ['click', 'input', 'toggle', 'close']) root.addEventListener(type, requestDraw, true);
-  makeMovable(layer, frame.header, observe);
-  window.addEventListener('resize', observe, { signal });
-  document.addEventListener('visibilitychange', observe, { signal });
-  document.addEventListener('visibilitychange', refresh, { signal });
-  // The page's own shortcuts must not swallow the keys that work the widget.
-  for (const type of ['keydown', 'keypress', 'paste'])
-    root.addEventListener(type, (event) => event.stopPropagation());
+  function loadIfNeeded(): void {
+    if (handle.state.link !== 'idle' || handle.state.error) void load();
+  }
 
-  draw();
-  refresh();
-  const unsubscribe = handle.on('state', refresh);
+  sheet.replaceSync(css);
+  root.adoptedStyleSheets = [sheet];
+  layer.popover = 'manual';
+  layer.ariaLabel = launcher.title = ui.name ?? 'Tabwire';
+  launcher.className = 'launcher';
+  launcher.hidden = start !== 'launcher';
+  launcher.onclick = () => handle.show();
+
+  // To the page, these would be shortcuts, or a click outside of its dialog or menu.
+  for (const type of 'pointerdown mousedown touchstart touchmove click wheel keydown keypress paste'.split(
+    ' ',
+  ))
+    root.addEventListener(type, (event) => event.stopPropagation(), { passive: true });
+  // A click leaves the keyboard with the page.
+  theme.onmousedown = ({ target }) => (target as Element).closest('label,input,.selectable') !== null;
+
+  // It loses its size when a framework throws out what it did not make.
+  const resizes = new ResizeObserver(() => requestAnimationFrame(refresh));
+  const languages = new MutationObserver(refresh);
+  function begin(): void {
+    resizes.observe(layer);
+    languages.observe(document, { subtree: true, attributeFilter: ['lang', 'dir'] });
+    refresh();
+  }
+  if (document.querySelector('body')) begin();
+  else document.addEventListener('DOMContentLoaded', begin, { signal });
+
+  const unsubscribe = handle.on('state', loadIfNeeded);
+  loadIfNeeded();
   signal.addEventListener('abort', () => {
     unsubscribe();
-    removals.disconnect();
-    cancelAnimationFrame(nextFrame);
-    clearTimeout(nextTick);
-    showInTitle(0);
+    languages.disconnect();
     host.remove();
   });
-}
-
-function isVisible(): boolean {
-  return document.visibilityState === 'visible';
-}
-
-function countsDown(state: State): boolean {
-  const expiring = [...state.pendingRequests, ...state.pendingConfirms, ...state.proposals];
-  return (state.session?.endsAt ?? 0) > steadyNow() || expiring.some((item) => item.expiresAt > steadyNow());
+  return { show: () => void load().then((loaded) => loaded?.show()) };
 }

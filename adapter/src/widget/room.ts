@@ -1,46 +1,61 @@
-// What several sections need to know about the room.
+// What several views need to know about the room.
 
-import { steadyNow } from '../util/clock';
-import type { RecordSummary, RosterEntry, State, User } from '../types';
+import type { PendingConfirm, PendingRequest, Proposal, RecordSummary, RosterEntry, State } from '../types';
 
-const MINUTE = 60_000;
-const WARNING_MS = 5 * MINUTE;
+/** Something that waits for the operator's answer. Its key lasts as long as the wait. */
+export type Waiting = { readonly key: string } & (
+  | { readonly kind: 'hold' }
+  | { readonly kind: 'request'; readonly item: PendingRequest }
+  | { readonly kind: 'prompt'; readonly item: PendingConfirm }
+  | { readonly kind: 'proposal'; readonly item: Proposal }
+);
+
+/** What a client is blocked on, and which therefore opens the widget. Proposals can wait. */
+export function urgent({ held, pendingRequests, pendingConfirms }: State): Waiting[] {
+  return [
+    ...(held ? [{ kind: 'hold', key: `hold ${held}` } as const] : []),
+    ...pendingRequests.map((item) => ({ kind: 'request', key: `request ${item.requestId}`, item }) as const),
+    ...pendingConfirms.map((item) => ({ kind: 'prompt', key: `prompt ${item.callId}`, item }) as const),
+  ];
+}
+
+export function waiting(state: State): Waiting[] {
+  return [
+    ...urgent(state),
+    ...state.proposals.map(
+      (item) => ({ kind: 'proposal', key: `proposal ${item.proposalId}`, item }) as const,
+    ),
+  ];
+}
+
+/** The kinds of what waits, by which the testing helpers find their way to a card. */
+export function kindsOf(state: State): string {
+  return [...new Set(waiting(state).map(({ kind }) => kind))].join(' ');
+}
 
 export function isWatcher({ role, inviteId }: RosterEntry): boolean {
   return role === 'observer' && inviteId !== null;
 }
 
-export function mayDrive({ kind }: User, { policy }: State): boolean {
-  return kind === 'member' || (kind === 'guest' && policy.invites === 'all');
-}
-
-/** Whether watchers are here, or may come without the operator being asked. */
-export function hasAudience({ session, invites, roster }: State): boolean {
-  return session !== null || invites.length > 0 || roster.some(isWatcher);
+export function drivers({ roster }: State): RosterEntry[] {
+  return roster.filter(({ role }) => role === 'driver');
 }
 
 export function joinedCount({ roster }: State): number {
   return roster.filter(({ inviteId, kind }) => inviteId !== null && kind !== 'agent').length;
 }
 
-/** Those of sessions that have ended. */
-export function unsavedRecords({ records }: State): RecordSummary[] {
-  return records.filter(({ session, endedAt, saved }) => session && endedAt && !saved);
+/** Those of sessions that have ended. They make way while a session runs. */
+export function unsavedRecords(state: State): RecordSummary[] {
+  if (state.session) return [];
+  return state.records.filter(({ session, endedAt, saved }) => session && endedAt && !saved);
 }
 
-export function offersRecord(state: State): boolean {
-  return !state.session && unsavedRecords(state).length > 0;
+export function canShare(state: State): boolean {
+  return state.policy.invites !== 'off' || state.session !== null || unsavedRecords(state).length > 0;
 }
 
-/** It changes only twice, so a screen reader says it only twice. */
-export function sessionWarning({ session }: State): string | null {
-  const left = session ? session.endsAt - steadyNow() : Infinity;
-  if (left > WARNING_MS) return null;
-  return `Session ends within ${left > MINUTE ? '5 minutes' : '1 minute'}`;
-}
-
-/** How long until the warning next changes, if it will. */
-export function untilNextWarning({ session }: State): number | undefined {
-  if (!session) return undefined;
-  return [WARNING_MS, MINUTE].map((lead) => session.endsAt - lead - steadyNow()).find((wait) => wait > 0);
+/** Whether the adapter is between tries, so that a dial now might help. */
+export function canRetry({ link, error }: State): boolean {
+  return link === 'reconnecting' || (link === 'connecting' && error !== null);
 }

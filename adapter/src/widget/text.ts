@@ -1,12 +1,14 @@
 // Turns values, many of them untrusted, into text that is safe to show.
 
-import { steadyNow } from '../util/clock';
 import type { Client, User } from '../types';
+import type { Context } from './context';
 
 const MAX_NAME_LENGTH = 60;
+const MINUTE = 60_000;
+const DAY = 24 * 60 * MINUTE;
 
-// Characters that hide or reorder text. The two joiners stay, since Persian and emoji need them.
-const INVISIBLE = /(?![\n\t]|\u200c|\u200d)[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
+// Characters that hide or reorder text. The joiners and emoji's own selector stay, since Persian and emoji need them.
+const INVISIBLE = /(?![\n\t]|\u200c|\u200d|\ufe0f)[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{DI}]/gu;
 
 /** Spells out invisible characters as JSON escapes, so the operator reads what is really there. */
 export function reveal(text: string): string {
@@ -15,38 +17,62 @@ export function reveal(text: string): string {
   );
 }
 
-function shorten(name: string): string {
+export function shorten(name: string): string {
   const characters = Array.from(reveal(name));
   return characters.slice(0, MAX_NAME_LENGTH).join('') + (characters.length > MAX_NAME_LENGTH ? '…' : '');
 }
 
-export function userName(user: User): string {
-  return shorten(user.name.trim() || user.userId);
+export function userName({ name, userId }: Pick<User, 'name' | 'userId'>): string {
+  return shorten(name.trim() || userId);
 }
 
-/** For where a name is only text, as it is to a screen reader. */
-export function markedName(user: User): string {
-  return userName(user) + (user.kind === 'member' ? '' : ` (${user.kind})`);
+/** For where a name is only text, as it is in a sentence. */
+export function markedName({ t }: Context, user: User): string {
+  return user.kind === 'member' ? userName(user) : t('marked', { name: userName(user), kind: t(user.kind) });
 }
 
 export function clientName(client: Client): string {
   return shorten(`${client.name} ${client.version}`.trim());
 }
 
-export function timeLeft(expiresAt: number): string {
-  const seconds = Math.ceil((expiresAt - steadyNow()) / 1000);
-  if (seconds <= 0) return 'Expired';
+/** It keeps itself up to date for as long as it is drawn. */
+export function timeLeft(ui: Context, expiresAt: number): string {
+  const seconds = Math.ceil((expiresAt - ui.now()) / 1000);
+  if (seconds <= 0) return ui.t('expired');
+  ui.redraw(1000);
   // Hours and minutes lose their leading zeros: 1:05:00, 5:00, 0:09.
-  return `${new Date(seconds * 1000)
-    .toJSON()
-    .slice(11, 19)
-    .replace(/^0(0:0?)?/, '')} left`;
+  const time = new Date(seconds * 1000).toJSON().slice(11, 19);
+  return ui.t('timeLeft', { time: time.replace(/^0(0:0?)?/, '') });
 }
 
-export function clockTime(time: number): string {
-  return new Date(time).toTimeString().slice(0, 5);
+/** Such as "today" or "3 days ago". */
+export function dayName(ui: Context, time: number): string {
+  return new Intl.RelativeTimeFormat(ui.words.locale, { numeric: 'auto' }).format(daysUntil(ui, time), 'day');
 }
 
-export function duration(ms: number): string {
-  return ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`;
+/** The time of day, with the day if that is not today. */
+export function clockTime(ui: Context, at: number): string {
+  const time = ui.words.clock.format(at);
+  return daysUntil(ui, at) === 0 ? time : ui.t('dayAndTime', { day: dayName(ui, at), time });
+}
+
+function daysUntil(ui: Context, time: number): number {
+  const midnight = (at: number): number => new Date(at).setHours(0, 0, 0, 0);
+  return Math.round((midnight(time) - midnight(ui.now())) / DAY);
+}
+
+/** It changes only twice, so a screen reader says it only twice. */
+export function sessionWarning(ui: Context): string | undefined {
+  const { session } = ui.state;
+  if (!session) return undefined;
+  const left = session.endsAt - ui.now();
+  if (left <= MINUTE) return ui.t('endsInOne');
+  const isNear = left <= 5 * MINUTE;
+  ui.redraw(left - (isNear ? 1 : 5) * MINUTE);
+  return isNear ? ui.t('endsInFive') : undefined;
+}
+
+export function noticeText({ state, t }: Context): string | null {
+  const { noticeCode, noticeSubject } = state;
+  return noticeCode && t(`notice.${noticeCode}`, { name: shorten(noticeSubject ?? '') });
 }

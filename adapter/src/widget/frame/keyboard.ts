@@ -1,0 +1,88 @@
+// Shares the keyboard with the page: the widget never takes it unasked, never loses it, and gives it back.
+
+import type { Context } from '../context';
+import type { Mount } from '../mount';
+
+const SHORTCUT = 'F8';
+
+/** Returns a function that runs a draw, and then puts the focus where it belongs. */
+export function manageKeyboard(
+  ui: Context,
+  { root }: Mount,
+  signal: AbortSignal,
+): (draw: () => void) => void {
+  const { host } = root;
+  /** What had the focus on the page. */
+  let lender: HTMLElement | undefined;
+  let wasClicked = false;
+
+  /** Focuses the first of these that can take it. None of them grants. */
+  function focusFirst(...selectors: string[]): boolean {
+    return selectors.some((selector) => {
+      const target = root.querySelector<HTMLElement>(selector);
+      target?.focus({ preventScroll: true });
+      return target !== null && root.activeElement === target;
+    });
+  }
+  const focusDock = (): boolean => focusFirst('.question', '.open', '.dock', '.launcher');
+  const enter = (): boolean => focusFirst('.queue') || focusDock();
+
+  function giveBack(): void {
+    lender?.focus({ preventScroll: true });
+    (root.activeElement as HTMLElement | null)?.blur();
+  }
+
+  // A dialog's focus trap would pull the focus straight back, and a menu would close.
+  function hideFocusChange(event: FocusEvent): void {
+    const [from] = event.composedPath();
+    const isEntering = event.type === 'focusout' && event.relatedTarget === host;
+    if (isEntering) lender = from as HTMLElement;
+    if (from === host && event.type === 'focusin' && !event.relatedTarget) lender = undefined;
+    if (isEntering || from === host) event.stopImmediatePropagation();
+  }
+
+  // It must not also close the page's dialog, whose listener may come before the widget's own.
+  function onEscape(event: KeyboardEvent): void {
+    if (event.key !== 'Escape' || event.isComposing || !root.activeElement) return;
+    if (root.activeElement.matches('.open, .launcher')) return;
+    event.preventDefault();
+    event.stopImmediatePropagation();
+    ui.layout.back(root.activeElement.closest('.queue') !== null);
+    ui.redraw();
+  }
+
+  function onPageKey(event: KeyboardEvent): void {
+    if (event.key === SHORTCUT && !event.defaultPrevented && ui.layout.dock !== 'none') enter();
+    if (event.key !== 'Tab' || event.shiftKey || !event.defaultPrevented) return;
+    // A trap that has wrapped from its last control to its first cannot see the widget's.
+    const [from, to] = [event.target as Node, document.activeElement];
+    const hasWrapped = to && to.compareDocumentPosition(from) & Node.DOCUMENT_POSITION_FOLLOWING;
+    if (hasWrapped && host.parentElement?.matches('[role]') && host.parentElement.contains(from)) enter();
+  }
+
+  for (const type of ['focusin', 'focusout'] as const)
+    window.addEventListener(type, hideFocusChange, { capture: true, signal });
+  window.addEventListener('keydown', onEscape, { capture: true, signal });
+  window.addEventListener('keydown', onPageKey, { signal });
+  root.addEventListener('click', (event) => {
+    wasClicked = (event as MouseEvent).detail > 0 && (event.target as Element).closest('button') !== null;
+  });
+
+  return (draw) => {
+    const focused = root.activeElement as HTMLElement | null;
+    const wasInQueue = focused?.closest('.queue');
+    const shouldGiveBack = wasClicked;
+    wasClicked = false;
+    draw();
+    if (!focused || root.activeElement?.matches('dialog > *')) return;
+    if (shouldGiveBack) {
+      giveBack();
+      return;
+    }
+    focused.focus({ preventScroll: true });
+    if (root.activeElement === focused && focused.checkVisibility() && !focused.closest('[inert]')) return;
+    // The control has gone. Its neighbour must not inherit the focus, since that might grant.
+    if (wasInQueue && focusFirst('.queue')) return;
+    if ((wasInQueue && lender?.isConnected) || !focusDock()) giveBack();
+  };
+}
