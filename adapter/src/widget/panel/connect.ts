@@ -15,7 +15,7 @@ export function connectView(ui: Context): View {
   const pairing: View = () => {
     const { pairing } = ui.state;
     const phone: View = () => [
-      pairing && qr(t('qrOfCode'), pairing.url ?? pairing.code),
+      pairing && h('div.picture', {}, qr(t('qrOfCode'), pairing.url ?? pairing.code)),
       pairing?.url && h('p.small.centred', {}, t('scanHint')),
     ];
     return [

@@ -57,7 +57,11 @@ function watchersView(ui: Context): View {
     const more = found.length - MAX_WATCHER_ROWS;
     const rows = found.slice(0, MAX_WATCHER_ROWS).map((entry) => {
       const content: View = () => [seatDetail(ui, entry), seatButtons(ui, entry)];
-      return h('li', { key: entry.userId }, fold(ui, 'watcher', entry.userId, person(ui, entry), content, { 'data-name': userName(entry) }));
+      return h(
+        'li',
+        { key: entry.userId },
+        fold(ui, 'watcher', entry.userId, person(ui, entry), content, { 'data-name': userName(entry) }),
+      );
     });
     return [
       input(sought, (text) => (sought = text), {
@@ -75,7 +79,8 @@ function watchersView(ui: Context): View {
     // A key keeps its first position in a map, so a newcomer goes last however the relay sorts.
     inOrderOfArrival = new Map([...inOrderOfArrival, ...present].filter(([id]) => present.has(id)));
     return fold(ui, 'people', 'watchers', t('watching', { count: present.size }), list, {
-'data-name': `${present.size} watching`});
+      'data-name': `${present.size} watching`,
+    });
   };
 }
 

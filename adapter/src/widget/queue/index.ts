@@ -88,6 +88,7 @@ export function queueView(ui: Context, drag: (event: PointerEvent) => void): Vie
   /** It is below the answers and never changes its height, so that nothing moves as others come. */
   function footer(wait: Waiting): Content {
     const turn = (step: number) => () => (index = (index + step + queue.length) % queue.length);
+    const putAway = (): void => ui.layout.openQueue(false);
     const isProposal = wait.kind === 'proposal';
     const dismissAll = withReason((text) => handle.dismissAllProposals(text));
     return h(
@@ -100,7 +101,7 @@ export function queueView(ui: Context, drag: (event: PointerEvent) => void): Vie
       ],
       h('span.small.clock', { role: 'timer' }, wait.kind !== 'hold' && timeLeft(ui, wait.item.expiresAt)),
       isProposal && button(ui, 'dismissAll', dismissAll, '.quiet.danger', ARMED),
-      iconButton(ui, 'later', 'down', () => ui.layout.openQueue(false)),
+      isProposal ? iconButton(ui, 'later', 'down', putAway) : button(ui, 'later', putAway, '.quiet.small'),
     );
   }
 

@@ -87,7 +87,7 @@ export const PANEL_ENGLISH = {
   noLabel: 'No label',
   session: 'Session',
   newSession: 'New session',
-  sessionHint: 'One QR lets a group watch. At the end, all guests are out.',
+  sessionHint: 'One QR lets a group watch, until the time is up.',
   minutes: 'Minutes',
   drivers: 'Drivers',
   watchers: 'Watchers',
