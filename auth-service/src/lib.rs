@@ -4,7 +4,8 @@
 //! Each layer imports only those above it in this list:
 //!
 //! 1. `model`: members and identities, without I/O.
-//! 2. `store`: transactions and the audit outbox. `fetch` and `provider`: outbound HTTP, and the OpenID client.
+//! 2. `store`: transactions and the audit outbox, with `once` on top. `fetch` and `provider`: outbound HTTP, and
+//!    the OpenID client.
 //! 3. `keys`, `tokens`, `tenants`, `members`: each with its tables.
 //! 4. `components` holds one of each. `apply`, `browser`, `secret_key`, `maintenance`: work that spans them.
 //! 5. The endpoints: `oauth` for sign-in, `account` for a member's own page, `api` for a tenant's back end, and `grpc`.
@@ -22,6 +23,7 @@ mod maintenance;
 mod members;
 mod model;
 mod oauth;
+mod once;
 mod provider;
 mod secret_key;
 mod store;

@@ -11,12 +11,7 @@ use tabwire_platform::{
 use tabwire_proto::audit::{RetainRequest, audit_client::AuditClient};
 use tokio::time::sleep;
 
-use crate::{
-    components::Components,
-    members::guests,
-    store::{self, outbox},
-    time::DAY_MS,
-};
+use crate::{components::Components, members::guests, once, store::outbox, time::DAY_MS};
 
 const CATCH_UP_INTERVAL: Duration = Duration::from_secs(2);
 /// The other services may start later than this one.
@@ -52,7 +47,7 @@ async fn sweep(components: &Components, steady: SteadyClock) -> Result<()> {
     let [earliest_ms, _, latest_ms] = clocks;
     let delete = sqlx::query("DELETE FROM auth_tokens WHERE expires_at_ms < $1");
     delete.bind(earliest_ms as i64).execute(&store.pool).await?;
-    store::sweep(&store.pool, earliest_ms).await?;
+    once::sweep(&store.pool, earliest_ms).await?;
     guests::delete_idle(store).await?;
     keys.rotate_if_due(earliest_ms, latest_ms).await?;
     for tenant in tenants.list().await?.into_iter().map(|stored| stored.settings) {

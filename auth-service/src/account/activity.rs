@@ -77,8 +77,12 @@ fn sentence(record: &Record) -> Option<Markup> {
         }
         "attached" => html! { "A tab" (on_site) " let your clients in. They can " (access) " there." },
         "role_changed" => html! { "Your clients can now " (access) " in a tab" (on_site) "." },
+        "remembered" => html! { "Your clients are now always allowed" (on_site) ", in one browser." },
+        "forgotten" => html! { "A browser no longer always allows your clients" (on_site) "." },
         "detached" => html! { "Your clients left a tab" (on_site) "." },
         "revoked" => html! { "A tab" (on_site) " removed your clients." },
+        "attachment_ended" => html! { "An administrator removed your clients from a tab" (on_site) "." },
+        "idled_out" | "session_over" => html! { "Your clients' time in a tab" (on_site) " ran out." },
         "proposal_accepted" => html! { "The proposal to use " (tool) (on_site) " was accepted." },
         "proposal_dismissed" => html! { "The proposal to use " (tool) (on_site) " was dismissed." },
         _ => return None,

@@ -35,6 +35,7 @@ pub fn page(
     activity: Option<&[Event]>,
 ) -> Response {
     let body = html! {
+        (sign_out_form(context, &member.clone().into(), ACCOUNT_ROUTE))
         @match notice {
             Some(Notice::Disconnected) => { p.note.good role="status" { "That client is disconnected." } }
             Some(Notice::NotDisconnected) => {
@@ -55,7 +56,6 @@ pub fn page(
             Some([]) => { p.muted { "Nothing in the last " (DAYS) " days." } }
             Some(events) => { ol.rows { @for event in events { (event_row(event)) } } }
         }
-        (sign_out_form(context, &member.clone().into(), ACCOUNT_ROUTE))
     };
     STYLE.card(context.tenant.title(), "Your connected clients", body)
 }

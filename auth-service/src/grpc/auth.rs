@@ -14,7 +14,8 @@ use tonic::{Request, Response, Result, Status};
 use crate::{
     keys::{Purpose, SigningKeys},
     members::{self, app_users, guests},
-    store::{Repeatable, Store},
+    once::Repeatable,
+    store::Store,
     tenants::{Feed, Tenants, guests_issuer, parse_id},
     tokens::{self, BROWSER_LIFETIME_MS, By, Principal, access_token, page_token, ticket::Ticket},
 };

@@ -13,7 +13,8 @@ use crate::{
     components::Components,
     members::{self, Entry, admin},
     model::{Member, Source},
-    store::{PAGE_SIZE, Repeatable},
+    once::Repeatable,
+    store::PAGE_SIZE,
     tenants::parse_id,
 };
 

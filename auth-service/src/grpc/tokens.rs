@@ -13,7 +13,7 @@ use tonic::{Request, Response, Result, Status};
 use crate::{
     components::Components,
     members::{self, admin, owner},
-    store::Repeatable,
+    once::Repeatable,
     tenants::parse_id,
     time::DAY_MS,
     tokens::{self, Principal, listing},

@@ -11,7 +11,8 @@ use crate::{
         Identity, Member, Source,
         names::{self, GUEST_ID_LENGTH, GUEST_ID_PREFIX},
     },
-    store::{Repeatable, Store, Transaction, read},
+    once::Repeatable,
+    store::{Store, Transaction, read},
     tokens::{self, GUEST_LIFETIME_MS, Principal},
 };
 

@@ -10,6 +10,7 @@ pub mod members_file;
 pub mod owner;
 mod plan;
 pub mod provider_change;
+mod removals;
 mod roster;
 mod table;
 

@@ -8,11 +8,15 @@ use tabwire_platform::{
 };
 use tabwire_proto::audit::Kind;
 
-use super::roster::{Person, Roster, Standing};
+use super::{
+    removals,
+    roster::{Person, Roster, Standing},
+};
 use crate::{
     error::Result,
     model::{Member, Source, names},
-    store::{Page, Repeatable, Store, Transaction, read},
+    once::Repeatable,
+    store::{Page, Store, Transaction, read},
     tokens,
 };
 
@@ -207,9 +211,10 @@ pub async fn upsert(tx: &mut Transaction, members: &[Member]) -> Result<()> {
     written.await.map(drop)
 }
 
-/// Forgets which account signed in as these members, and ends their sign-ins.
+/// Forgets which account signed in as these members, and ends their sign-ins and seats.
 pub async fn unbind(tx: &mut Transaction, ids: &[UserId]) -> Result<()> {
     tx.execute_many(&UNBIND, ids, |update, id| update.bind(id.as_str())).await?;
+    removals::record(tx, ids).await?;
     tokens::revoke_sign_ins_of(tx, ids).await.map(drop)
 }
 
@@ -225,6 +230,7 @@ pub async fn remove(tx: &mut Transaction, ids: &[UserId], standing: Standing) ->
     let is_blocked = i64::from(standing == Standing::Removed);
     tx.execute_many(&REMOVE, ids, |update, id| update.bind(id.as_str()).bind(removed_at_ms).bind(is_blocked))
         .await?;
+    removals::record(tx, ids).await?;
     tokens::revoke_all_of(tx, ids).await?;
     for id in ids {
         tx.record(Kind::Admin, "member_removed", Some(id), "");

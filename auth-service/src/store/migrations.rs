@@ -9,4 +9,5 @@ pub const MIGRATIONS: &[Migration] = &[
     (4, "sign ins", include_str!("../../migrations/4_sign_ins.sql")),
     (10, "generations", include_str!("../../migrations/10_generations.sql")),
     (11, "requests", include_str!("../../migrations/11_requests.sql")),
+    (12, "removals", include_str!("../../migrations/12_removals.sql")),
 ];

@@ -1,7 +1,6 @@
 //! The database: transactions, and the audit records that commit with them.
 
 mod migrations;
-mod once;
 pub mod outbox;
 pub mod read;
 
@@ -18,10 +17,7 @@ use tabwire_platform::{
 use tabwire_proto::audit::{Kind, Record};
 use tokio::time::{sleep, timeout};
 
-pub use self::{
-    migrations::MIGRATIONS,
-    once::{Repeatable, spend, sweep},
-};
+pub use self::migrations::MIGRATIONS;
 use crate::error::Result;
 
 /// How often each replica looks for a new revision.

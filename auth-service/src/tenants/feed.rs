@@ -185,9 +185,22 @@ impl Poller {
              ) AS removed WHERE recency <= $2 ORDER BY recency",
         );
         let removed: Vec<(String, String)> =
-            select.bind(lowest).bind(MAX_REMOVED).fetch_all(database).await?;
+            select.bind(lowest).bind(MAX_REMOVED).fetch_all(&mut *database).await?;
         for (tenant, user_id) in removed {
             views.entry(tenant).and_modify(|view| view.removed_users.push(user_id));
+        }
+        let select = sqlx::query_as(
+            "SELECT tenant, user_id, number FROM (
+                 SELECT tenant, user_id, number, ROW_NUMBER() OVER (PARTITION BY tenant ORDER BY number DESC, user_id) AS recency
+                 FROM auth_tenants JOIN auth_removals USING (tenant) WHERE revision >= $1
+             ) AS removals WHERE recency <= $2",
+        );
+        let removals: Vec<(String, String, i64)> =
+            select.bind(lowest).bind(MAX_REMOVED).fetch_all(database).await?;
+        for (tenant, user_id, number) in removals {
+            if let Some(view) = views.get_mut(&tenant) {
+                view.removals.insert(user_id, number as u64);
+            }
         }
         Ok(views.into_values().chain(lost).collect())
     }

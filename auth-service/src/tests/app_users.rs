@@ -1,5 +1,6 @@
 //! Who an app's subject is, as a tenant changes between its app and a provider.
 
+use futures::StreamExt as _;
 use tabwire_proto::auth::{
     ApplyRequest, Tenant,
     tenant::{PageTokens, Provider},
@@ -12,6 +13,7 @@ use crate::{
     components::Components,
     members::{admin, admission, app_users},
     model::{Identity, Member},
+    tenants::Feed,
 };
 
 fn provider() -> Provider {
@@ -72,6 +74,22 @@ tabwire_testbed::on_each_database! {
         declare(&service, with_app()).await;
         declare(&service, Tenant { provider: Some(provider()), ..with_page_tokens() }).await;
         assert_ne!(by_provider(&service, "3").await.id, user.id, "a provider's subjects are other people");
+    }
+
+    async fn the_feed_tells_of_each_removal_even_after_it_was_undone(database: &Database) {
+        let service = open(database).await;
+        let mut numbers = Vec::new();
+        for _ in 0..2 {
+            let mut tx = service.store.begin_revision(&tenant(), "").await.unwrap();
+            app_users::remove(&mut tx, "1", false).await.unwrap();
+            app_users::restore(&mut tx, "1").await.unwrap();
+            tx.commit_without_waiting().await.unwrap();
+            let feed = Feed::start(&service.store, service.tenants.clone()).await.unwrap();
+            let view = feed.stream().await.unwrap().next().await.unwrap().unwrap().tenants.remove(0);
+            assert!(view.removed_users.is_empty());
+            numbers.push(view.removals["1"]);
+        }
+        assert!(numbers[0] < numbers[1]);
     }
 
     async fn the_app_renames_its_user_until_an_administrator_does(database: &Database) {

@@ -15,7 +15,7 @@ use super::{open, tenant};
 use crate::{
     components::Components,
     members::guests,
-    store,
+    once,
     time::MINUTE_MS,
     tokens::{self, Principal},
 };
@@ -59,7 +59,7 @@ tabwire_testbed::on_each_database! {
         let age = sqlx::query("UPDATE auth_requests SET at_ms = at_ms - $1").bind(MINUTE_MS as i64 + 1);
         age.execute(pool).await.unwrap();
         assert_eq!(create().await.unwrap_err(), Code::AlreadyExists);
-        store::sweep(pool, now_ms()).await.unwrap();
+        once::sweep(pool, now_ms()).await.unwrap();
         let sealed: String = sqlx::query_scalar("SELECT sealed FROM auth_requests").fetch_one(pool).await.unwrap();
         assert_eq!(sealed, "");
     }

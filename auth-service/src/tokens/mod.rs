@@ -26,7 +26,8 @@ pub use self::token::{
 };
 use crate::{
     error::Result,
-    store::{Repeatable, Store, Transaction, read},
+    once::Repeatable,
+    store::{Store, Transaction, read},
     time::HOUR_MS,
 };
 

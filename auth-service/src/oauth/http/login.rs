@@ -22,7 +22,7 @@ use super::{
 use crate::{
     fetch,
     members::app_users,
-    store,
+    once,
     tenants::page_token_keys,
     time::HOUR_MS,
     tokens::{
@@ -127,7 +127,7 @@ fn at_first_origin(request: &OAuthRequest, challenge: &Challenge, answer: &Answe
 async fn spend(request: &OAuthRequest, challenge: &Challenge) -> Result<bool> {
     let mut tx = request.server.store.begin(&request.tenant).await?;
     // It is kept for longer than it lasts, since another replica's clock may be behind.
-    let is_first_use = store::spend(&mut tx, &challenge.state, challenge.expires_at_ms + HOUR_MS).await?;
+    let is_first_use = once::spend(&mut tx, &challenge.state, challenge.expires_at_ms + HOUR_MS).await?;
     tx.commit().await?;
     Ok(is_first_use)
 }

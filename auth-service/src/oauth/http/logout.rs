@@ -10,8 +10,8 @@ use super::request::OAuthRequest;
 use crate::{
     members::admission::PROVIDER_ACTOR,
     oauth::error::{OAuthError, refuse, uncached},
+    once,
     provider::{Claims, Client, text},
-    store,
     time::HOUR_MS,
     tokens,
 };
@@ -64,7 +64,7 @@ pub async fn log_out(
 
     let mut tx = server.store.begin_revision(&tenant, PROVIDER_ACTOR).await?;
     // A replayed token must not end what was signed in since.
-    if store::spend(&mut tx, &json!(claims).to_string(), now_ms() + 2 * MAX_AGE_MS).await? {
+    if once::spend(&mut tx, &json!(claims).to_string(), now_ms() + 2 * MAX_AGE_MS).await? {
         let delete = tx.query(
             "DELETE FROM auth_tokens WHERE tenant = $1 AND token_id IN (
                  SELECT token_id FROM auth_tokens WHERE tenant = $1 AND provider_session = NULLIF($3, '')

@@ -52,7 +52,8 @@ pub async fn show(request: OAuthRequest, Query(then): Query<Then>) -> Result<Res
     if route == "/i" {
         return pages::sign_in(&request, &request.cookie(TICKET_COOKIE).unwrap_or_default(), None).await;
     }
-    // An administrator may have only a token, and someone who has just signed out must not be signed straight in.
+    // An administrator may have only a token, and the console's forms may not lead to another site. Someone who
+    // has just signed out must not be signed straight in.
     let needs_a_choice = route.starts_with("/console") || session::is_switching(&request);
     if needs_a_choice || request.settings().await?.login_url.is_empty() {
         return pages::sign_in(&request, "", None).await;

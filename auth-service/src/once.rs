@@ -8,9 +8,9 @@ use tabwire_platform::{
     sql::{Pool, number},
 };
 
-use super::{Transaction, read};
 use crate::{
     error::Result,
+    store::{Transaction, read},
     time::{DAY_MS, MINUTE_MS},
 };
 
