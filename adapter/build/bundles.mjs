@@ -50,15 +50,18 @@ async function bundle(options) {
 /** The source of a module, with a call of `importChunk` for each `import()`. */
 async function withChunks(path) {
   const source = readFileSync(path, 'utf8');
-  let text = source;
+  const calls = new Map();
   for (const [expression, specifier] of source.matchAll(LAZY_IMPORT)) {
     const module = join(dirname(path), specifier);
     if (!chunks.has(module)) chunks.set(module, buildChunk(module));
-    const { name, text: chunk } = await chunks.get(module);
-    const call = `importChunk('${name}', '${integrityOf(chunk, 'sha256')}', () => import("./${name}"))`;
-    text = text.replaceAll(expression, call);
+    const { name, text } = await chunks.get(module);
+    calls.set(
+      expression,
+      `importChunk('${name}', '${integrityOf(text, 'sha256')}', () => import('./${name}'))`,
+    );
   }
-  return text === source ? source : `import { importChunk } from ${CHUNK_LOADER};${text}`;
+  if (calls.size === 0) return source;
+  return `import { importChunk } from ${CHUNK_LOADER};${source.replace(LAZY_IMPORT, (it) => calls.get(it))}`;
 }
 
 /** Its name has a digest, so that a cache never gives a page the chunk of another version. */

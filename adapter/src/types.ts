@@ -51,7 +51,7 @@ export interface SessionOptions {
 /** `reason` is an English sentence that names the cause. */
 export type Result<T = unknown> =
   | ({ readonly ok: true } & T)
-  | { readonly ok: false; readonly code: FailureCode | 'bad_option'; readonly reason: string };
+  | { readonly ok: false; readonly code: FailureCode; readonly reason: string };
 
 export interface MadeInvite {
   readonly inviteId: string;

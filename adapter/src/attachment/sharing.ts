@@ -1,7 +1,7 @@
 // Invites, agent tokens and sessions. Their secrets are made here, and the relay gets only a digest.
 
 import type { Core } from '../../core/pkg/core_bg.js';
-import { failure, type FailureCode } from '../messages.js';
+import { failure } from '../messages.js';
 import { hex, randomHex } from '../util/random.js';
 import { oneOf, problemIn, type Rule, wholeNumber } from '../util/validate.js';
 import type { Attachment } from './attachment.js';
@@ -124,7 +124,7 @@ async function mint(
   }));
   if (!offered) return failure('not_linked');
   const { problem, link } = offered;
-  if (problem !== undefined) return failure(problem as FailureCode);
+  if (problem !== undefined) return failure(problem as Parameters<typeof failure>[0]);
 
   const find = ({ invites, agents }: State): Invite | undefined =>
     [...invites, ...agents].find(({ inviteId }) => inviteId === id);
