@@ -82,7 +82,8 @@ impl Remembered {
     /// Takes the tab's list, after its grants. Whoever has left the list loses the seat that it gave them.
     pub fn sync(&mut self, listed: &[link::Remembered], members: &mut Members, cx: &mut Context) {
         let mut before = std::mem::take(&mut self.entries);
-        for link::Remembered { user_id, secret, is_new } in listed.iter().take(MAX_GRANTS) {
+        let live = listed.iter().filter(|listed| !listed.is_ended);
+        for link::Remembered { user_id, secret, is_new, .. } in live.take(MAX_GRANTS) {
             let Some(user) = UserId::parse(user_id).filter(|user| !self.has(user)) else { continue };
             if !SECRET_BYTES.contains(&secret.len()) || !is_user_id(&user) {
                 continue;
