@@ -14,5 +14,5 @@ pub use self::{
     page::{Style, card, copyable},
     problem::Problem,
     protect::protect,
-    visitor::{sign_in_redirect, sign_out_form, signed_in, visitor},
+    visitor::{sign_in_path, sign_in_redirect, sign_out_form, signed_in, visitor},
 };

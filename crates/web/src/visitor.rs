@@ -39,16 +39,22 @@ pub async fn signed_in(
     member.ok_or_else(|| sign_in_redirect(site, route).into_response())
 }
 
-/// To the sign-in page, and from there to `route`.
-pub fn sign_in_redirect(site: &TenantContext, route: &str) -> Redirect {
+/// Of the sign-in page that leads on to `route`.
+pub fn sign_in_path(site: &TenantContext, route: &str) -> String {
     let then: String = byte_serialize(route.as_bytes()).collect();
-    Redirect::to(&site.path(&format!("/oauth/sign-in?then={then}")))
+    site.path(&format!("/oauth/sign-in?then={then}"))
 }
 
-/// Names the member, with a button that signs them out and leads to `route`.
+pub fn sign_in_redirect(site: &TenantContext, route: &str) -> Redirect {
+    Redirect::to(&sign_in_path(site, route))
+}
+
+/// Names the member, with a button that signs them out and leads to `route`. A guest first gives up their seats.
 pub fn sign_out_form(site: &TenantContext, member: &Member, route: &str) -> Markup {
+    let action = if member.is_guest() { "/i" } else { "/oauth/sign-out" };
     html! {
-        form.signed-in method="post" action=(site.path("/oauth/sign-out")) {
+        form.signed-in method="post" action=(site.path(action)) {
+            input type="hidden" name="choice" value="sign-out";
             input type="hidden" name="then" value=(route);
             span { "Signed in as " strong { bdi { (member.name) } } @if member.is_guest() { ", a guest" } }
             button.quiet { "Sign out" }

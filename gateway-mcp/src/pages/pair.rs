@@ -1,11 +1,11 @@
 //! `/pair`, where the widget's QR leads. Whoever signs in there asks for a seat, which all their clients then share.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use axum::{
     Form,
-    extract::{Query, State},
-    http::{HeaderMap, StatusCode},
+    extract::Query,
+    http::StatusCode,
     response::{IntoResponse as _, Response},
 };
 use maud::html;
@@ -14,115 +14,101 @@ use tabwire_ids::PageId;
 use tabwire_proto::{
     auth::Member,
     link::{Reason, Refusal},
-    room::{Caller, Page},
 };
-use tabwire_tenancy::TenantContext;
-use tabwire_web::{card, sign_out_form, signed_in};
+use tabwire_web::{sign_in_redirect, sign_out_form};
 
-use super::seat::{self, LONG_POLL};
-use crate::{limits::QuotaKind, services::Services, text::wording};
+use super::{
+    seat::{self, STYLE, SeatPage},
+    visit::{PAIR_ROUTE, Result, Visit, sanitize},
+    words::refused,
+};
+use crate::limits::QuotaKind;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Fields {
     code: String,
-    /// Set once the request is made.
+    /// `leave`, for this page. Anything else asks for a seat.
+    choice: String,
     page: String,
 }
 
-struct Visit {
-    context: TenantContext,
-    member: Member,
-    code: String,
-}
-
 /// A link alone asks for nothing, or any site could attach its visitors to a page of its own.
-pub async fn show(
-    State(services): State<Arc<Services>>,
-    context: TenantContext,
-    headers: HeaderMap,
-    Query(fields): Query<Fields>,
-) -> Result<Response, Response> {
-    let visit = Visit::new(&services, context, &headers, &fields.code).await?;
-    if fields.page.is_empty() {
-        return Ok(visit.form(None));
+pub async fn show(visit: Visit, Query(fields): Query<Fields>, Query(params): Query<seat::Params>) -> Result {
+    if !params.page.is_empty() {
+        return show_seat(&visit, &params).await;
     }
-    let page_id = seat::page_id(&fields.page).map_err(|refusal| visit.form(Some(refusal)))?;
-    let outcome = services.rooms.page(&visit.caller(), &page_id).poll_seat(LONG_POLL).await;
-    Ok(visit.outcome(&page_id, outcome))
+    let code = sanitize(&fields.code);
+    reserve(&visit, &code).await;
+    Ok(match visit.member().await? {
+        Some(member) => form(&visit, &member, &code),
+        None => sign_in_redirect(&visit.context, &route_with(&code)).into_response(),
+    })
 }
 
-pub async fn submit(
-    State(services): State<Arc<Services>>,
-    context: TenantContext,
-    headers: HeaderMap,
-    Form(fields): Form<Fields>,
-) -> Result<Response, Response> {
-    let visit = Visit::new(&services, context, &headers, &fields.code).await?;
-    let caller = visit.caller();
-    let refused = |refusal| visit.form(Some(refusal));
-    let charge = services.quotas.charge(&visit.context.tenant, &visit.member.user(), QuotaKind::Calls);
-    let charge = charge.map_err(refused)?;
-    let found = services.rooms.find_code(&caller, &visit.code).await;
-    let page_id = charge.refund_if_refused(found).map_err(refused)?;
-    let outcome = services.rooms.page(&caller, &page_id).redeem_code(&visit.code, Duration::ZERO).await;
-    Ok(visit.outcome(&page_id, outcome))
+pub async fn submit(visit: Visit, Form(fields): Form<Fields>) -> Result {
+    if fields.choice == "leave" {
+        return seat::leave(&visit, PAIR_ROUTE, &fields.page).await;
+    }
+    let code = sanitize(&fields.code);
+    let member = match visit.member().await {
+        Ok(Some(member)) if !member.is_guest() => member,
+        // That page has them sign in, and keeps the code.
+        Ok(_) => return Ok(visit.redirect(&route_with(&code))),
+        Err(problem) => return Ok(visit.redirect_with(problem, &route_with(&code))),
+    };
+    Ok(match request_seat(&visit, &member, &code).await {
+        Ok(page_id) => visit.redirect(&format!("{PAIR_ROUTE}?page={page_id}")),
+        Err(refusal) => visit.redirect_with(refused(refusal), &route_with(&code)),
+    })
 }
 
-impl Visit {
-    async fn new(
-        services: &Services,
-        context: TenantContext,
-        headers: &HeaderMap,
-        code: &str,
-    ) -> Result<Self, Response> {
-        let code = seat::sanitize(code);
-        let route = format!("/pair?code={code}");
-        let member = signed_in(&services.auth_service, &context, headers, &route).await?;
-        if member.is_guest() {
-            let body = html! {
-                p role="alert" { (wording::for_a_person(&Reason::InviteRequired.into())) }
-                (sign_out_form(&context, &member, &route))
-            };
-            return Err((StatusCode::FORBIDDEN, card(context.tenant.title(), "You need an invite", body))
-                .into_response());
+fn route_with(code: &str) -> String {
+    if code.is_empty() { PAIR_ROUTE.into() } else { format!("{PAIR_ROUTE}?code={code}") }
+}
+
+/// The tab renews its code sooner than some people can sign in. If this fails, the code only has its usual time.
+async fn reserve(Visit { services, context, .. }: &Visit, code: &str) {
+    if !code.is_empty() && services.invite_guesses.check(context).is_ok() {
+        services.invite_guesses.count_miss(context);
+        services.rooms.reserve_code(context.name(), code).await.ok();
+    }
+}
+
+async fn request_seat(visit: &Visit, member: &Member, code: &str) -> std::result::Result<PageId, Refusal> {
+    let Visit { services, context, .. } = visit;
+    let caller = visit.caller(member);
+    let charge = services.quotas.charge(&context.tenant, &member.user(), QuotaKind::Calls)?;
+    let page_id = charge.refund_if_refused(services.rooms.find_code(&caller, code).await)?;
+    seat::requested(services.rooms.page(&caller, &page_id).redeem_code(code, Duration::ZERO).await)?;
+    Ok(page_id)
+}
+
+async fn show_seat(visit: &Visit, params: &seat::Params) -> Result {
+    let page_id = seat::page_id(&params.page)?;
+    let Some(member) = &visit.member().await? else {
+        let sign_in =
+            || sign_in_redirect(&visit.context, &format!("{PAIR_ROUTE}?page={page_id}")).into_response();
+        return Ok(params.signed_out().unwrap_or_else(sign_in));
+    };
+    SeatPage { visit, member, route: PAIR_ROUTE, again: Some(PAIR_ROUTE.into()) }.show(&page_id, params).await
+}
+
+fn form(visit: &Visit, member: &Member, code: &str) -> Response {
+    let sign_out = sign_out_form(&visit.context, member, &route_with(code));
+    if member.is_guest() {
+        let problem = refused(Reason::InviteRequired);
+        let body = html! { p role="alert" { (problem.advice) } (sign_out) };
+        return visit.card(&STYLE, problem.status, "You need an invite", body);
+    }
+    let body = html! {
+        form method="post" action=(visit.context.path(PAIR_ROUTE)) {
+            label for="code" { "The code in the tab's widget" }
+            input #code name="code" value=(code) required placeholder="XXXXX-XXXXX"
+                autocomplete="off" autocapitalize="characters" spellcheck="false";
+            button.primary { "Ask to join" }
         }
-        Ok(Self { context, member, code })
-    }
-
-    fn caller(&self) -> Caller {
-        seat::caller(&self.context, &self.member)
-    }
-
-    fn form(&self, refusal: Option<Refusal>) -> Response {
-        let status = if refusal.is_some() { StatusCode::BAD_REQUEST } else { StatusCode::OK };
-        let body = html! {
-            @if let Some(refusal) = &refusal { p.note.bad role="alert" { (wording::for_a_person(refusal)) } }
-            form method="post" action=(self.context.path("/pair")) {
-                label for="code" { "The code in the tab's widget" }
-                input #code name="code" value=[refusal.is_none().then_some(&self.code)] required placeholder="XXXXX-XXXXX"
-                    autocomplete="off" autocapitalize="characters" spellcheck="false";
-                button.primary { "Ask to join" }
-            }
-            (sign_out_form(&self.context, &self.member, &format!("/pair?code={}", self.code)))
-        };
-        (status, card(self.context.tenant.title(), "Join a tab", body)).into_response()
-    }
-
-    fn outcome(&self, page_id: &PageId, outcome: Result<Page, Refusal>) -> Response {
-        match outcome {
-            Ok(page) => {
-                let body = html! {
-                    (seat::details(&page))
-                    p.muted { "With no client connected yet, add this URL to one: " code { (self.context.url("/mcp")) } }
-                };
-                card(self.context.tenant.title(), seat::SEATED, body)
-            }
-            Err(refusal) if refusal.reason() == Reason::RequestPending => {
-                let (again, body) = seat::waiting(&self.context, "/pair", page_id);
-                (again, card(self.context.tenant.title(), seat::WAITING, body)).into_response()
-            }
-            Err(refusal) => self.form(Some(refusal)),
-        }
-    }
+        (sign_out)
+    };
+    visit.card(&STYLE, StatusCode::OK, "Join a tab", body)
 }

@@ -4,6 +4,7 @@ mod calls;
 mod client;
 mod page;
 mod routing;
+mod seats;
 mod wait;
 mod watches;
 

@@ -1,43 +1,74 @@
-//! Which page each of a browser's last invites led to. A spent invite no longer says, and its guest may open it again.
+//! The last invites that a browser opened. Their secrets are in a cookie, so that the page of an invite has an
+//! address without one. A spent invite no longer says which page it led to, so that is kept too.
 
 use std::time::Duration;
 
-use axum::http::HeaderMap;
+use serde::{Deserialize, Serialize};
 use tabwire_ids::PageId;
 use tabwire_platform::hex_digest;
-use tabwire_tenancy::TenantContext;
-use tabwire_web::cookies::{self, SetCookie};
+use tabwire_web::{cookies::SetCookie, flash};
 
-use crate::pages::seat;
+use crate::pages::visit::{INVITE_ROUTE, Visit};
 
 const COOKIE: &str = "invites";
 const COOKIE_TTL: Duration = Duration::from_secs(24 * 60 * 60);
 const MAX_INVITES: usize = 10;
 
-/// Newest first, each as `key:page`. It is only a hint: the room says who has a seat.
-pub struct RecentInvites(String);
-
-fn key(secret: &str) -> String {
-    format!("{:.12}:", hex_digest(secret))
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Opened {
+    pub secret: String,
+    /// Empty until the invite has been found. It is only a hint: the room says who has a seat.
+    page: String,
 }
 
+impl Opened {
+    fn key(&self) -> String {
+        format!("{:.12}", hex_digest(&self.secret))
+    }
+
+    /// Of the page that shows the invite to this browser.
+    pub fn route(&self) -> String {
+        format!("{INVITE_ROUTE}?invite={}", self.key())
+    }
+
+    pub fn page_id(&self) -> Option<PageId> {
+        PageId::parse(&self.page)
+    }
+
+    pub fn leads_to(&mut self, page_id: &PageId) {
+        self.page = page_id.into();
+    }
+}
+
+/// Newest first.
+pub struct RecentInvites(Vec<Opened>);
+
 impl RecentInvites {
-    pub fn read(context: &TenantContext, headers: &HeaderMap) -> Self {
-        Self(cookies::read(context, headers, COOKIE).unwrap_or_default())
+    pub fn read(visit: &Visit) -> Self {
+        Self(flash::read(&visit.context, &visit.headers, COOKIE).unwrap_or_default())
     }
 
-    pub fn page_of(&self, secret: &str) -> Option<PageId> {
-        let key = key(secret);
-        seat::page_id(self.0.split('.').find_map(|entry| entry.strip_prefix(&key))?).ok()
+    /// As it is remembered, or else new.
+    pub fn open(&self, secret: String) -> Opened {
+        let known = self.0.iter().find(|opened| opened.secret == secret);
+        known.cloned().unwrap_or(Opened { secret, page: String::new() })
     }
 
-    pub fn add(&self, context: &TenantContext, secret: &str, page_id: &PageId) -> SetCookie {
-        let newest = key(secret) + page_id.as_str();
-        let is_other = |entry: &&str| {
-            *entry != newest && !entry.is_empty() && entry.bytes().all(|byte| byte.is_ascii_graphic())
-        };
-        let entries: Vec<_> =
-            [&*newest].into_iter().chain(self.0.split('.').filter(is_other)).take(MAX_INVITES).collect();
-        cookies::set(context, COOKIE, &entries.join("."), COOKIE_TTL)
+    pub fn with_key(&self, key: &str) -> Option<&Opened> {
+        self.0.iter().find(|opened| opened.key() == key)
+    }
+
+    pub fn for_page(&self, page_id: &PageId) -> Option<&Opened> {
+        self.0.iter().find(|opened| opened.page == page_id.as_str())
+    }
+
+    pub fn page_ids(&self) -> impl Iterator<Item = PageId> {
+        self.0.iter().filter_map(Opened::page_id)
+    }
+
+    pub fn add(&self, visit: &Visit, newest: &Opened) -> SetCookie {
+        let others = self.0.iter().filter(|opened| opened.secret != newest.secret);
+        let invites: Vec<_> = [newest].into_iter().chain(others).take(MAX_INVITES).collect();
+        flash::set(&visit.context, COOKIE, &invites, COOKIE_TTL)
     }
 }

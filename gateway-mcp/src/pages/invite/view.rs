@@ -1,105 +1,77 @@
-//! The pages of `/i`, and its words for each refusal.
+//! The pages of `/i` that come before a seat.
 
 use std::sync::LazyLock;
 
-use axum::{
-    http::StatusCode,
-    response::{IntoResponse as _, Response},
-};
+use axum::{http::StatusCode, response::Response};
 use maud::{Markup, html};
-use tabwire_ids::PageId;
-use tabwire_platform::clock::now_ms;
-use tabwire_proto::{
-    auth::{Member, Secret},
-    link::{Reason, Refusal, Role},
-    room::Page,
+use tabwire_proto::{auth::Member, link::Role, room::GetSeatReply};
+use tabwire_web::{Problem, Style, form_key, sign_out_form};
+
+use super::recent::Opened;
+use crate::{
+    pages::{
+        note::Note,
+        seat::{STYLE, Tab, ability},
+        visit::{INVITE_ROUTE, Visit},
+        words::NO_WATCHING_SEAT,
+    },
+    room_client::Invite,
 };
-use tabwire_tenancy::TenantContext;
-use tabwire_web::{Problem, Style, copyable, sign_out_form};
-use tonic::{Code, Status};
 
-use crate::{pages::seat, room_client::Invite, text::wording};
+static OPENING: LazyLock<Style> = LazyLock::new(|| Style::new("", Some(include_str!("open.js"))));
 
-pub const ROUTE: &str = "/i";
-const HOUR_MS: u64 = 3_600_000;
-static STYLE: LazyLock<Style> = LazyLock::new(|| Style::new("", Some(include_str!("open.js"))));
-
-pub fn refused(refusal: impl Into<Refusal>) -> Problem {
-    let refusal = refusal.into();
-    let (status, advice) = match refusal.reason() {
-        Reason::InviteInvalid => (StatusCode::NOT_FOUND, None),
-        Reason::RequestDenied | Reason::NotAttached => (
-            StatusCode::FORBIDDEN,
-            Some("The tab did not let you in, or your place there has ended. Ask the person at the tab."),
-        ),
-        Reason::PageGone => {
-            (StatusCode::GONE, Some("The page has closed, and its invites with it. Ask for a new link."))
-        }
-        Reason::PageAsleep => (
-            StatusCode::SERVICE_UNAVAILABLE,
-            Some(
-                "The tab is not connected just now. Ask the person there to bring it to the front, then try again.",
-            ),
-        ),
-        Reason::RelayUnavailable => return Problem::unavailable(),
-        Reason::TooManyRequestsAMinute | Reason::OverCallQuota => (StatusCode::TOO_MANY_REQUESTS, None),
-        _ => (StatusCode::CONFLICT, None),
-    };
-    Problem::new(status, advice.map_or_else(|| wording::for_a_person(&refusal), Into::into))
+/// Who an invite is shown to.
+pub enum Invitee<'a> {
+    SignedIn(&'a Member),
+    Anonymous { ticket: String },
 }
 
-/// For what the auth service answered.
-pub fn failed(status: Status) -> Problem {
-    let code = match status.code() {
-        Code::InvalidArgument | Code::FailedPrecondition => StatusCode::BAD_REQUEST,
-        Code::ResourceExhausted => StatusCode::TOO_MANY_REQUESTS,
-        Code::Unauthenticated => {
-            return Problem::new(
-                StatusCode::FORBIDDEN,
-                "Only a guest who is signed in can get a token here.",
-            );
-        }
-        _ => return Problem::unavailable(),
-    };
-    Problem::new(code, format!("That did not work: {}.", status.message()))
+fn is_refused(visit: &Visit) -> bool {
+    matches!(visit.note, Some(Note::Refused { .. }))
 }
 
-fn card(context: &TenantContext, title: &str, problem: Option<&Problem>, body: Markup) -> Response {
-    let body =
-        html! { @if let Some(problem) = problem { p.note.bad role="alert" { (problem.advice) } } (body) };
-    let status = problem.map_or(StatusCode::OK, |problem| problem.status);
-    (status, STYLE.card(context.tenant.title(), title, body)).into_response()
-}
-
-pub fn paste(context: &TenantContext, problem: Option<&Problem>) -> Response {
+pub fn paste(visit: &Visit, problem: Option<Problem>) -> Response {
+    let problem = problem.filter(|_| !is_refused(visit));
+    let status = problem.as_ref().map_or(StatusCode::OK, |problem| problem.status);
     let body = html! {
-        form #paste method="post" action=(context.path(ROUTE)) {
+        @if let Some(problem) = problem { (Note::from(problem)) }
+        form #paste method="post" action=(visit.context.path(INVITE_ROUTE)) {
             label for="link" { "Paste your invite's link" }
             input #link name="link" required inputmode="url" autocomplete="off" autocapitalize="none" spellcheck="false";
             button.primary { "Show the invite" }
         }
     };
-    card(context, "Join a shared page", problem, body)
+    visit.card(&OPENING, status, "Join a shared page", body)
 }
 
-/// Who an invite is shown to.
-pub enum Invitee<'a> {
-    SignedIn(&'a Member),
-    Anonymous { ticket: String, name: &'a str },
+/// In place of a seat's page. `invite` is the route of the invite that led there.
+pub fn signed_out(visit: &Visit, invite: Option<&str>, sign_in: &str) -> Response {
+    let body = html! {
+        p role="alert" { "This browser is not signed in. A guest comes back in by an invite's link." }
+        p {
+            a.button href=(visit.context.path(invite.unwrap_or(INVITE_ROUTE))) {
+                @if invite.is_some() { "Open the invite again" } @else { "Open an invite" }
+            }
+        }
+        p { a href=(sign_in) { "Sign in as a member instead" } }
+    };
+    visit.card(&STYLE, StatusCode::FORBIDDEN, "You are signed out", body)
 }
 
 pub fn invitation(
-    context: &TenantContext,
-    secret: &str,
+    visit: &Visit,
+    opened: &Opened,
     invite: &Invite,
+    seat: &GetSeatReply,
     invitee: Invitee,
-    problem: Option<&Problem>,
 ) -> Response {
+    let context = &visit.context;
     let join = |fields: Markup| {
         html! {
-            form method="post" action=(context.path(ROUTE)) {
-                input type="hidden" name="link" value=(secret);
+            form method="post" action=(context.path(INVITE_ROUTE)) {
+                input type="hidden" name="link" value=(opened.secret);
                 input type="hidden" name="choice" value="join";
+                (form_key())
                 (fields)
                 button.primary { "Join" }
             }
@@ -110,65 +82,49 @@ pub fn invitation(
             form method="post" action=(context.path("/oauth/sign-in")) { input type="hidden" name="ticket" value=(ticket); (button) }
         }
     };
+    let typed_name = match &visit.note {
+        Some(Note::Refused { typed_name, .. }) => typed_name,
+        _ => "",
+    };
     let body = html! {
         dl {
             dt { "Site" } dd { (invite.origin) }
             @if !invite.title.is_empty() { dt { "Page" } dd { bdi { (invite.title) } } }
             @if !invite.label.is_empty() { dt { "Invite" } dd { bdi { (invite.label) } } }
-            dt { "You can" } dd { @if invite.role == Role::Driver { "control it, if the person there agrees" } @else { "watch" } }
+            dt { "You can" }
+            dd { (ability(invite.role, seat.may_propose)) @if invite.role == Role::Driver { ", if the person there agrees" } }
         }
+        @if !is_refused(visit) { (obstacle(invite, seat)) }
         @match invitee {
-            Invitee::SignedIn(member) => { (join(html! {})) (sign_out_form(context, member, &format!("{ROUTE}#{secret}"))) }
-            Invitee::Anonymous { ticket, .. } if context.tenant.view.guests_use_provider => {
+            Invitee::SignedIn(member) => { (join(html! {})) (sign_out_form(context, member, &opened.route())) }
+            Invitee::Anonymous { ticket } if context.tenant.view.guests_use_provider => {
                 p.muted { "The person at the tab will see the name on your account." }
                 (sign_in(&ticket, html! {
                     button.primary name="choice" value="provider" { "Sign in to join" }
                     button.quiet name="choice" value="ask" { "Use a token instead" }
                 }))
             }
-            Invitee::Anonymous { ticket, name } => {
+            Invitee::Anonymous { ticket } => {
                 (join(html! {
                     label for="name" { "Your name" }
-                    input #name name="name" value=(name) required maxlength="64" autocomplete="name" aria-describedby="hint";
+                    input #name name="name" value=(typed_name) required maxlength="64" autocomplete="name" aria-describedby="hint";
                     p #hint.muted { "The person at the tab will see it, marked as a guest." }
                 }))
                 (sign_in(&ticket, html! { button.quiet name="choice" value="ask" { "Sign in as a member instead" } }))
             }
         }
     };
-    card(context, "You are invited", problem, body)
+    visit.card(&STYLE, StatusCode::OK, "You are invited", body)
 }
 
-pub fn waiting(context: &TenantContext, page_id: &PageId) -> Response {
-    let (again, body) = seat::waiting(context, ROUTE, page_id);
-    (again, card(context, seat::WAITING, None, body)).into_response()
-}
-
-pub fn seated(
-    context: &TenantContext,
-    member: &Member,
-    page: &Page,
-    token: Option<Result<Secret, Problem>>,
-) -> Response {
-    let body = html! {
-        (seat::details(page))
-        h2 { "Connect your client" }
-        p { "Add this URL to your MCP client, and allow it in this browser." }
-        (copyable("the MCP URL", &context.url("/mcp")))
-        @if member.is_guest() {
-            h2 { "On another device, or in a script" }
-            @if let Some(Ok(token)) = &token {
-                @let hours = token.expires_at_ms.saturating_sub(now_ms()).div_ceil(HOUR_MS).min(24);
-                p { "Paste this where the client's sign-in asks for a token, or send it as a bearer token. It acts as you for up to " (hours) " h, and is shown only now." }
-                div #token tabindex="-1" autofocus { (copyable("the token", &token.secret)) }
-            } @else {
-                form method="post" action=(context.path(ROUTE)) {
-                    input type="hidden" name="page" value=(page.id);
-                    button name="choice" value="token" { "Show a token" }
-                }
-            }
+/// What would refuse them now. Join stays, since it may pass before they have typed their name.
+fn obstacle(invite: &Invite, seat: &GetSeatReply) -> Markup {
+    let tab = Tab::of(seat);
+    html! {
+        @if !tab.is_connected() {
+            p.note.warn role="status" { (tab.words().0) ". You can join only if it comes back." }
+        } @else if seat.watchers_full && invite.role != Role::Driver {
+            p.note.warn role="status" { "Every watching seat is taken. " (NO_WATCHING_SEAT) }
         }
-        (sign_out_form(context, member, ROUTE))
-    };
-    card(context, seat::SEATED, token.and_then(Result::err).as_ref(), body)
+    }
 }

@@ -1,0 +1,94 @@
+//! One request for either page.
+
+use std::sync::Arc;
+
+use axum::{
+    extract::FromRequestParts,
+    http::{HeaderMap, StatusCode, request::Parts},
+    response::{IntoResponse as _, Redirect, Response},
+};
+use maud::{Markup, html};
+use tabwire_ids::PageId;
+use tabwire_proto::{
+    auth::Member,
+    room::{Caller, GetSeatReply},
+};
+use tabwire_tenancy::TenantContext;
+use tabwire_web::{Problem, Style, cookies::SetCookie, flash, visitor};
+
+use super::{note::Note, words::refused};
+use crate::services::Services;
+
+pub const INVITE_ROUTE: &str = "/i";
+pub const PAIR_ROUTE: &str = "/pair";
+const NOTE_COOKIE: &str = "note";
+
+pub type Result<T = Response> = std::result::Result<T, Problem>;
+
+pub struct Visit {
+    pub services: Arc<Services>,
+    pub context: TenantContext,
+    pub headers: HeaderMap,
+    /// What became of their last form, if they have not been told yet.
+    pub note: Option<Note>,
+}
+
+impl FromRequestParts<Arc<Services>> for Visit {
+    type Rejection = StatusCode;
+
+    async fn from_request_parts(
+        parts: &mut Parts,
+        services: &Arc<Services>,
+    ) -> std::result::Result<Self, StatusCode> {
+        let context = TenantContext::from_request_parts(parts, services).await?;
+        let note = flash::read(&context, &parts.headers, NOTE_COOKIE);
+        Ok(Self { services: services.clone(), context, headers: parts.headers.clone(), note })
+    }
+}
+
+impl Visit {
+    /// The member or guest who is signed in.
+    pub async fn member(&self) -> Result<Option<Member>> {
+        visitor(&self.services.auth_service, &self.context, &self.headers).await
+    }
+
+    pub fn caller(&self, member: &Member) -> Caller {
+        Caller { tenant: self.context.name().into(), user: Some(member.user()), client: None }
+    }
+
+    pub async fn seat(&self, member: Option<&Member>, page_id: &PageId) -> Result<GetSeatReply> {
+        self.services
+            .rooms
+            .get_seat(self.context.name(), page_id, member.map(Member::user))
+            .await
+            .map_err(refused)
+    }
+
+    pub fn redirect(&self, route: &str) -> Response {
+        Redirect::to(&self.context.path(route)).into_response()
+    }
+
+    pub fn keep(&self, note: &Note) -> SetCookie {
+        flash::set(&self.context, NOTE_COOKIE, note, flash::BRIEFLY)
+    }
+
+    pub fn redirect_with(&self, note: impl Into<Note>, route: &str) -> Response {
+        (self.keep(&note.into()), self.redirect(route)).into_response()
+    }
+
+    /// Shows the note, which is then forgotten.
+    pub fn card(&self, style: &Style, status: StatusCode, heading: &str, body: Markup) -> Response {
+        let body = html! { @if let Some(note) = &self.note { (note) } (body) };
+        let status = self.note.as_ref().and_then(Note::status).unwrap_or(status);
+        let forget = self.note.as_ref().map(|_| flash::clear(&self.context, NOTE_COOKIE));
+        (status, forget, style.card(self.context.tenant.title(), heading, body)).into_response()
+    }
+}
+
+/// Keeps only what a code or an id can hold, which needs no escaping in a URL.
+pub fn sanitize(text: &str) -> String {
+    text.chars()
+        .filter(|character| character.is_ascii_alphanumeric() || "-_".contains(*character))
+        .take(32)
+        .collect()
+}
