@@ -1,52 +1,97 @@
-//! Admits a tenant's administrators, and nobody else.
+//! Admits a tenant's administrators, and nobody else. It also answers each form with a redirect, so that neither
+//! Back nor a reload sends it again.
 
 use axum::{
-    extract::{Request, State},
+    body::Bytes,
+    extract::{FromRequest as _, Request, State},
     http::StatusCode,
     middleware::Next,
-    response::{IntoResponse as _, Response},
+    response::{IntoResponse as _, Redirect, Response},
 };
 use maud::html;
 use tabwire_proto::auth::Member;
 use tabwire_tenancy::TenantContext;
-use tabwire_web::{card, sign_out_form, signed_in};
+use tabwire_web::{card, sign_in_redirect, sign_out_form, signed_in, visitor};
 
 use crate::{
     admin::{Admin, Services},
+    draft::Draft,
     failure::Failure,
     layout,
-    notice::Notice,
-    section::Section,
+    report::{Outcome, Report},
+    section::{Section, own_route},
 };
 
-/// Middleware for every route. It also renders a handler's [`Failure`] as a page.
+/// Middleware for every route.
 pub async fn require_admin(
     State(services): State<Services>,
+    context: TenantContext,
+    request: Request,
+    next: Next,
+) -> Result<Response, Response> {
+    if request.method().is_safe() {
+        visit(services, context, request, next).await
+    } else {
+        submit(services, context, request, next).await
+    }
+}
+
+/// A handler's [`Failure`] becomes a page.
+async fn visit(
+    services: Services,
     context: TenantContext,
     mut request: Request,
     next: Next,
 ) -> Result<Response, Response> {
     let section = Section::of(request.uri().path());
-    let is_visit = request.method().is_safe();
-    // Signing in cannot lead back to a form's submission, so that leads to its section.
-    let return_route = match request.uri().path_and_query() {
-        Some(route) if is_visit => route.as_str(),
-        _ => section.route(),
-    };
-    let member = signed_in(&services.auth, &context, request.headers(), return_route).await?;
+    let here = request.uri().path_and_query().map_or(section.route(), |route| route.as_str()).to_owned();
+    let member = signed_in(&services.auth, &context, request.headers(), &here).await?;
     if !member.admin {
         return Err(forbidden(&context, &member));
     }
-
-    let notice = if is_visit { Notice::read(&context, request.headers()) } else { None };
-    let clear_notice = notice.as_ref().map(|_| Notice::clear(&context));
-    let admin = Admin { context, member, section, notice, services };
+    let report = Report::read(&context, request.headers(), &here);
+    let admin = Admin { context, member, section, here, report, services };
     request.extensions_mut().insert(admin.clone());
     let mut response = next.run(request).await;
     if let Some(failure) = response.extensions_mut().remove::<Failure>() {
         response = layout::failure_page(&admin, &failure);
     }
-    Ok((clear_notice, response).into_response())
+    // What was typed waits for a page that can show it.
+    let shown =
+        admin.report.filter(|report| report.notice().is_some() || !response.status().is_server_error());
+    Ok((shown.map(|_| Report::clear(&admin.context)), response).into_response())
+}
+
+/// Unless the handler acts, this leads back to the form, with what was typed.
+async fn submit(
+    services: Services,
+    context: TenantContext,
+    request: Request,
+    next: Next,
+) -> Result<Response, Response> {
+    let (head, body) = request.into_parts();
+    let body = Bytes::from_request(Request::from_parts(head.clone(), body), &()).await;
+    let body = body.map_err(|rejection| rejection.into_response())?;
+    let section = Section::of(head.uri.path());
+    let draft = Draft::parse(head.uri.path(), &body);
+    let here = draft.get("from").and_then(own_route).unwrap_or(section.route()).to_owned();
+    let not_done = |outcome, redirect: Redirect| {
+        (Report::new(&here, outcome, draft.clone()).to_cookie(&context), redirect).into_response()
+    };
+    let failed = |failure| not_done(Outcome::Failed(failure), Redirect::to(&context.path(&here)));
+
+    let member = visitor(&services.auth, &context, &head.headers).await;
+    let member = member.map_err(|problem| failed(problem.into()))?;
+    let member = member.ok_or_else(|| not_done(Outcome::SignedOut, sign_in_redirect(&context, &here)))?;
+    if !member.admin {
+        return Err(forbidden(&context, &member));
+    }
+    let mut request = Request::from_parts(head, body.into());
+    let admin =
+        Admin { context: context.clone(), member, section, here: here.clone(), report: None, services };
+    request.extensions_mut().insert(admin);
+    let mut response = next.run(request).await;
+    Ok(response.extensions_mut().remove::<Failure>().map_or(response, failed))
 }
 
 fn forbidden(context: &TenantContext, member: &Member) -> Response {

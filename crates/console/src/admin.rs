@@ -5,18 +5,27 @@ use axum::{
     http::{StatusCode, request::Parts},
     response::{IntoResponse as _, Redirect, Response},
 };
+use maud::{Markup, html};
 use tabwire_platform::grpc::{Channel, Peers};
 use tabwire_proto::auth::Member;
 use tabwire_tenancy::TenantContext;
-use url::form_urlencoded::Serializer;
+use tabwire_web::form_key;
+use url::form_urlencoded::{self, Serializer};
 
-use crate::{notice::Notice, section::Section};
+use crate::{
+    adapter::Adapter,
+    draft::Draft,
+    notice::Notice,
+    report::{Outcome, Report},
+    section::{Section, own_route},
+};
 
 #[derive(Clone)]
 pub struct Services {
     pub auth: Channel,
     pub audit: Channel,
     pub rooms: Peers,
+    pub adapter: Adapter,
 }
 
 /// One request of a signed-in administrator.
@@ -25,8 +34,10 @@ pub struct Admin {
     pub context: TenantContext,
     pub member: Member,
     pub section: Section,
-    /// What their last change did, if they have not been told yet.
-    pub notice: Option<Notice>,
+    /// The route and query of the page that they see, or whose form they have sent.
+    pub here: String,
+    /// What became of their last form, if they have not been told yet.
+    pub report: Option<Report>,
     pub services: Services,
 }
 
@@ -51,9 +62,46 @@ impl Admin {
         [&*self.context.path(route), if query.is_empty() { "" } else { "?" }, &query].concat()
     }
 
-    /// Ends a change with a redirect, so that reloading does not repeat it.
+    /// The same, for a page that leads back to this place in a list.
+    pub fn link_with_return(&self, route: &str, parameters: &[(&str, &str)]) -> String {
+        let back = if self.here == self.section.route() { "" } else { &self.here };
+        self.link(route, &[parameters, &[("back", back)]].concat())
+    }
+
+    /// The route of the list that they came from.
+    pub fn return_route(&self) -> String {
+        let query = self.here.split_once('?').map_or("", |(_, query)| query);
+        let back = form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == "back");
+        back.as_ref().and_then(|(_, route)| own_route(route)).unwrap_or(self.section.route()).into()
+    }
+
+    /// The hidden fields that every posted form has.
+    pub fn form_fields(&self) -> Markup {
+        html! { input type="hidden" name="from" value=(self.here); (form_key()) }
+    }
+
+    /// What they typed into a field of the form that posts to `action`, if that form was not accepted.
+    pub fn typed(&self, action: &str, field: &str) -> Option<&str> {
+        self.report.as_ref().filter(|report| report.draft.is_for(action))?.draft.get(field)
+    }
+
+    pub fn notice(&self) -> Option<&Notice> {
+        self.report.as_ref()?.notice()
+    }
+
+    /// Ends a change, at the page with its form.
     pub fn done(&self, notice: Notice) -> Response {
-        (notice.to_cookie(&self.context), Redirect::to(&self.home())).into_response()
+        self.done_at(&self.here, notice)
+    }
+
+    /// Ends a change that had a page of its own.
+    pub fn done_and_return(&self, notice: Notice) -> Response {
+        self.done_at(&self.return_route(), notice)
+    }
+
+    pub fn done_at(&self, route: &str, notice: Notice) -> Response {
+        let report = Report::new(route, Outcome::Done(notice), Draft::default());
+        (report.to_cookie(&self.context), Redirect::to(&self.context.path(route))).into_response()
     }
 }
 

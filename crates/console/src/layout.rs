@@ -2,38 +2,39 @@
 
 use std::sync::LazyLock;
 
-use axum::response::{IntoResponse as _, Response};
+use axum::{
+    http::StatusCode,
+    response::{IntoResponse as _, Response},
+};
 use maud::{Markup, html};
+use tabwire_proto::DEFAULT_TENANT;
 use tabwire_web::{Style, sign_out_form};
 
-use crate::{admin::Admin, failure::Failure, section::Section};
+use crate::{admin::Admin, failure::Failure, report::Outcome, section::Section};
 
 static STYLE: LazyLock<Style> =
     LazyLock::new(|| Style::new(include_str!("console.css"), Some("")).with_own_forms_only());
 
-/// The page of the administrator's section. `failure` is why its form was refused.
-pub fn page(admin: &Admin, failure: Option<&Failure>, lead: &str, body: Markup) -> Response {
+/// The page of the administrator's section.
+pub fn page(admin: &Admin, lead: &str, body: Markup) -> Response {
     let title = admin.section.title();
-    let main = html! {
-        h1 { (title) }
-        p.lead { (lead) }
-        @if let Some(failure) = failure { (alert(failure)) }
-        @if let Some(notice) = &admin.notice { (notice) }
-        (body)
-    };
-    (failure.map(|failure| failure.status).unwrap_or_default(), frame(admin, title, main)).into_response()
+    frame(admin, title, html! { h1 { (title) } p.lead { (lead) } (report(admin)) (body) })
 }
 
 pub fn failure_page(admin: &Admin, failure: &Failure) -> Response {
-    let title = "That did not work";
+    let status = failure.status();
+    let title = if status == StatusCode::NOT_FOUND { "There is nothing here" } else { "That did not work" };
     let main = html! {
         h1 { (title) }
         (alert(failure))
         // A change may have worked although the page after it did not load.
-        @if let Some(notice) = &admin.notice { (notice) }
-        p { a href=(admin.home()) { "Back to " (admin.section.title()) } }
+        @if let Some(notice) = admin.notice() { (notice) }
+        div.actions {
+            @if status.is_server_error() { a.button href=(admin.context.path(&admin.here)) { "Try again" } }
+            a.button href=(admin.context.path(&admin.return_route())) { "Back to " (admin.section.title()) }
+        }
     };
-    (failure.status, frame(admin, title, main)).into_response()
+    (status, frame(admin, title, main)).into_response()
 }
 
 /// Asks before something that is hard to undo.
@@ -52,11 +53,14 @@ impl Confirmation<'_> {
         let main = html! {
             form.panel.question method="post" action=(admin.context.path(self.route)) {
                 h1 { (title) }
+                (report(admin))
                 (self.consequences)
+                (admin.form_fields())
+                input type="hidden" name="confirmed" value="true";
                 @for (name, value) in self.fields { input type="hidden" name=(name) value=(value); }
                 div.actions {
                     button.danger { (self.action) }
-                    a.button href=(admin.home()) { "Cancel" }
+                    a.button href=(admin.context.path(&admin.return_route())) { "Cancel" }
                 }
             }
         };
@@ -64,17 +68,32 @@ impl Confirmation<'_> {
     }
 }
 
-fn alert(failure: &Failure) -> Markup {
+fn report(admin: &Admin) -> Markup {
+    html! {
+        @match admin.report.as_ref().map(|report| &report.outcome) {
+            Some(Outcome::Done(notice)) => (notice),
+            Some(Outcome::Failed(failure)) => (alert(failure)),
+            Some(Outcome::SignedOut) => p.note.warn role="status" {
+                "You had to sign in again, so nothing has changed yet. Check what you meant to send, and send it again."
+            },
+            None => {},
+        }
+    }
+}
+
+pub fn alert(failure: &Failure) -> Markup {
     html! { p.note.bad role="alert" { bdi { (failure.message) } } }
 }
 
 fn frame(admin: &Admin, title: &str, main: Markup) -> Response {
     let Admin { context, member, .. } = admin;
+    let is_unnamed = context.name() == DEFAULT_TENANT && context.tenant.view.title.is_empty();
     let body = html! {
         header {
             a.skip href="#main" { "Skip to the content" }
             div.masthead {
-                p { strong { bdi { (context.tenant.title()) } } " " span.muted { "Tabwire console" } }
+                p { strong { bdi { (context.tenant.title()) } } " " span.muted { @if !is_unnamed { "Tabwire " } "console" } }
+                a href=(context.path("/account")) { "Your clients" }
                 (sign_out_form(context, member, Section::Overview.route()))
             }
             nav aria-label="Console" {
@@ -87,5 +106,10 @@ fn frame(admin: &Admin, title: &str, main: Markup) -> Response {
         }
         main #main { (main) }
     };
-    STYLE.page(&format!("{title} · {}", context.tenant.title()), body)
+    let status = match admin.report.as_ref().map(|report| &report.outcome) {
+        Some(Outcome::Failed(failure)) => failure.status(),
+        _ => StatusCode::OK,
+    };
+    let owner = if is_unnamed { "Console" } else { context.tenant.title() };
+    (status, STYLE.page(&format!("{title} · {owner}"), body)).into_response()
 }

@@ -1,8 +1,10 @@
 //! The console: web pages for a tenant's administrators. It is a gRPC client, and stores nothing.
 
 mod access;
+mod adapter;
 mod admin;
 mod audit;
+mod draft;
 mod failure;
 mod layout;
 mod listing;
@@ -11,6 +13,8 @@ mod notice;
 mod origins;
 mod overview;
 mod pages;
+mod people;
+mod report;
 mod section;
 mod tokens;
 mod view;
@@ -24,13 +28,22 @@ use axum::{
 use tabwire_platform::grpc::{Channel, Peers};
 use tabwire_tenancy::Directory;
 
+pub use crate::adapter::Adapter;
 use crate::{admin::Services, failure::Failure};
 
-pub fn routes(directory: &Arc<Directory>, auth: Channel, audit: Channel, rooms: Peers) -> Router {
+pub fn routes(
+    directory: &Arc<Directory>,
+    auth: Channel,
+    audit: Channel,
+    rooms: Peers,
+    adapter: Adapter,
+) -> Router {
+    let services = Services { auth, audit, rooms, adapter };
     // Where a route takes both methods, GET asks for confirmation and POST acts.
     let routes = Router::new()
         .route("/console", get(overview::show))
         .route("/console/", get(overview::show))
+        .route(overview::DOWNLOAD, get(overview::download))
         .route("/console/pages", get(pages::list))
         .route("/console/pages/end", get(pages::confirm_end).post(pages::end))
         .route("/console/origins", get(origins::list).post(origins::add))
@@ -47,6 +60,6 @@ pub fn routes(directory: &Arc<Directory>, auth: Channel, audit: Channel, rooms: 
         .route("/console/audit/checkpoint", post(audit::checkpoint))
         .route("/console/audit/verify", post(audit::verify))
         .route("/console/{*unknown}", get(async || Failure::not_found("The console has no such page.")))
-        .route_layer(middleware::from_fn_with_state(Services { auth, audit, rooms }, access::require_admin));
+        .route_layer(middleware::from_fn_with_state(services, access::require_admin));
     directory.serve(tabwire_web::protect(routes))
 }

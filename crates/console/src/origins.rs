@@ -20,6 +20,7 @@ const REMOVE: &str = "/console/origins/remove";
 #[serde(default)]
 pub struct Entry {
     origin: String,
+    confirmed: bool,
 }
 
 struct Origins {
@@ -49,18 +50,25 @@ impl Origins {
 }
 
 pub async fn list(admin: Admin) -> Result {
-    show(&admin, &Entry::default(), None).await
+    let origins = Origins::load(&admin).await?;
+    let body = html! {
+        (panel("Allow an origin", form(&admin)))
+        (panel("Allowed origins", rows(&admin, &origins)))
+    };
+    Ok(layout::page(
+        &admin,
+        "Only pages from these origins may connect. Removing one ends its live pages.",
+        body,
+    ))
 }
 
 pub async fn add(admin: Admin, Form(entry): Form<Entry>) -> Result {
     let origin = entry.origin.trim();
-    match change(&admin, vec![origin.into()], vec![]).await {
-        Ok(()) => Ok(admin.done(Notice::OriginAdded(origin.into()))),
-        Err(failure) => show(&admin, &entry, Some(&failure)).await,
-    }
+    change(&admin, vec![origin.into()], vec![]).await?;
+    Ok(admin.done(Notice::OriginAdded(origin.into())))
 }
 
-pub async fn confirm_removal(admin: Admin, Query(Entry { origin }): Query<Entry>) -> Result {
+pub async fn confirm_removal(admin: Admin, Query(Entry { origin, .. }): Query<Entry>) -> Result {
     Origins::require_removable(&admin, &origin).await?;
     let consequences = html! {
         p { "Pages from " (named(&origin)) " can no longer connect, unless another entry covers them." }
@@ -70,10 +78,13 @@ pub async fn confirm_removal(admin: Admin, Query(Entry { origin }): Query<Entry>
     Ok(Confirmation { action: "Remove this origin", consequences, route: REMOVE, fields }.ask(&admin))
 }
 
-pub async fn remove(admin: Admin, Form(Entry { origin }): Form<Entry>) -> Result {
-    Origins::require_removable(&admin, &origin).await?;
-    change(&admin, vec![], vec![origin.clone()]).await?;
-    Ok(admin.done(Notice::OriginRemoved(origin)))
+pub async fn remove(admin: Admin, Form(Entry { origin, confirmed }): Form<Entry>) -> Result {
+    let removal = async {
+        Origins::require_removable(&admin, &origin).await?;
+        change(&admin, vec![], vec![origin.clone()]).await
+    };
+    removal.await.or_else(|failure| failure.unless_gone_since(confirmed))?;
+    Ok(admin.done_and_return(Notice::OriginRemoved(origin)))
 }
 
 async fn change(admin: &Admin, add: Vec<String>, remove: Vec<String>) -> Result<()> {
@@ -82,21 +93,13 @@ async fn change(admin: &Admin, add: Vec<String>, remove: Vec<String>) -> Result<
     Ok(())
 }
 
-async fn show(admin: &Admin, typed: &Entry, failure: Option<&Failure>) -> Result {
-    let origins = Origins::load(admin).await?;
-    let body = html! {
-        (panel("Allow an origin", form(admin, typed)))
-        (panel("Allowed origins", rows(admin, &origins)))
-    };
-    let lead = "Only pages from these origins may connect. Removing one ends its live pages.";
-    Ok(layout::page(admin, failure, lead, body))
-}
-
-fn form(admin: &Admin, typed: &Entry) -> Markup {
+fn form(admin: &Admin) -> Markup {
+    let typed = admin.typed(admin.section.route(), "origin");
     html! {
         form.fields method="post" action=(admin.home()) {
+            (admin.form_fields())
             (field("Origin", html! {
-                input name="origin" value=(typed.origin) required inputmode="url" autocapitalize="none"
+                input name="origin" value=[typed] required inputmode="url" autocapitalize="none"
                     spellcheck="false" placeholder="https://app.example.com" aria-describedby="hint";
             }))
             button.primary { "Allow origin" }

@@ -16,6 +16,7 @@ use tabwire_platform::{
 };
 use tabwire_room_service::{DeploymentMode, RoomService};
 
+use super::{assets, console_link};
 use crate::{scratch, secret_key};
 
 /// For the last answers to reach their clients.
@@ -26,6 +27,8 @@ pub struct AllInOne {
     pub client_routes: Router,
     /// Pages and the console.
     pub tenant_routes: Router,
+    /// In local mode, what signs the owner in to the console. It has no origin.
+    pub console_link: Option<String>,
     pub rooms: RoomService,
     pages: Arc<PageGateway>,
 }
@@ -44,8 +47,11 @@ impl AllInOne {
         if let Some(file) = owner_token_file {
             auth.admit_owner(file).await?;
         }
-        let Serving { grpc, http: oauth, directory } = auth.serve().await?;
-        let auth = in_process(grpc);
+        let is_local = owner_token_file.is_some();
+        let Serving { grpc, http: oauth, directory } = auth.clone().serve().await?;
+        let (auth_service, auth) = (auth, in_process(grpc));
+        let (console_link, link_routes) =
+            is_local.then(|| console_link::issue(auth_service, auth.clone(), &directory)).unzip();
         let id = random::id("", 12);
         let rooms = RoomService::start(
             settings,
@@ -61,10 +67,11 @@ impl AllInOne {
         let pages = PageGateway::start(settings, &directory, auth.clone(), owners.clone()).await;
         let mcp =
             tabwire_gateway_mcp::start(settings, &directory, auth.clone(), owners.clone(), presence).await;
-        let console = tabwire_console::routes(&directory, auth, audit, owners);
+        let console = tabwire_console::routes(&directory, auth, audit, owners, assets::adapter(is_local));
         Ok(Self {
             client_routes: mcp.merge(oauth),
-            tenant_routes: pages.routes().merge(console),
+            tenant_routes: pages.routes().merge(console).merge(link_routes.unwrap_or_default()),
+            console_link,
             rooms,
             pages,
         })

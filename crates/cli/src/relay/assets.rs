@@ -9,6 +9,7 @@ use axum::{
     routing::get,
 };
 use include_dir::{Dir, include_dir};
+use tabwire_console::Adapter;
 
 static ADAPTER: Dir = include_dir!("$CARGO_MANIFEST_DIR/../../adapter/dist");
 static EXAMPLES: Dir = include_dir!("$CARGO_MANIFEST_DIR/../../examples/dist");
@@ -25,6 +26,11 @@ pub fn routes() -> Router {
         .merge(page("/map/", "map"))
         .merge(page("/shop/", "shop"))
         .route("/adapter/{name}", get(async |Path(name): Path<String>| (public, file(&ADAPTER, &name))))
+}
+
+/// For the console. `is_served` says that the relay has [`routes`].
+pub fn adapter(is_served: bool) -> Adapter {
+    Adapter { files: &ADAPTER, is_served }
 }
 
 /// A built file of the adapter.

@@ -11,7 +11,7 @@ use tabwire_platform::{
     sql,
 };
 
-use super::{all_in_one::AllInOne, assets, process};
+use super::{all_in_one::AllInOne, assets, console_link, process};
 use crate::{client::connect, home::Home};
 
 pub async fn run(settings: &Settings, as_json: bool) -> Result<()> {
@@ -36,16 +36,18 @@ pub async fn run(settings: &Settings, as_json: bool) -> Result<()> {
     let mcp = format!("http://{address}/mcp");
     let page = format!("ws://{address}/page");
     let demo = format!("http://{address}/demo/");
+    let console = format!("http://{address}{}", relay.console_link.as_deref().unwrap_or("/console"));
     home.write_headers_script()?;
     lock.announce(&mcp)?;
 
     if as_json {
         println!(
             "{}",
-            json!({"mcp": mcp, "page": page, "demo": demo, "tokenFile": home.token_file().to_string_lossy()})
+            json!({"mcp": mcp, "page": page, "demo": demo, "console": console, "tokenFile": home.token_file().to_string_lossy()})
         );
     } else {
         let claude_code = connect::claude_code_line(&home, &mcp);
+        let minutes = console_link::LIFETIME.as_secs() / 60;
         let tabwire = connect::own_command(&home);
         println!(
             "Tabwire is running on this machine. Ctrl-C stops it.
@@ -66,6 +68,11 @@ pub async fn run(settings: &Settings, as_json: bool) -> Result<()> {
    {tabwire} pair CODE
    {tabwire} tools
    {tabwire} call add_item '{{\"label\":\"Hello\"}}'
+
+The console has the tag for your own page, and shows pages, tokens and the audit log.
+This link signs you in to it, once, within {minutes} minutes:
+
+   {console}
 "
         );
         if let Some(public) = &settings.public_url {

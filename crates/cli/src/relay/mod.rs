@@ -4,6 +4,7 @@ mod all_in_one;
 pub mod assets;
 mod callers;
 mod component;
+mod console_link;
 pub mod dev;
 pub mod hosted;
 mod process;

@@ -9,6 +9,7 @@ use crate::failure::{Failure, Result};
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Criteria {
+    /// An id, or all or part of a name or an email.
     pub user: String,
     pub page: String,
     pub tool: String,
@@ -29,7 +30,8 @@ impl Criteria {
         self.parameters().iter().any(|(_, value)| !value.is_empty())
     }
 
-    pub fn filter(&self) -> Result<Filter> {
+    /// `people` are the ids of those whom `user` was found to mean.
+    pub fn filter(&self, people: Vec<String>) -> Result<Filter> {
         let since_ms = parse_utc(&self.since)?;
         let until_ms = parse_utc(&self.until)?;
         if until_ms != 0 && until_ms <= since_ms {
@@ -37,7 +39,7 @@ impl Criteria {
         }
         let [user_id, page_id, tool] =
             [&self.user, &self.page, &self.tool].map(|text| text.trim().to_owned());
-        Ok(Filter { user_id, page_id, tool, since_ms, until_ms, ..Filter::default() })
+        Ok(Filter { user_id, page_id, tool, since_ms, until_ms, other_user_ids: people })
     }
 }
 
@@ -57,7 +59,7 @@ mod tests {
 
     fn between(since: &str, until: &str) -> Option<(u64, u64)> {
         let criteria = Criteria { since: since.into(), until: until.into(), ..Criteria::default() };
-        criteria.filter().ok().map(|filter| (filter.since_ms, filter.until_ms))
+        criteria.filter(Vec::new()).ok().map(|filter| (filter.since_ms, filter.until_ms))
     }
 
     #[test]

@@ -1,29 +1,28 @@
 //! Exporting the log, signing it and verifying it.
 
-use axum::{
-    body::Body,
-    extract::Query,
-    http::header,
-    response::{IntoResponse as _, Response},
-};
+use axum::{body::Body, extract::Query, response::Response};
 use futures::stream;
 use maud::{Markup, html};
 use tabwire_platform::{clock::now_ms, grpc::lengthy};
-use tabwire_proto::audit::{
-    ExportReply, ListRequest, SignRequest, VerifyRequest,
-    verify_reply::{Fault, fault::Kind},
+use tabwire_proto::{
+    DEFAULT_TENANT,
+    audit::{
+        ExportReply, ListRequest, SignRequest, VerifyRequest,
+        verify_reply::{Fault, fault::Kind},
+    },
 };
 use tonic::Status;
 
 use super::{
     criteria::Criteria,
     service::{client, newest},
+    subjects::Subjects,
 };
 use crate::{
     admin::Admin,
     failure::{Failure, Result},
     notice::Notice,
-    view::utc,
+    view::{attachment, utc},
 };
 
 pub fn forms(admin: &Admin) -> Markup {
@@ -32,8 +31,15 @@ pub fn forms(admin: &Admin) -> Markup {
             "A checkpoint is the relay's signature over the log so far. Keep it somewhere else, and this "
             "command will show if the log is ever rewritten or cut short."
         }
-        p { code { "tabwire audit verify --tenant " (admin.context.name()) " --checkpoint FILE" } }
+        p {
+            code {
+                "tabwire audit verify "
+                @if admin.context.name() != DEFAULT_TENANT { "--tenant " (admin.context.name()) " " }
+                "--checkpoint FILE"
+            }
+        }
         form.actions method="post" action=(admin.context.path("/console/audit/checkpoint")) {
+            (admin.form_fields())
             button { "Download a checkpoint" }
             button formaction=(admin.context.path("/console/audit/verify")) { "Verify the log" }
         }
@@ -43,7 +49,7 @@ pub fn forms(admin: &Admin) -> Markup {
 /// Oldest first, with one batch in memory at a time. A failure part-way breaks the download off, so
 /// that the browser does not report a partial file as complete.
 pub async fn export(admin: Admin, Query(criteria): Query<Criteria>) -> Result {
-    let filter = criteria.filter()?;
+    let filter = criteria.filter(Subjects::find(&admin, &criteria.user).await?.ids())?;
     // Without an end that is fixed now, the export of a busy log would never catch up.
     let end = newest(&admin, filter.clone(), 0, 1).await?.first().map_or(0, |entry| entry.seq);
     let request = ListRequest { tenant: admin.tenant(), filter: Some(filter), ..ListRequest::default() };
@@ -76,7 +82,7 @@ pub async fn verify(admin: Admin) -> Result {
             Ok(admin
                 .done(Notice::LogIntact { records: log.intact.saturating_sub(log.floor), gaps: log.gaps }))
         }
-        Some(fault) => Err(Failure::conflict(describe(fault))),
+        Some(fault) => Err(Failure::conflict(&describe(fault))),
     }
 }
 
@@ -91,7 +97,5 @@ fn describe(fault: Fault) -> String {
 }
 
 fn download(admin: &Admin, name: &str, content_type: &str, body: Body) -> Response {
-    let disposition = format!("attachment; filename=\"tabwire-{}-{name}\"", admin.context.name());
-    ([(header::CONTENT_TYPE, content_type), (header::CONTENT_DISPOSITION, &disposition)], body)
-        .into_response()
+    attachment(&format!("tabwire-{}-{name}", admin.context.name()), content_type, body)
 }

@@ -5,6 +5,7 @@ mod evidence;
 mod records;
 mod search;
 mod service;
+mod subjects;
 
 pub use self::{
     evidence::{checkpoint, export, verify},

@@ -3,24 +3,36 @@
 use maud::{Markup, html};
 use tabwire_proto::audit::{Entry, Kind, Record};
 
+use super::subjects::standing_tag;
 use crate::{
     admin::Admin,
+    people::People,
     view::{grouped, utc},
 };
 
-pub fn table(admin: &Admin, entries: &[Entry]) -> Markup {
+pub fn table(admin: &Admin, entries: &[Entry], people: &People) -> Markup {
     html! {
         table.records {
             caption.unseen { "Audit records, newest first" }
             thead { tr { th { "Time (UTC)" } th { "What" } th { "Who" } th { "Page" } th { "Result" } } }
-            tbody { @for entry in entries { @if let Some(record) = &entry.record { (row(admin, entry.seq, record)) } } }
+            tbody { @for entry in entries { @if let Some(record) = &entry.record { (row(admin, entry.seq, record, people)) } } }
         }
     }
 }
 
-fn row(admin: &Admin, seq: u64, record: &Record) -> Markup {
-    let search_by = |key, value: &str| {
-        html! { @if !value.is_empty() { a href=(admin.link(admin.section.route(), &[(key, value)])) { bdi { (value) } } } }
+fn row(admin: &Admin, seq: u64, record: &Record, people: &People) -> Markup {
+    let link = |key, value: &str, text: &str| {
+        html! { @if !value.is_empty() { a href=(admin.link(admin.section.route(), &[(key, value)])) { bdi { (text) } } } }
+    };
+    let search_by = |key, value: &str| link(key, value, value);
+    let person = |id: &str| match people.get(id) {
+        Some(person) => html! {
+            (link("user", id, &person.name)) (standing_tag(person))
+            // Names can be alike.
+            @let unique = if person.email.is_empty() { &person.id } else { &person.email };
+            @if *unique != person.name { (secondary(&[unique])) }
+        },
+        None => search_by("user", id),
     };
     html! {
         tr {
@@ -35,9 +47,9 @@ fn row(admin: &Admin, seq: u64, record: &Record) -> Markup {
                 @if !record.proposal.is_empty() { small { "proposal " bdi { (record.proposal) } } }
             }
             td data-label="Who" {
-                (search_by("user", &record.user_id))
-                @if !record.actor.is_empty() { div { "by " (search_by("user", &record.actor)) } }
+                (person(&record.user_id))
                 (secondary(&[&record.role, &record.client]))
+                @if !record.actor.is_empty() { div { "by " (person(&record.actor)) } }
             }
             td data-label="Page" { (search_by("page", &record.page_id)) (secondary(&[&record.origin])) }
             td data-label="Result" { (result(record)) }
@@ -65,9 +77,11 @@ fn result(record: &Record) -> Markup {
         }
         @if record.duration_ms > 0 { small { (grouped(record.duration_ms)) " ms" } }
         @if !record.confirmed_in.is_empty() { small { "confirmed in the " (record.confirmed_in) } }
-        @if let [kind, bytes, digest] = record.image.split(' ').collect::<Vec<_>>()[..] {
-            small { (kind) ", " (grouped(bytes.parse().unwrap_or_default())) " bytes" }
-            small title=(digest) { "SHA-256 " (digest.get(..12).unwrap_or(digest)) "…" }
+        @for image in record.image.split(", ") {
+            @if let [kind, bytes, digest] = image.split(' ').collect::<Vec<_>>()[..] {
+                small { (kind) ", " (grouped(bytes.parse().unwrap_or_default())) " bytes" }
+                small title=(digest) { "SHA-256 " (digest.get(..12).unwrap_or(digest)) "…" }
+            }
         }
         (secondary(&[&record.cause]))
     }

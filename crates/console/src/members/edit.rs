@@ -20,7 +20,7 @@ use crate::{
 pub const ROUTE: &str = "/console/members/edit";
 
 /// A field that the page does not offer is absent.
-#[derive(Clone, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Input {
     id: String,
@@ -31,57 +31,52 @@ pub struct Input {
 }
 
 pub async fn show(admin: Admin, Query(Input { id, .. }): Query<Input>) -> Result {
-    page(&admin, &current(&admin, &id).await?, &Input::default(), None)
+    let member = current(&admin, &id).await?;
+    let lead = "A member keeps their id, their bearer tokens and their history through any change.";
+    let body = html! { (details(&member)) (form(&admin, &member)) };
+    Ok(layout::page(&admin, lead, panel("Edit a member", body)))
 }
 
 pub async fn save(admin: Admin, Form(input): Form<Input>) -> Result {
-    let member = current(&admin, &input.id).await?;
-    let Input { id, name, email, subject, unbind } = input.clone();
-    if id == admin.member.id && (email.is_some() || subject.is_some() || unbind) {
+    let Input { id, name, email, subject, unbind } = input;
+    let user = current(&admin, &id).await?.id;
+    if user == admin.member.id && (email.is_some() || subject.is_some() || unbind) {
         return Err(Failure::conflict("You cannot change how you sign in. Ask another administrator."));
     }
-    let request = EditMemberRequest { user: id, name, email, subject, unbind, ..Default::default() };
-    match change(&admin, request).await {
-        Ok(member) => Ok(admin.done(Notice::MemberChanged(member.name))),
-        Err(failure) => page(&admin, &member, &input, Some(&failure)),
-    }
+    let request = EditMemberRequest { user, name, email, subject, unbind, ..Default::default() };
+    Ok(admin.done_and_return(Notice::MemberChanged(change(&admin, request).await?.name)))
 }
 
-fn page(admin: &Admin, member: &Member, input: &Input, failure: Option<&Failure>) -> Result {
-    let lead = "A member keeps their id, their bearer tokens and their history through any change.";
-    let body = html! { (details(member)) (form(admin, member, input)) };
-    Ok(layout::page(admin, failure, lead, panel("Edit a member", body)))
-}
-
-fn form(admin: &Admin, member: &Member, input: &Input) -> Markup {
+fn form(admin: &Admin, member: &Member) -> Markup {
     let is_self = member.id == admin.member.id;
     let is_from_provider = member.source == "provider";
     let is_in_a_file = matches!(&*member.source, "declared" | "file");
     let can_unbind = !is_self && member.subject.is_empty() && !member.seen_subject.is_empty();
-    let shown = |typed: &Option<String>, stored: &String| typed.as_ref().unwrap_or(stored).clone();
+    let shown = |field, stored: &str| admin.typed(ROUTE, field).unwrap_or(stored).to_owned();
     html! {
         form.fields method="post" action=(admin.context.path(ROUTE)) autocomplete="off" {
+            (admin.form_fields())
             input type="hidden" name="id" value=(member.id);
             (field("Name", html! {
-                input name="name" value=(shown(&input.name, &member.name)) required disabled[is_in_a_file];
+                input name="name" value=(shown("name", &member.name)) required disabled[is_in_a_file];
             }))
             (field("Email", html! {
-                input name="email" type="email" value=(shown(&input.email, &member.email))
+                input name="email" type="email" value=(shown("email", &member.email))
                     disabled[is_in_a_file || is_self || is_from_provider];
             }))
             (field("Subject", html! {
-                input name="subject" value=(shown(&input.subject, &member.subject)) autocapitalize="none"
+                input name="subject" value=(shown("subject", &member.subject)) autocapitalize="none"
                     placeholder=(member.seen_subject) spellcheck="false" disabled[is_in_a_file || is_self];
             }))
             @if can_unbind {
                 label.check.full-width {
-                    input type="checkbox" name="unbind" value="true" checked[input.unbind];
+                    input type="checkbox" name="unbind" value="true" checked[admin.typed(ROUTE, "unbind") == Some("true")];
                     span { "Forget the account that signed in, so that the next one with this address is theirs" }
                 }
             }
             div.actions.full-width {
                 button.primary disabled[is_in_a_file && !can_unbind] { "Save" }
-                a.button href=(admin.home()) { "Cancel" }
+                a.button href=(admin.context.path(&admin.return_route())) { "Cancel" }
             }
         }
         p.hint {

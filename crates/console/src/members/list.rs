@@ -4,10 +4,11 @@ use axum::{Form, extract::Query};
 use maud::{Markup, html};
 use serde::Deserialize;
 use tabwire_proto::auth::{EditMemberRequest, Member, PutMemberRequest, RemoveMemberRequest};
+use tabwire_web::idempotency_key;
 
 use super::{
     edit,
-    parts::{details, label, search_form},
+    parts::{details, label},
     removed,
     service::{change, client, current},
 };
@@ -17,6 +18,7 @@ use crate::{
     layout::{self, Confirmation},
     listing::{Cursor, Listed as _},
     notice::Notice,
+    people::People,
     section::Section,
     view::{field, named, panel, visually_hidden},
 };
@@ -30,6 +32,7 @@ pub struct Input {
     email: String,
     subject: String,
     admin: bool,
+    key: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -41,18 +44,47 @@ pub struct Target {
 }
 
 pub async fn index(admin: Admin, Query(cursor): Query<Cursor>) -> Result {
-    show(&admin, &cursor, &Input::default(), None).await
+    let members = Member::batch(&admin, &cursor).await?;
+    // Someone who was just added comes first, wherever their place in the list is.
+    let added = match admin.notice() {
+        Some(Notice::MemberAdded { id, .. }) => Member::find(&admin, id).await?,
+        _ => None,
+    };
+    let others =
+        members.items.iter().filter(|member| added.as_ref().is_none_or(|added| added.id != member.id));
+    let shown: Vec<_> = added.iter().chain(others).collect();
+    let route = Section::Members.route();
+    let list = html! {
+        (cursor.search_form(&admin, route))
+        @if shown.is_empty() { p.muted { "No current member matches." } }
+        @else { ul.rows { @for member in shown { (row(&admin, member)) } } }
+    };
+    let body = html! {
+        (panel("Add a member", form(&admin)))
+        (panel("Current members", list))
+        (members.pager(&admin, route, &cursor))
+        p { a href=(admin.link(removed::ROUTE, &[("search", &cursor.search)])) { "Removed members" } }
+    };
+    let lead = "Members can sign in and ask to pair with a page. Administrators can also use this console.";
+    Ok(layout::page(&admin, lead, body))
 }
 
 pub async fn add(admin: Admin, Form(input): Form<Input>) -> Result {
-    match create(&admin, &input).await {
-        Ok(member) => Ok(admin.done(Notice::MemberAdded(member.name))),
-        Err(failure) => show(&admin, &Cursor::default(), &input, Some(&failure)).await,
-    }
+    let Input { name, email, subject, admin: is_admin, key } = input;
+    let request = PutMemberRequest {
+        tenant: admin.tenant(),
+        actor: admin.actor(),
+        idempotency_key: idempotency_key(&key, &[&name, &email, &subject, &is_admin.to_string()]),
+        member: Some(Member { name, email, subject, admin: is_admin, ..Member::default() }),
+        create_only: true,
+    };
+    let Member { id, name, .. } = client(&admin).put(request).await?.into_inner();
+    Ok(admin.done(Notice::MemberAdded { id, name }))
 }
 
 pub async fn set_role(admin: Admin, Form(target): Form<Target>) -> Result {
-    let id = someone_else(&admin, &target.id).await?.id;
+    refuse_self(&admin, &target.id)?;
+    let id = current(&admin, &target.id).await?.id;
     let member =
         change(&admin, EditMemberRequest { user: id, admin: Some(target.admin), ..Default::default() })
             .await?;
@@ -61,7 +93,11 @@ pub async fn set_role(admin: Admin, Form(target): Form<Target>) -> Result {
 }
 
 pub async fn confirm_removal(admin: Admin, Query(target): Query<Target>) -> Result {
-    let member = removable(&admin, &target.id).await?;
+    refuse_self(&admin, &target.id)?;
+    let member = current(&admin, &target.id).await?;
+    if member.source == "file" {
+        return Err(Failure::conflict("This member is in the members file, and can be removed only there."));
+    }
     let consequences = html! {
         p { (named(&member.name)) " loses every token and attachment at once, and cannot sign in until someone restores them." }
         (details(&member))
@@ -70,75 +106,42 @@ pub async fn confirm_removal(admin: Admin, Query(target): Query<Target>) -> Resu
     Ok(Confirmation { action: "Remove this member", consequences, route: REMOVE, fields }.ask(&admin))
 }
 
-pub async fn remove(admin: Admin, Form(target): Form<Target>) -> Result {
-    let Member { id, name, .. } = removable(&admin, &target.id).await?;
-    client(&admin)
-        .remove(RemoveMemberRequest { tenant: admin.tenant(), actor: admin.actor(), user: id, by_id: true })
-        .await?;
-    Ok(admin.done(Notice::MemberRemoved(name)))
+/// The service takes a repeat as done.
+pub async fn remove(admin: Admin, Form(Target { id, .. }): Form<Target>) -> Result {
+    refuse_self(&admin, &id)?;
+    let request =
+        RemoveMemberRequest { tenant: admin.tenant(), actor: admin.actor(), user: id.clone(), by_id: true };
+    client(&admin).remove(request).await?;
+    let people = People::with_ids(&admin, [&*id]).await?;
+    let name = people.get(&id).map_or(&id, |person| &person.name);
+    Ok(admin.done_and_return(Notice::MemberRemoved(name.clone())))
 }
 
-async fn create(admin: &Admin, input: &Input) -> Result<Member> {
-    let [name, email, subject] = [&input.name, &input.email, &input.subject].map(String::clone);
-    let member = Some(Member { name, email, subject, admin: input.admin, ..Member::default() });
-    let request = PutMemberRequest {
-        tenant: admin.tenant(),
-        actor: admin.actor(),
-        member,
-        create_only: true,
-        idempotency_key: String::new(),
-    };
-    Ok(client(admin).put(request).await?.into_inner())
-}
-
-async fn someone_else(admin: &Admin, id: &str) -> Result<Member> {
-    if id == admin.member.id {
+fn refuse_self(admin: &Admin, id: &str) -> Result<()> {
+    if id.trim() == admin.member.id {
         return Err(Failure::conflict("You cannot remove or demote yourself. Ask another administrator."));
     }
-    current(admin, id).await
+    Ok(())
 }
 
-async fn removable(admin: &Admin, id: &str) -> Result<Member> {
-    let member = someone_else(admin, id).await?;
-    if member.source == "file" {
-        return Err(Failure::conflict("This member is in the members file, and can be removed only there."));
-    }
-    Ok(member)
-}
-
-async fn show(admin: &Admin, cursor: &Cursor, input: &Input, failure: Option<&Failure>) -> Result {
-    let members = Member::batch(admin, cursor).await?;
-    let route = Section::Members.route();
-    let list = html! {
-        (search_form(admin, route, cursor))
-        @if members.items.is_empty() { p.muted { "Nobody matches." } }
-        @else { ul.rows { @for member in &members.items { (row(admin, member)) } } }
-    };
-    let body = html! {
-        (panel("Add a member", form(admin, input)))
-        (panel("Current members", list))
-        (members.pager(admin, route, cursor))
-        p { a href=(admin.context.path(removed::ROUTE)) { "Removed members" } }
-    };
-    let lead = "Members can sign in and ask to pair with a page. Administrators can also use this console.";
-    Ok(layout::page(admin, failure, lead, body))
-}
-
-fn form(admin: &Admin, input: &Input) -> Markup {
+fn form(admin: &Admin) -> Markup {
+    let typed = |field| admin.typed(admin.section.route(), field);
     html! {
         form.fields method="post" action=(admin.home()) autocomplete="off" {
-            (field("Name", html! { input name="name" value=(input.name); }))
-            (field("Email", html! { input name="email" type="email" value=(input.email) aria-describedby="hint"; }))
+            (admin.form_fields())
+            (field("Name", html! { input name="name" value=[typed("name")]; }))
+            (field("Email", html! { input name="email" type="email" value=[typed("email")] aria-describedby="hint"; }))
             (field("Subject", html! {
-                input name="subject" value=(input.subject) autocapitalize="none" spellcheck="false" aria-describedby="hint";
+                input name="subject" value=[typed("subject")] autocapitalize="none" spellcheck="false" aria-describedby="hint";
             }))
             div.actions.full-width {
-                label.check { input type="checkbox" name="admin" value="true" checked[input.admin]; "Administrator" }
+                label.check { input type="checkbox" name="admin" value="true" checked[typed("admin") == Some("true")]; "Administrator" }
                 button.primary { "Add member" }
             }
         }
         p.hint #hint {
-            "Give the email or the subject by which your identity provider knows them. With neither, they sign in only with a token."
+            "Give the email or the subject (the user id) by which your identity provider or your app knows them. "
+            "With neither, they sign in only with a token."
         }
     }
 }
@@ -158,16 +161,17 @@ fn row(admin: &Admin, member: &Member) -> Markup {
             }
             div.actions {
                 a href=(admin.link(Section::Audit.route(), &[("user", &member.id)])) { "Activity" (whom) }
-                a href=(admin.link(edit::ROUTE, &[("id", &member.id)])) { "Edit" (whom) }
+                a href=(admin.link_with_return(edit::ROUTE, &[("id", &member.id)])) { "Edit" (whom) }
                 @if !is_self {
                     form method="post" action=(admin.context.path("/console/members/role")) {
+                        (admin.form_fields())
                         input type="hidden" name="id" value=(member.id);
                         button.quiet name="admin" value=(!member.admin) {
                             @if member.admin { "Make ordinary member" } @else { "Make administrator" } (whom)
                         }
                     }
                     @if member.source != "file" {
-                        a.danger href=(admin.link(REMOVE, &[("id", &member.id)])) { "Remove" (whom) }
+                        a.danger href=(admin.link_with_return(REMOVE, &[("id", &member.id)])) { "Remove" (whom) }
                     }
                 }
             }

@@ -8,5 +8,5 @@ mod service;
 
 pub use self::{
     list::{add, confirm_removal, index, remove, set_role},
-    parts::{label, search_form},
+    parts::label,
 };

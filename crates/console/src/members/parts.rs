@@ -3,27 +3,14 @@
 use maud::{Markup, html};
 use tabwire_proto::auth::Member;
 
-use crate::{admin::Admin, listing::Cursor, view::field};
-
 /// A name, with the email and id that tell two members of one name apart.
 pub fn label(Member { id, name, email, .. }: &Member) -> String {
-    if email.is_empty() || email == name {
-        format!("{name} ({id})")
-    } else {
-        format!("{name} ({email}, {id})")
-    }
-}
-
-/// Narrows the members that `route` shows.
-pub fn search_form(admin: &Admin, route: &str, cursor: &Cursor) -> Markup {
-    html! {
-        form.fields role="search" action=(admin.context.path(route)) {
-            (field("Find", html! {
-                input type="search" name="search" value=(cursor.search) placeholder="Part of a name or an email, or an id";
-            }))
-            button { "Search" }
-        }
-    }
+    let others: Vec<&str> = [email, id]
+        .into_iter()
+        .filter(|other| !other.is_empty() && *other != name)
+        .map(String::as_str)
+        .collect();
+    if others.is_empty() { name.clone() } else { format!("{name} ({})", others.join(", ")) }
 }
 
 pub fn details(member: &Member) -> Markup {
@@ -35,7 +22,7 @@ pub fn details(member: &Member) -> Markup {
             @match member.source.as_str() {
                 "file" => span { "From the members file" },
                 "declared" => span { "From the tenants file, which sets their role" },
-                "provider" => span { "Let in by the identity provider" },
+                "provider" => span { "Let in when they signed in" },
                 _ => {},
             }
         }

@@ -6,8 +6,8 @@ use serde::Deserialize;
 use tabwire_proto::auth::{Member, RestoreMemberRequest};
 
 use super::{
-    parts::{details, label, search_form},
-    service::{batch, client},
+    parts::{details, label},
+    service::{batch, client, current},
 };
 use crate::{
     admin::Admin,
@@ -29,18 +29,23 @@ pub struct Target {
 pub async fn list(admin: Admin, Query(cursor): Query<Cursor>) -> Result {
     let members = batch(&admin, &cursor, true).await?;
     let list = html! {
-        (search_form(&admin, ROUTE, &cursor))
-        @if members.items.is_empty() { p.muted { "Nobody." } }
+        (cursor.search_form(&admin, ROUTE))
+        @if members.items.is_empty() { p.muted { @if cursor.search.is_empty() { "Nobody has been removed." } @else { "No removed member matches." } } }
         @else { ul.rows { @for member in &members.items { (row(&admin, member)) } } }
     };
-    let body = html! { (panel("Removed members", list)) (members.pager(&admin, ROUTE, &cursor)) };
-    let lead = "Their subjects and emails stay out. Someone whom you restore is an ordinary member again, with no token.";
-    Ok(layout::page(&admin, None, lead, body))
+    let body = html! { (panel("Removed members", list)) (members.pager(&admin, ROUTE, &cursor)) p { a href=(admin.home()) { "Current members" } } };
+    let lead = "A removed member cannot sign in, or be added again. Someone whom you restore is an ordinary member again, with no token.";
+    Ok(layout::page(&admin, lead, body))
 }
 
 pub async fn restore(admin: Admin, Form(Target { id }): Form<Target>) -> Result {
-    let request = RestoreMemberRequest { tenant: admin.tenant(), actor: admin.actor(), user_id: id };
-    Ok(admin.done(Notice::MemberRestored(client(&admin).restore(request).await?.into_inner().name)))
+    let request = RestoreMemberRequest { tenant: admin.tenant(), actor: admin.actor(), user_id: id.clone() };
+    let name = match client(&admin).restore(request).await {
+        Ok(member) => member.into_inner().name,
+        // They are a member already if the form came twice.
+        Err(status) => current(&admin, &id).await.map_err(|_| status)?.name,
+    };
+    Ok(admin.done(Notice::MemberRestored(name)))
 }
 
 fn row(admin: &Admin, member: &Member) -> Markup {
@@ -48,6 +53,7 @@ fn row(admin: &Admin, member: &Member) -> Markup {
         li.row {
             div { p { (named(&member.name)) } (details(member)) }
             form.actions method="post" action=(admin.context.path(ROUTE)) {
+                (admin.form_fields())
                 button.quiet name="id" value=(member.id) { "Restore" (visually_hidden(&label(member))) }
             }
         }

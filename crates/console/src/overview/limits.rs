@@ -41,10 +41,7 @@ pub fn describe(tenant: &TenantView) -> Markup {
         ("Automatic approval", forbidden(ceiling.no_auto_approve)),
         ("Confirming in the client", forbidden(ceiling.no_confirming_in_client)),
         ("Invites", invites.to_owned()),
-        (
-            "Guests",
-            if tenant.guests_use_provider { "Sign in with the provider" } else { "Give a name" }.to_owned(),
-        ),
+        ("Guests", if tenant.guests_use_provider { "Must sign in" } else { "Give a name" }.to_owned()),
         ("Proposals", proposals.to_owned()),
     ];
     html! {

@@ -5,10 +5,13 @@ mod owner;
 use axum::{Form, extract::Query};
 use maud::{Markup, html};
 use serde::Deserialize;
-use tabwire_proto::room::{
-    EndRequest, ListRoomsReply, ListRoomsRequest, Page, PageState,
-    list_rooms_reply::{Attachment, Room},
-    oversight_client::OversightClient,
+use tabwire_proto::{
+    link::Absence,
+    room::{
+        EndRequest, ListRoomsReply, ListRoomsRequest, Page, PageState,
+        list_rooms_reply::{Attachment, Room},
+        oversight_client::OversightClient,
+    },
 };
 use tabwire_rules::role_name;
 
@@ -18,6 +21,7 @@ use crate::{
     layout::{self, Confirmation},
     listing::{Batch, Cursor, Listed},
     notice::Notice,
+    people::People,
     section::Section,
     view::{counted, empty, guest_tag, named, visually_hidden},
 };
@@ -25,11 +29,12 @@ use crate::{
 const END: &str = "/console/pages/end";
 
 /// A page, or one user's attachment to it.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
 pub struct Target {
-    #[serde(default)]
     page: String,
     user: Option<String>,
+    confirmed: bool,
 }
 
 impl Listed for Room {
@@ -48,8 +53,16 @@ impl Listed for Room {
 
 pub async fn list(admin: Admin, Query(cursor): Query<Cursor>) -> Result {
     let rooms = Room::batch(&admin, &cursor).await?;
+    let openers: Vec<&str> = rooms.items.iter().map(|room| &*room.user_id).collect();
+    let people = People::with_ids(&admin, openers).await?;
     let body = html! {
-        @for room in &rooms.items { (card(&admin, room)) }
+        @if rooms.items.iter().flat_map(|room| &room.page).any(|page| page.adapter_version.is_empty()) {
+            p.note.warn {
+                "Some pages have the 0.1.0 adapter, so nothing checks a call's arguments before their tools run. Give their sites "
+                a href=(admin.context.path(Section::Overview.route())) { "the current adapter" } "."
+            }
+        }
+        @for room in &rooms.items { (card(&admin, room, &people)) }
         @if rooms.items.is_empty() {
             div.panel {
                 (empty("No page is connected", html! {
@@ -60,8 +73,8 @@ pub async fn list(admin: Admin, Query(cursor): Query<Cursor>) -> Result {
         }
         (rooms.pager(&admin, admin.section.route(), &cursor))
     };
-    let lead = "The tabs that are connected now, and those that are asleep and may come back.";
-    Ok(layout::page(&admin, None, lead, body))
+    let lead = "The tabs that are connected now, and those that have left and may come back.";
+    Ok(layout::page(&admin, lead, body))
 }
 
 pub async fn confirm_end(admin: Admin, Query(target): Query<Target>) -> Result {
@@ -91,18 +104,39 @@ pub async fn confirm_end(admin: Admin, Query(target): Query<Target>) -> Result {
     Ok(Confirmation { action: "End this attachment", consequences, route: END, fields }.ask(&admin))
 }
 
-pub async fn end(admin: Admin, Form(Target { page, user }): Form<Target>) -> Result {
+pub async fn end(admin: Admin, Form(Target { page, user, confirmed }): Form<Target>) -> Result {
     let notice = if user.is_some() { Notice::AttachmentEnded } else { Notice::PageEnded };
     let request = EndRequest { tenant: admin.tenant(), actor: admin.actor(), page_id: page, user_id: user };
-    owner::end(&admin.services.rooms, request).await?;
-    Ok(admin.done(notice))
+    let ended = owner::end(&admin.services.rooms, request).await;
+    ended.or_else(|status| Failure::from(status).unless_gone_since(confirmed))?;
+    Ok(admin.done_and_return(notice))
 }
 
 fn title(page: &Page) -> &str {
     if page.title.trim().is_empty() { "Untitled page" } else { &page.title }
 }
 
-fn card(admin: &Admin, room: &Room) -> Markup {
+fn state_tag(page: &Page) -> Markup {
+    html! {
+        @match (page.state(), page.absence()) {
+            (PageState::Awake, _) => span.tag.good { "Awake" },
+            (_, Absence::Closed) => span.tag { "Closed" },
+            (_, Absence::Navigated) => span.tag { "Went to another page" },
+            _ => span.tag { "Asleep" },
+        }
+    }
+}
+
+/// Version 0.1.0 names none.
+fn adapter_version(page: &Page) -> Markup {
+    html! {
+        @if page.adapter_version.is_empty() { span.tag.warn { "Adapter 0.1.0: checks no arguments" } }
+        @else { span { "Adapter " bdi { (page.adapter_version) } } }
+    }
+}
+
+fn card(admin: &Admin, room: &Room, people: &People) -> Markup {
+    let opener = people.get(&room.user_id).map_or(&room.user_id, |person| &person.name);
     let page = room.page.clone().unwrap_or_default();
     html! {
         section.panel.room {
@@ -110,16 +144,17 @@ fn card(admin: &Admin, room: &Room) -> Markup {
                 div {
                     h2 { bdi { (title(&page)) } }
                     p.details {
-                        @if page.state() == PageState::Awake { span.tag.good { "Awake" } } @else { span.tag { "Asleep" } }
+                        (state_tag(&page))
                         bdi { (page.origin) }
                         span { (counted(page.tool_count.into(), "tool")) }
-                        @if !room.user_id.is_empty() { span { "Opened by " bdi { (room.user_id) } } }
+                        (adapter_version(&page))
+                        @if !opener.is_empty() { span { "Opened by " bdi { (opener) } } }
                         code { (page.id) }
                     }
                 }
                 div.actions {
                     a href=(admin.link(Section::Audit.route(), &[("page", &page.id)])) { "Activity" (visually_hidden(title(&page))) }
-                    a.danger href=(admin.link(END, &[("page", &page.id)])) { "End page" (visually_hidden(title(&page))) }
+                    a.danger href=(admin.link_with_return(END, &[("page", &page.id)])) { "End page" (visually_hidden(title(&page))) }
                 }
             }
             ul.rows {
@@ -138,7 +173,7 @@ fn attachment_row(admin: &Admin, page: &Page, attachment: &Attachment) -> Markup
                 bdi { (user.name) } (guest_tag(&user)) " " span.tag { (role_name(attachment.role())) }
             }
             div.actions {
-                a.danger href=(admin.link(END, &[("page", &page.id), ("user", &user.id)])) {
+                a.danger href=(admin.link_with_return(END, &[("page", &page.id), ("user", &user.id)])) {
                     "End attachment" (visually_hidden(&user.name))
                 }
             }

@@ -28,6 +28,7 @@ use tonic::service::Routes;
 use super::running::Running;
 use crate::{
     home::Home,
+    relay::assets,
     relay::{all_in_one::AllInOne, callers::CALLERS, component::Component, process_metrics},
 };
 
@@ -111,9 +112,10 @@ impl<'a> Replica<'a> {
                 let audit = self.peers(Component::AuditService)?.any();
                 let rooms = self.peers(Component::RoomService)?;
                 let directory = Directory::follow(auth.clone()).await;
-                Running::Http(
-                    self.serve_http(listener, tabwire_console::routes(&directory, auth, audit, rooms)),
-                )
+                Running::Http(self.serve_http(
+                    listener,
+                    tabwire_console::routes(&directory, auth, audit, rooms, assets::adapter(false)),
+                ))
             }
             Component::RoomService => {
                 let serve = self.grpc_server(listener)?;
