@@ -4,6 +4,7 @@ import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
 import { OAuthClient, signInAtProvider, signInWithToken, statusOf } from '../support/sign-in.mjs';
 import { until } from '../support/wait.mjs';
+import { clickRepeatedly } from '../support/web-page.mjs';
 import {
   base,
   card,
@@ -108,11 +109,18 @@ describe('the console', () => {
     await last.click();
     await control('Remove this member', visitor).click();
     await visitor.getByText('member-309 was removed.').waitFor();
+    assert.match(visitor.url(), /after=/, 'it keeps its place in the list');
+
+    await visitor.goto(`${tenant.console}/members`);
+    await visitor.getByLabel('Name', { exact: true }).fill('zz');
+    await clickRepeatedly(control('Add member', visitor));
+    assert.match(await visitor.getByRole('listitem').first().innerText(), /^zz/);
+    assert.equal((await cluster.print('member', 'list', '--tenant', 'large')).match(/^zz/gm).length, 1);
 
     await visitor.goto(`${tenant.console}/tokens`);
     await visitor.getByLabel('Find').fill('Member 308');
     await Promise.all([visitor.waitForEvent('load'), control('Search', visitor).click()]);
-    await visitor.getByLabel('Member').selectOption('member-308');
+    await visitor.getByRole('combobox', { name: 'Member' }).selectOption('member-308');
     await inspect('tokens-search', visitor);
     await control('Create token', visitor).click();
     await visitor.getByText('Here is the token for member-308').waitFor();
@@ -130,14 +138,14 @@ describe('the console', () => {
     }
   });
 
-  it('shows a new token once, and revokes it', async () => {
+  it('makes one token of a form that several replicas get, shows it once, and revokes it', async () => {
     await cluster.print('member', 'add', 'script-1');
     await visit('/tokens');
     const typo = { form: { member: 'scirpt-1' }, headers: { Origin: base } };
     assert.equal((await page.request.post(`${cluster.console}/tokens`, typo)).status(), 404);
     await page.getByLabel('Expires after').selectOption('7 days');
     await page.getByLabel('Member').selectOption('script-1');
-    await press('Create token');
+    await clickRepeatedly(control('Create token'));
     const secret = await copy('the token');
     assert.equal(await statusOf(cluster.mcp, secret), 200);
     const [created, expires] = await row('script-1').locator('time').allInnerTexts();

@@ -1,13 +1,14 @@
 // A tenant's administrator at work on pages, origins and the audit log.
 
 import assert from 'node:assert/strict';
+import { readFile } from 'node:fs/promises';
 import { describe, it } from 'node:test';
 import { connect } from '../support/client.mjs';
 import { replicasOf } from '../support/cluster.mjs';
 import { jsonLines } from '../support/command.mjs';
 import { dial } from '../support/link.mjs';
-import { Relay } from '../support/relay.mjs';
 import { postForm, sessionCookie, signInAtProvider, signInWithToken, statusOf } from '../support/sign-in.mjs';
+import { Site } from '../support/site.mjs';
 import { until } from '../support/wait.mjs';
 import {
   base,
@@ -35,6 +36,18 @@ import {
 } from './console/administrator.mjs';
 
 const SECTIONS = ['', '/pages', '/origins', '/members', '/tokens', '/audit'];
+
+/** By path, the files of a zip archive that compresses nothing. */
+function unzip(bytes) {
+  const files = {};
+  for (let at = 0; bytes.readUInt32LE(at) === 0x04034b50;) {
+    const [size, nameEnd] = [bytes.readUInt32LE(at + 18), at + 30 + bytes.readUInt16LE(at + 26)];
+    const start = nameEnd + bytes.readUInt16LE(at + 28);
+    files[`/${bytes.toString('utf8', at + 30, nameEnd)}`] = bytes.subarray(start, start + size);
+    at = start + size;
+  }
+  return files;
+}
 
 describe('the console', () => {
   it('signs an administrator in through the provider, to the page they asked for, and out', async () => {
@@ -85,27 +98,22 @@ describe('the console', () => {
     await visitor.close();
   });
 
-  it('is part of the relay in one process too', async (test) => {
-    const [relay, visitor] = [await Relay.start(), await openBrowser()];
-    test.after(() => Promise.all([visitor.close(), relay.stop()]));
-    await relay.run('member', 'add', 'admin-1', '--admin');
-    await tabs.open(relay.page);
-    await visitor.goto(new URL('/console/pages', relay.mcp).href);
-    await signInWithToken(visitor, await relay.createToken('admin-1'));
-    for (const name of ['End page', 'End this page']) await control(name, visitor).click();
-    await visitor.getByText('No page is connected').waitFor();
-  });
-
-  it('gives a URL and a snippet that work', async () => {
+  it('gives a URL, and a snippet that works with its download', async (test) => {
     await visit('');
     const [url, snippet] = [await copy('the MCP URL'), await copy('the page snippet')];
     assert.equal(await statusOf(url, cluster.tokens[0]), 200);
-    const { page: tab } = await tabs.openBare();
-    await tab.evaluate((html) => {
-      document.title = 'From the snippet';
-      document.body.append(document.createRange().createContextualFragment(html));
-    }, snippet);
+    assert.match(snippet, /integrity="sha384-/);
+    const files = unzip(await readFile((await download('Download the adapter')).path));
+    assert.ok(files['/adapter/LICENSE'] && !files['/adapter/testing.js']);
+    const site = await Site.start({ ...files, '/': `<title>From the snippet</title>${snippet}` });
+    test.after(() => site.stop());
+    await (await tabs.context.newPage()).goto(site.origin);
     await until('the page', () => visit('/pages').then(() => page.getByText('From the snippet').count()));
+    const loaded = site.requested.filter((path) => path.startsWith('/adapter/'));
+    assert.deepEqual(
+      loaded.filter((path) => !files[path]),
+      [],
+    );
   });
 
   it('charts calls and refusals', async () => {
@@ -200,7 +208,7 @@ describe('the console', () => {
     await Promise.all(Array.from({ length: 52 }, () => client.call(tab.id, 'read', {})));
     await client.call(tab.id, 'write', {});
     await visit('/audit');
-    await submit('Search', { 'User id': 'member-1', 'Page id': tab.id, Tool: 'write' });
+    await submit('Search', { 'Name, email or user id': 'member-1', 'Page id': tab.id, Tool: 'write' });
     await until('the intent and outcome', async () => (await page.reload(), (await records()).length === 2));
     await inspect('audit');
 
@@ -223,7 +231,7 @@ describe('the console', () => {
     await submit('Add member', { Name: `${MARKUP} 3` });
     await until('the record', async () => {
       await visit('/audit?user=admin');
-      return (await records()).some((record) => /<img.*3\s+by admin/s.test(record));
+      return (await records()).some((record) => /<img.*3.*\sby admin/s.test(record));
     });
     await inspect('audit-changes');
   });

@@ -1,9 +1,7 @@
-// Guests, from an invite's link to their own client. SCREENSHOTS names a folder for a picture of each page.
+// Guests, from an invite's link to their own client.
 
 import assert from 'node:assert/strict';
-import { join } from 'node:path';
 import { after, afterEach, before, describe, it } from 'node:test';
-import { assertAccessible } from '../support/accessibility.mjs';
 import { connect, connectWithOAuth, REVISIONS } from '../support/client.mjs';
 import { Cluster, REPLICAS } from '../support/cluster.mjs';
 import { grpc } from '../support/grpc.mjs';
@@ -24,15 +22,12 @@ import {
 } from '../support/sign-in.mjs';
 import { Tabs } from '../support/tabs.mjs';
 import { until } from '../support/wait.mjs';
+import { inspectPage } from '../support/web-page.mjs';
 
 const MARKUP = `"'></bdi><img src=x onerror=alert(1)>&amp;`;
 const INVALID = /unknown, closed or used up/;
 
-async function look(page, name) {
-  await assertAccessible(page);
-  if (process.env.SCREENSHOTS)
-    await page.screenshot({ path: join(process.env.SCREENSHOTS, `guest-${name}.png`), fullPage: true });
-}
+const look = (page, name) => inspectPage(page, `guest-${name}`);
 
 async function invite(tab, options) {
   const made = await tab.act('invite', options);
@@ -248,7 +243,7 @@ describe('guests of a fleet', () => {
     const client = await connect(named.mcp, await guest.token());
     await tab.act('revoke', (await guestsOf(tab, 1))[0].userId, { closeInvite: false });
     await until('the seat to end', async () => (await client.pages()).length === 0);
-    await assert.rejects(guest.join(link), INVALID);
+    await assert.rejects(guest.join(link), /You were removed from this page/);
     await joinByHttp(link, 'Guest 2');
   });
 
@@ -270,7 +265,7 @@ describe('guests of a fleet', () => {
     await askInBrowser(page, (await invite(tab, { role: 'driver' })).link);
     await tab.act('approve', (await tab.request()).requestId, 'driver');
     await heading(page, 'You are in');
-    assert.equal(await page.locator('dd').last().innerText(), 'driver');
+    assert.equal(await page.locator('dd').last().innerText(), 'control it');
   });
 
   // lesson.test.mjs gives each of forty guests a client.

@@ -26,5 +26,20 @@ describe('guests in local mode', () => {
     );
     const guess = async () => (await postForm(guest.base + '/i', { link: '0'.repeat(32) })).status;
     await until('the limit on guesses', async () => (await guess()) === 429);
+
+    // Each of these pages says to try again, and so has a link for that.
+    const page = await openPhone(scene.tabs);
+    await page.goto(link);
+    await page.getByRole('link', { name: 'Try again' }).waitFor();
+    await until(
+      'the limit on sign-ins',
+      async () => (await page.goto(`${guest.base}/oauth/sign-in?then=/pair`)).status() === 429,
+    );
+    assert.doesNotMatch(await page.getByRole('main').innerText(), /MAX_/);
+    assert.equal(
+      await page.getByRole('link', { name: 'Try again' }).getAttribute('href'),
+      '/oauth/sign-in?then=/pair',
+    );
+    await closePhones();
   });
 });

@@ -74,7 +74,8 @@ async fn submit(
     let body = body.map_err(|rejection| rejection.into_response())?;
     let section = Section::of(head.uri.path());
     let draft = Draft::parse(head.uri.path(), &body);
-    let here = draft.get("from").and_then(own_route).unwrap_or(section.route()).to_owned();
+    let from = draft.get("from").and_then(own_route);
+    let here = from.unwrap_or(section.route()).to_owned();
     let not_done = |outcome, redirect: Redirect| {
         (Report::new(&here, outcome, draft.clone()).to_cookie(&context), redirect).into_response()
     };
@@ -89,9 +90,14 @@ async fn submit(
     let mut request = Request::from_parts(head, body.into());
     let admin =
         Admin { context: context.clone(), member, section, here: here.clone(), report: None, services };
-    request.extensions_mut().insert(admin);
+    request.extensions_mut().insert(admin.clone());
     let mut response = next.run(request).await;
-    Ok(response.extensions_mut().remove::<Failure>().map_or(response, failed))
+    Ok(match response.extensions_mut().remove::<Failure>() {
+        None => response,
+        Some(failure) if from.is_some() => failed(failure),
+        // It came from no page that could show this.
+        Some(failure) => layout::failure_page(&admin, &failure),
+    })
 }
 
 fn forbidden(context: &TenantContext, member: &Member) -> Response {

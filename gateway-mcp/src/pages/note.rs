@@ -24,12 +24,6 @@ impl Note {
     }
 }
 
-impl From<Problem> for Note {
-    fn from(problem: Problem) -> Self {
-        Self::refused(problem, "")
-    }
-}
-
 /// A token has a place of its own in its page.
 impl Render for Note {
     fn render(&self) -> Markup {

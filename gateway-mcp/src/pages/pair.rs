@@ -15,11 +15,11 @@ use tabwire_proto::{
     auth::Member,
     link::{Reason, Refusal},
 };
-use tabwire_web::{sign_in_redirect, sign_out_form};
+use tabwire_web::{form_key, sign_in_redirect, sign_out_form};
 
 use super::{
     seat::{self, STYLE, SeatPage},
-    visit::{PAIR_ROUTE, Result, Visit, sanitize},
+    visit::{PAIR_ROUTE, Result, Sent, Visit, sanitize},
     words::refused,
 };
 use crate::limits::QuotaKind;
@@ -31,6 +31,7 @@ pub struct Fields {
     /// `leave`, for this page. Anything else asks for a seat.
     choice: String,
     page: String,
+    key: String,
 }
 
 /// A link alone asks for nothing, or any site could attach its visitors to a page of its own.
@@ -51,15 +52,16 @@ pub async fn submit(visit: Visit, Form(fields): Form<Fields>) -> Result {
         return seat::leave(&visit, PAIR_ROUTE, &fields.page).await;
     }
     let code = sanitize(&fields.code);
+    let sent = Sent { key: &fields.key, name: "" };
     let member = match visit.member().await {
         Ok(Some(member)) if !member.is_guest() => member,
         // That page has them sign in, and keeps the code.
         Ok(_) => return Ok(visit.redirect(&route_with(&code))),
-        Err(problem) => return Ok(visit.redirect_with(problem, &route_with(&code))),
+        Err(problem) => return Ok(visit.refuse(problem, sent, &route_with(&code))),
     };
     Ok(match request_seat(&visit, &member, &code).await {
         Ok(page_id) => visit.redirect(&format!("{PAIR_ROUTE}?page={page_id}")),
-        Err(refusal) => visit.redirect_with(refused(refusal), &route_with(&code)),
+        Err(refusal) => visit.refuse(refused(refusal), sent, &route_with(&code)),
     })
 }
 
@@ -103,6 +105,7 @@ fn form(visit: &Visit, member: &Member, code: &str) -> Response {
     }
     let body = html! {
         form method="post" action=(visit.context.path(PAIR_ROUTE)) {
+            (form_key())
             label for="code" { "The code in the tab's widget" }
             input #code name="code" value=(code) required placeholder="XXXXX-XXXXX"
                 autocomplete="off" autocapitalize="characters" spellcheck="false";

@@ -25,6 +25,14 @@ const NOTE_COOKIE: &str = "note";
 
 pub type Result<T = Response> = std::result::Result<T, Problem>;
 
+/// Of a form that was sent.
+#[derive(Clone, Copy)]
+pub struct Sent<'a> {
+    pub key: &'a str,
+    /// What a new guest typed.
+    pub name: &'a str,
+}
+
 pub struct Visit {
     pub services: Arc<Services>,
     pub context: TenantContext,
@@ -72,8 +80,12 @@ impl Visit {
         flash::set(&self.context, NOTE_COOKIE, note, flash::BRIEFLY)
     }
 
-    pub fn redirect_with(&self, note: impl Into<Note>, route: &str) -> Response {
-        (self.keep(&note.into()), self.redirect(route)).into_response()
+    /// Leads back to the form, at `route`. One that has no key came from no page, so the answer is the problem itself.
+    pub fn refuse(&self, problem: Problem, form: Sent, route: &str) -> Response {
+        if form.key.is_empty() {
+            return problem.into_response();
+        }
+        (self.keep(&Note::refused(problem, form.name)), self.redirect(route)).into_response()
     }
 
     /// Shows the note, which is then forgotten.

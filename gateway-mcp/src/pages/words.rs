@@ -35,9 +35,10 @@ pub fn refused(refusal: impl Into<Refusal>) -> Problem {
         Reason::NoWatchingSeat => {
             (StatusCode::CONFLICT, &*format!("All {limit} watching seats are taken. {NO_WATCHING_SEAT}"))
         }
-        Reason::RoomFull => {
-            (StatusCode::CONFLICT, "The page has no room for anyone else. Someone must leave first.")
-        }
+        Reason::RoomFull => (
+            StatusCode::CONFLICT,
+            &*format!("The page is at its limit of {limit} people. Someone must leave first."),
+        ),
         Reason::OverPageQuota => (
             StatusCode::CONFLICT,
             "Your organisation is sharing as many pages as it may. Ask an administrator to end one.",

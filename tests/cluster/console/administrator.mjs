@@ -1,18 +1,16 @@
 // A cluster, and its administrator signed in to the console in Chromium, for the file that imports this.
-// SCREENSHOTS names a folder for a picture of each page.
 
 import assert from 'node:assert/strict';
 import { readFile } from 'node:fs/promises';
-import { join } from 'node:path';
 import { after, afterEach, before } from 'node:test';
-import axe from 'axe-core';
 import { connect } from '../../support/client.mjs';
 import { Cluster } from '../../support/cluster.mjs';
 import { signInAtProvider } from '../../support/sign-in.mjs';
 import { Tabs } from '../../support/tabs.mjs';
+import { inspectPage } from '../../support/web-page.mjs';
 
 export const MARKUP = `"'></bdi><img src=x onerror=alert(1)>&amp;`;
-const [DESKTOP, PHONE] = [1100, 360].map((width) => ({ width, height: 760 }));
+const DESKTOP = { width: 1100, height: 760 };
 
 export let cluster, tabs, page, base, school;
 export const problems = [];
@@ -53,7 +51,8 @@ export const records = () => page.locator('tbody tr').allInnerTexts();
 export const token = (user) => cluster.print('token', 'create', '--user', user);
 
 export async function submit(button, fields) {
-  for (const [label, value] of Object.entries(fields)) await page.getByLabel(label).fill(value);
+  for (const [label, value] of Object.entries(fields))
+    await page.getByLabel(new RegExp(`^${label.replace(/[()]/g, '\\$&')}`)).fill(value);
   await press(button);
 }
 
@@ -74,20 +73,4 @@ export async function driven(secret = cluster.tokens[0], role = 'driver') {
   return { tab, client };
 }
 
-/** What holds for every page: in the dark at a phone's width, and in the light at a desktop's. */
-export async function inspect(name, shown = page) {
-  assert.equal(await shown.locator('img').count(), 0, `${name} shows markup as text`);
-  await shown.evaluate(axe.source);
-  for (const [colorScheme, viewport] of Object.entries({ dark: PHONE, light: DESKTOP })) {
-    await shown.setViewportSize(viewport);
-    await shown.emulateMedia({ colorScheme });
-    if (process.env.SCREENSHOTS) {
-      const path = join(process.env.SCREENSHOTS, `${name}-${colorScheme}.png`);
-      await shown.screenshot({ path, fullPage: true, caret: 'initial' });
-    }
-    const { violations } = await shown.evaluate(() => window.axe.run());
-    const found = violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));
-    assert.deepEqual(found, [], `${name}, ${colorScheme}`);
-    assert.equal(await shown.evaluate(() => document.documentElement.scrollWidth), viewport.width, name);
-  }
-}
+export const inspect = (name, shown = page) => inspectPage(shown, name);

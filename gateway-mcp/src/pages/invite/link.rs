@@ -23,7 +23,7 @@ use crate::{
     limits::QuotaKind,
     pages::{
         seat::{self, Cause, SeatPage, Status},
-        visit::{INVITE_ROUTE, Result, Visit},
+        visit::{INVITE_ROUTE, Result, Sent, Visit},
         words::{failed, refused},
     },
     room_client::Invite,
@@ -31,14 +31,6 @@ use crate::{
 
 /// The tab lets a watcher in by itself, so they seldom need the waiting page.
 const WATCHER_WAIT: Duration = Duration::from_secs(5);
-
-/// Who presses Join, if they are not signed in.
-pub struct Newcomer<'a> {
-    pub name: &'a str,
-    pub form_key: &'a str,
-    /// Their browser has just been given a guest's cookie.
-    pub was_admitted: bool,
-}
 
 /// From a whole link or its end, as a person may have pasted it.
 pub fn secret_of(link: &str) -> Result<String> {
@@ -77,23 +69,33 @@ pub async fn show(visit: &Visit, opened: &mut Opened) -> Result {
     Ok(view::invitation(visit, opened, &invite, &seat, invitee))
 }
 
-/// Someone who has a seat, or waits for one, uses nothing up.
-pub async fn join(visit: &Visit, opened: &mut Opened, newcomer: Newcomer<'_>) -> Result {
-    let member = visit.member().await?;
-    // The invite's page knows whether it was they who used it up.
-    let Some(invite) = find(visit, opened).await? else { return Ok(visit.redirect(&opened.route())) };
-    let Some(member) = member else { return admit_guest(visit, &opened.secret, newcomer).await };
-
+/// Someone who has a seat, or waits for one, uses nothing up. `was_admitted` says that the browser has just been
+/// given a guest's cookie.
+pub async fn join(
+    visit: &Visit,
+    secret: &str,
+    invite: &Invite,
+    form: Sent<'_>,
+    was_admitted: bool,
+) -> Result {
+    let member = match visit.member().await? {
+        Some(member) => member,
+        None if was_admitted => {
+            let advice = "This browser refuses cookies. Allow them for this site, and try again.";
+            return Err(Problem::new(StatusCode::BAD_REQUEST, advice));
+        }
+        None => return admit_guest(visit, secret, form).await,
+    };
     let Visit { services, context, .. } = visit;
     let charge =
         services.quotas.charge(&context.tenant, &member.user(), QuotaKind::Calls).map_err(refused)?;
     let wait = if invite.role == Role::Driver { Duration::ZERO } else { WATCHER_WAIT };
     let caller = visit.caller(&member);
-    let outcome = services.rooms.page(&caller, &invite.page_id).redeem_invite(&opened.secret, wait).await;
+    let outcome = services.rooms.page(&caller, &invite.page_id).redeem_invite(secret, wait).await;
     match seat::requested(charge.refund_if_refused(outcome)) {
         Ok(()) => Ok(visit.redirect(&format!("{INVITE_ROUTE}?page={}", invite.page_id))),
         Err(refusal) if refusal.reason() == Reason::InviteInvalid => {
-            Err(not_for_them(visit, &member, &invite).await?)
+            Err(not_for_them(visit, &member, invite).await?)
         }
         Err(refusal) => Err(refused(refusal)),
     }
@@ -115,7 +117,7 @@ fn offers_more(invite: Option<&Invite>, seat: &GetSeatReply) -> bool {
 }
 
 /// Also notes in `opened` which page it leads to.
-async fn find(Visit { services, context, .. }: &Visit, opened: &mut Opened) -> Result<Option<Invite>> {
+pub async fn find(Visit { services, context, .. }: &Visit, opened: &mut Opened) -> Result<Option<Invite>> {
     services.invite_guesses.check(context).map_err(|OverLimit { retry_after_ms, .. }| {
         let seconds = retry_after_ms.div_ceil(1_000).max(1);
         let advice = format!("Too many links have been tried from your network. Try again in {seconds} s.");
@@ -135,21 +137,13 @@ async fn ticket(Visit { services, context, .. }: &Visit, secret: &str) -> Result
 }
 
 /// The browser posts the form again with its new cookie. So no use of the invite goes to a guest whose cookie was lost.
-async fn admit_guest(
-    Visit { services, context, .. }: &Visit,
-    secret: &str,
-    newcomer: Newcomer<'_>,
-) -> Result {
-    if newcomer.was_admitted {
-        let advice = "This browser refuses cookies. Allow them for this site, and try again.";
-        return Err(Problem::new(StatusCode::BAD_REQUEST, advice));
-    }
+async fn admit_guest(Visit { services, context, .. }: &Visit, secret: &str, form: Sent<'_>) -> Result {
     let request = AdmitGuestRequest {
         tenant: context.name().into(),
-        name: newcomer.name.into(),
+        name: form.name.into(),
         invite_digest: hex_digest(secret),
         address: context.address.to_string(),
-        idempotency_key: idempotency_key(newcomer.form_key, &[newcomer.name, secret]),
+        idempotency_key: idempotency_key(form.key, &[form.name, secret]),
     };
     let session =
         AuthClient::new(services.auth_service.clone()).admit_guest(request).await.map_err(failed)?;

@@ -15,14 +15,17 @@ use axum::{
 };
 use serde::Deserialize;
 use tabwire_ids::PageId;
-use tabwire_proto::auth::{CreateGuestTokenRequest, Secret, auth_client::AuthClient};
+use tabwire_proto::{
+    auth::{CreateGuestTokenRequest, Secret, auth_client::AuthClient},
+    link::Reason,
+};
 use tabwire_web::{Problem, cookies, idempotency_key, sign_in_path};
 
-use self::{link::Newcomer, recent::RecentInvites};
+use self::recent::RecentInvites;
 use super::{
     note::Note,
     seat::{self, SeatPage},
-    visit::{INVITE_ROUTE, Result, Visit},
+    visit::{INVITE_ROUTE, Result, Sent, Visit},
     words::{failed, refused},
 };
 
@@ -44,6 +47,12 @@ pub struct Fields {
     name: String,
     page: String,
     key: String,
+}
+
+impl Fields {
+    fn sent(&self) -> Sent<'_> {
+        Sent { key: &self.key, name: &self.name }
+    }
 }
 
 pub async fn show(visit: Visit, Query(params): Query<Params>, Query(seat): Query<seat::Params>) -> Result {
@@ -76,17 +85,19 @@ async fn follow_link(visit: &Visit, fields: &Fields, was_admitted: bool) -> Resu
     let recent = RecentInvites::read(visit);
     let mut opened = match link::secret_of(&fields.link) {
         Ok(secret) => recent.open(secret),
-        Err(problem) => return Ok(visit.redirect_with(problem, INVITE_ROUTE)),
+        Err(problem) => return Ok(visit.refuse(problem, fields.sent(), INVITE_ROUTE)),
     };
-    let response = if fields.choice == "join" {
-        let newcomer = Newcomer { name: &fields.name, form_key: &fields.key, was_admitted };
-        let joined = link::join(visit, &mut opened, newcomer).await;
-        joined.unwrap_or_else(|problem| {
-            visit.redirect_with(Note::refused(problem, &fields.name), &opened.route())
-        })
-    } else {
-        visit.redirect(&opened.route())
+    let outcome = match link::find(visit, &mut opened).await {
+        Ok(Some(invite)) if fields.choice == "join" => {
+            link::join(visit, &opened.secret, &invite, fields.sent(), was_admitted).await
+        }
+        Ok(None) if opened.page_id().is_none() => {
+            return Ok(visit.refuse(refused(Reason::InviteInvalid), fields.sent(), INVITE_ROUTE));
+        }
+        // If it is used up, its page knows whether that was by them.
+        found => found.map(|_| visit.redirect(&opened.route())),
     };
+    let response = outcome.unwrap_or_else(|problem| visit.refuse(problem, fields.sent(), &opened.route()));
     Ok((recent.add(visit, &opened), response).into_response())
 }
 
@@ -112,11 +123,12 @@ async fn create_token(visit: &Visit, fields: &Fields) -> Result {
         idempotency_key: idempotency_key(&fields.key, &[]),
     };
     let made = AuthClient::new(services.auth_service.clone()).create_guest_token(request).await;
-    let note = match made.map(tonic::Response::into_inner) {
-        Ok(Secret { secret, expires_at_ms }) => Note::Token { secret, expires_at_ms },
-        Err(status) => failed(status).into(),
-    };
-    Ok(visit.redirect_with(note, &seat_route))
+    Ok(match made.map(tonic::Response::into_inner) {
+        Ok(Secret { secret, expires_at_ms }) => {
+            (visit.keep(&Note::Token { secret, expires_at_ms }), visit.redirect(&seat_route)).into_response()
+        }
+        Err(status) => visit.refuse(failed(status), fields.sent(), &seat_route),
+    })
 }
 
 /// Frees a guest's seats, which nobody could use or give up afterwards. The auth service then gets the same form.

@@ -34,8 +34,9 @@ pub fn paste(visit: &Visit, problem: Option<Problem>) -> Response {
     let problem = problem.filter(|_| !is_refused(visit));
     let status = problem.as_ref().map_or(StatusCode::OK, |problem| problem.status);
     let body = html! {
-        @if let Some(problem) = problem { (Note::from(problem)) }
+        @if let Some(problem) = problem { (Note::refused(problem, "")) }
         form #paste method="post" action=(visit.context.path(INVITE_ROUTE)) {
+            (form_key())
             label for="link" { "Paste your invite's link" }
             input #link name="link" required inputmode="url" autocomplete="off" autocapitalize="none" spellcheck="false";
             button.primary { "Show the invite" }

@@ -70,13 +70,10 @@ pub fn requested(outcome: std::result::Result<Page, Refusal>) -> std::result::Re
 /// Frees the seat, and leads to its page.
 pub async fn leave(visit: &Visit, route: &str, page: &str) -> Result {
     let page_id = page_id(page)?;
-    let seat_route = format!("{route}?page={page_id}");
-    if let Some(member) = visit.member().await?
-        && let Err(refusal) = visit.services.rooms.give_up_seat(&visit.caller(&member), &page_id).await
-    {
-        return Ok(visit.redirect_with(refused(refusal), &seat_route));
+    if let Some(member) = visit.member().await? {
+        visit.services.rooms.give_up_seat(&visit.caller(&member), &page_id).await.map_err(refused)?;
     }
-    Ok(visit.redirect(&seat_route))
+    Ok(visit.redirect(&format!("{route}?page={page_id}")))
 }
 
 impl Params {
@@ -155,7 +152,7 @@ impl SeatPage<'_> {
                 dt { "You can" } dd { (ability(page.role(), seat.may_propose)) }
             }
             @if matches!(seat.standing(), Standing::Denied | Standing::Unanswered) {
-                p.note.warn { "The tab did not agree to your last request. You keep the place that you had." }
+                p.note.warn { "When you last asked, the tab did not let you in. You keep the place that you had." }
             }
             p.note.(if tab == Tab::Ready { "good" } else { "warn" }) role="status" data-watch=(watch) { (sentence) }
             @if tab.is_connected() {
