@@ -119,9 +119,9 @@ describe("the guests' pages", () => {
     await page.getByText('watch, and propose changes').waitFor();
     await joinInBrowser(page, link, 'Guest 1');
     assert.match(await text(page), /propose changes.*can use this page now/s);
-    await tab.act('pause');
+    await tab.act('pause', true);
     await untilItSays(page, /The page is paused/);
-    await tab.act('resume');
+    await tab.act('pause', false);
     await untilItSays(page, /can use this page now/);
 
     const [{ userId }] = await guestsOf(tab, 1);

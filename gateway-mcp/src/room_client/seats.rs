@@ -3,7 +3,7 @@
 use tabwire_ids::PageId;
 use tabwire_proto::{
     link::{Reason, Refusal, User},
-    room::{Caller, GetSeatReply, GetSeatRequest, PageRequest, ReserveCodeRequest},
+    room::{Caller, GetSeatReply, GetSeatRequest, ReserveCodeRequest},
 };
 
 use super::{client::RoomClient, routing::PageKey};
@@ -32,11 +32,7 @@ impl RoomClient {
 
     /// Ends the caller's request and their seat, if they have either.
     pub async fn give_up_seat(&self, caller: &Caller, page_id: &PageId) -> Result<(), Refusal> {
-        let request = &PageRequest { caller: Some(caller.clone()), page_id: page_id.into(), idle: false };
-        let key = Some(PageKey::new(&caller.tenant, page_id.clone()));
-        self.replicas
-            .unary(key, |mut rooms, _| async move { rooms.withdraw_request(request.clone()).await })
-            .await?;
+        self.page(caller, page_id).withdraw_request().await?;
         match self.page(caller, page_id).detach().await {
             Ok(detached) => {
                 for other in detached.other_page_ids.iter().filter_map(|id| PageId::parse(id)) {

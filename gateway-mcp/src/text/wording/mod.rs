@@ -2,13 +2,9 @@
 
 mod refusals;
 
-use tabwire_proto::{
-    link::{Reason, Refusal, proposal::Status},
-    room::Progress,
-};
+use tabwire_proto::{link::proposal::Status, room::Progress};
 
 pub use self::refusals::{refusal, way_in};
-use crate::auth::CallerKind;
 
 pub const WAITING: &str = "Waiting for the tab.";
 pub const AWAITING_OPERATOR: &str = "Waiting for the person at the tab.";
@@ -41,20 +37,5 @@ pub fn status(status: Status) -> &'static str {
         Status::Cancelled => {
             "The page or the tool has changed, the session or the page has ended, or you may no longer propose, so it did not run. list_page_tools shows what you can propose now."
         }
-    }
-}
-
-/// For a web page, which a person reads and not a model.
-pub fn for_a_person(refusal: &Refusal) -> String {
-    match refusal.reason() {
-        Reason::CodeInvalid | Reason::NoOwnPage => {
-            "That code is wrong, used or expired. Type the one that the tab shows now.".into()
-        }
-        Reason::RequestDenied | Reason::PageGone => {
-            "The tab did not let you in. To ask again, type the code that it shows now.".into()
-        }
-        Reason::RelayUnavailable => "The relay cannot do this just now. Try again in a few seconds.".into(),
-        Reason::RoomFull => "The page is full. Try again when someone has left.".into(),
-        _ => refusals::advice(refusal, "", CallerKind::Guest),
     }
 }

@@ -22,7 +22,7 @@ pub fn way_in(caller: CallerKind) -> &'static str {
     }
 }
 
-pub(super) fn advice(refusal: &Refusal, origin: &str, caller: CallerKind) -> String {
+fn advice(refusal: &Refusal, origin: &str, caller: CallerKind) -> String {
     let Refusal { limit, field, problem, .. } = refusal;
     let retry = retry(refusal.retry_after_ms);
     let way_in = way_in(caller);
