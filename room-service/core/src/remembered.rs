@@ -40,8 +40,12 @@ pub enum Lookup {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Status {
-    Unconfirmed { misses: usize },
+    Unconfirmed {
+        misses: usize,
+    },
     Stored,
+    /// The browser has dropped it, and the store has yet to.
+    Ended,
     Forgotten,
 }
 
@@ -82,26 +86,33 @@ impl Remembered {
     /// Takes the tab's list, after its grants. Whoever has left the list loses the seat that it gave them.
     pub fn sync(&mut self, listed: &[link::Remembered], members: &mut Members, cx: &mut Context) {
         let mut before = std::mem::take(&mut self.entries);
-        let live = listed.iter().filter(|listed| !listed.is_ended);
-        for link::Remembered { user_id, secret, is_new, .. } in live.take(MAX_GRANTS) {
-            let Some(user) = UserId::parse(user_id).filter(|user| !self.has(user)) else { continue };
+        for link::Remembered { user_id, secret, is_new, is_ended } in listed.iter().take(MAX_GRANTS) {
+            let Some(user) = UserId::parse(user_id).filter(|user| self.status(user).is_none()) else {
+                continue;
+            };
             if !SECRET_BYTES.contains(&secret.len()) || !is_user_id(&user) {
                 continue;
             }
             let grant = RememberedGrant { user, digest: hex_digest(secret) };
             let known = before.extract_if(.., |entry| entry.grant == grant).next();
             let status = Status::Unconfirmed { misses: 0 };
-            let entry = known.unwrap_or(Entry { grant, is_new: false, status, due_at: Some(cx.now) });
-            if entry.status == Status::Stored {
+            let mut entry = known.unwrap_or(Entry { grant, is_new: false, status, due_at: Some(cx.now) });
+            if *is_ended && entry.status != Status::Forgotten {
+                entry.status = Status::Ended;
+                entry.due_at = Some(cx.now);
+            } else if entry.status == Status::Stored {
                 members.seats.set_remembered(&entry.grant.user, &entry.grant.digest, cx);
             }
             self.entries.push(Entry { is_new: *is_new, ..entry });
         }
-        members.remove_remembered(|user| !self.has(user), cx);
+        members.remove_remembered(
+            |user| matches!(self.status(user), None | Some(Status::Ended | Status::Forgotten)),
+            cx,
+        );
     }
 
-    fn has(&self, user: &UserId) -> bool {
-        self.entries.iter().any(|entry| entry.grant.user == *user)
+    fn status(&self, user: &UserId) -> Option<Status> {
+        self.entries.iter().find(|entry| entry.grant.user == *user).map(|entry| entry.status)
     }
 
     /// The page has linked again, or is no longer held.
@@ -121,6 +132,12 @@ impl Remembered {
             }
             entry.due_at = None;
             let grant = entry.grant.clone();
+            if entry.status == Status::Ended {
+                entry.status = Status::Forgotten;
+                cx.changes.access = true;
+                cx.emit(Effect::Forget(grant, "revoked"));
+                continue;
+            }
             match may_remember(&grant, members).filter(|_| entry.is_new && entry.status != Status::Stored) {
                 Some(profile) => {
                     members.seats.set_remembered(&grant.user, &grant.digest, cx);
@@ -143,6 +160,7 @@ impl Remembered {
         let Some(entry) = self.entries.iter_mut().find(|entry| entry.grant == *grant) else { return };
         let before = entry.status;
         match lookup {
+            _ if before == Status::Ended => {}
             // It may have been stored just after it was forgotten.
             _ if before == Status::Forgotten => return cx.emit(Effect::Forget(grant.clone(), "revoked")),
             Lookup::Failed => entry.due_at = Some(cx.now + RETRY_MS),

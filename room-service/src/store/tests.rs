@@ -2,7 +2,7 @@ use futures::future::{join_all, try_join_all};
 use tabwire_ids::{TenantId, UserId};
 use tabwire_proto::link::{self, TimeBox, User};
 use tabwire_room_core::{
-    RoomKey, Snapshot,
+    RememberedGrant, RoomKey, Snapshot,
     snapshot::{Invite, JoinRequest, Page, Proposal, Question, Seat},
 };
 use tabwire_testbed::Database;
@@ -44,6 +44,14 @@ fn snapshot() -> Snapshot {
         proposals: vec![Proposal::default()],
         questions: vec![Question::default()],
     }
+}
+
+fn scope() -> Scope {
+    Scope { tenant: tenant(), generation: 0, origin: "https://a.test".into(), page_user: None }
+}
+
+fn grant(user: &str, digest: impl ToString) -> RememberedGrant {
+    RememberedGrant { user: UserId::new(user), digest: digest.to_string() }
 }
 
 async fn replicas<const N: usize>(database: &Database, ids: [&str; N]) -> (Pool, [Store; N]) {
@@ -141,5 +149,101 @@ tabwire_testbed::on_each_database! {
             let (page, _) = store.listings.invite(&tenant(), "d").await.unwrap().unwrap();
             assert_eq!(page.id, original.key.page_id.as_str());
         }
+    }
+
+    async fn a_parked_room_is_an_orphan_only_once_it_is_due_and_anyone_can_take_it(database: &Database) {
+        let (_, [old, new]) = replicas(database, ["old", "new"]).await;
+        let claim = new_claim();
+        old.writer.commit(&claim, snapshot(), None).await.unwrap();
+        let now = tabwire_platform::clock::now_ms();
+        for (until, is_orphan) in [(now - 1, true), (1 << 50, true), (now + 3_600_000, false)] {
+            old.writer.park(&claim, until).await.unwrap();
+            assert_eq!(new.ownership.orphans().await.unwrap().len(), usize::from(is_orphan));
+        }
+        assert_eq!(old.writer.commit(&claim, snapshot(), None).await.unwrap(), None);
+        for (user, rooms) in [("a", 1), ("z", 1), ("other", 0)] {
+            assert_eq!(new.ownership.parked_with("tenant", user).await.unwrap().len(), rooms);
+        }
+        new.ownership.unpark_all("tenant").await.unwrap();
+        assert_eq!(new.ownership.orphans().await.unwrap().len(), 1);
+
+        let owner = new.ownership.owner_of(&claim.key).await.unwrap().unwrap();
+        assert!(!owner.is_registered && new.writer.take_over(&owner).await.unwrap().is_some());
+        old.writer.park(&claim, 0).await.unwrap();
+        assert_eq!(new.ownership.own_rooms().await.unwrap().len(), 1, "a late park changes nothing");
+    }
+
+    async fn times_from_a_clock_that_was_behind_are_corrected_at_a_takeover(database: &Database) {
+        let (pool, [store]) = replicas(database, ["only"]).await;
+        let claim = new_claim();
+        store.writer.commit(&claim, snapshot(), None).await.unwrap();
+        sqlx::query("UPDATE room_rooms SET clock_offset = 900000").execute(&pool).await.unwrap();
+        for _ in 0..2 {
+            let owner = store.ownership.owner_of(&claim.key).await.unwrap().unwrap();
+            let (claim, room, items) = store.writer.take_over(&owner).await.unwrap().unwrap();
+            assert_eq!((room.seats[0].last_used, room.requests[0].expires_at), (900_000, 900_001));
+            store.writer.commit(&claim, room, Some(items)).await.unwrap();
+        }
+    }
+
+    async fn a_users_own_tab_is_listed_without_a_seat_while_it_is_awake_and_offered(database: &Database) {
+        let (_, [store]) = replicas(database, ["only"]).await;
+        let claim = new_claim();
+        let own = Page { user: UserId::parse("a"), ..Page::default() };
+        let asleep = Page { asleep_since: Some(1), ..own.clone() };
+        let unlisted = Page { is_unlisted: true, ..own.clone() };
+        for (page, seats, listed) in [
+            (own.clone(), Vec::new(), vec![false]),
+            (own, snapshot().seats, vec![true]),
+            (asleep, Vec::new(), vec![]),
+            (unlisted, Vec::new(), vec![]),
+        ] {
+            store.writer.commit(&claim, Snapshot { page, seats, ..Snapshot::default() }, None).await.unwrap();
+            let pages = store.listings.pages_of(&tenant(), &UserId::new("a")).await.unwrap();
+            assert!(pages.iter().all(|it| it.page.own));
+            assert_eq!(pages.iter().map(|it| it.seat.is_some()).collect::<Vec<_>>(), listed);
+        }
+    }
+
+    async fn a_remembered_grant_counts_only_where_it_was_made_and_until_it_ends(database: &Database) {
+        let (_, [store]) = replicas(database, ["only"]).await;
+        let grants = &store.remembered;
+        let made = grant("a", "d");
+        assert!(grants.add(&scope(), &made, "A\0", 1).await.unwrap());
+        assert_eq!(grants.find(&scope(), &made, 1).await.unwrap().unwrap(), "A\0");
+        for (scope, grant, removal) in [
+            (Scope { tenant: TenantId::new("other"), ..scope() }, &made, 1),
+            (Scope { generation: 1, ..scope() }, &made, 1),
+            (Scope { origin: "https://b.test".into(), ..scope() }, &made, 1),
+            (Scope { page_user: UserId::parse("a"), ..scope() }, &made, 1),
+            (scope(), &grant("b", "d"), 1),
+            (scope(), &grant("a", "e"), 1),
+            (scope(), &made, 2),
+        ] {
+            assert_eq!(grants.find(&scope, grant, removal).await.unwrap(), None);
+        }
+        assert!(grants.end(&scope(), &made).await.unwrap() && !grants.end(&scope(), &made).await.unwrap());
+        assert!(!grants.add(&scope(), &made, "A", 1).await.unwrap());
+        assert_eq!(grants.find(&scope(), &made, 1).await.unwrap(), None);
+    }
+
+    async fn remembered_grants_are_bounded_and_swept_unless_a_tab_has_shown_them(database: &Database) {
+        let (pool, [store]) = replicas(database, ["only"]).await;
+        let grants = &store.remembered;
+        for made in (0..102).map(|number| grant("a", number)).chain([grant("b", 0), grant("c", 0)]) {
+            grants.add(&scope(), &made, "", 0).await.unwrap();
+        }
+        sqlx::query("UPDATE room_remembered SET seen_at = seen_at - 3110400000").execute(&pool).await.unwrap();
+        assert!(grants.find(&scope(), &grant("a", 0), 0).await.unwrap().is_some());
+        grants.end(&scope(), &grant("a", 101)).await.unwrap();
+
+        assert_eq!(grants.delete_over_limit(&tenant(), &UserId::new("a")).await.unwrap().len(), 1);
+        assert!(grants.delete_of_removed("tenant", "b", 0).await.unwrap().is_empty());
+        assert_eq!(grants.delete_of_removed("tenant", "b", 1).await.unwrap()[0].user_id, "b");
+        assert_eq!(grants.delete_lapsed().await.unwrap().len(), 100);
+        grants.delete_before_generation("tenant", 0).await.unwrap();
+        assert!(grants.find(&scope(), &grant("a", 0), 0).await.unwrap().is_some());
+        grants.delete_before_generation("tenant", 1).await.unwrap();
+        assert!(grants.find(&scope(), &grant("a", 0), 0).await.unwrap().is_none());
     }
 }

@@ -1,6 +1,9 @@
 //! The page's tools, and when they last changed.
 
-use std::sync::Arc;
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use tabwire_proto::{
     link::{Policy, Reason, Role, Tool, ToolList, User},
@@ -121,12 +124,19 @@ impl Catalog {
 
     pub fn listing(&self, page: Page, user: &User, policy: &Policy) -> ToolListing {
         let list = self.tools();
-        let entries = self.tools.with_first_class_problems().map(|(tool, problem)| Entry {
-            tool: Some(tool.clone()),
+        let judge = |tool: &Tool| Entry {
             allowed: access_to(policy, list, page.role(), tool).is_ok(),
             consequential: is_consequential(policy, list, tool),
             proposable: page.role() == Role::Observer && self.is_proposable(tool, user, policy),
-            first_class: problem.is_none(),
+            ..Entry::default()
+        };
+        // The rules search the policy's list of names, so they run once for each kind of tool.
+        let named: HashSet<&String> = policy.consequential_tools.iter().collect();
+        let mut by_kind = HashMap::new();
+        let entries = self.tools.with_first_class_problems().map(|(tool, problem)| {
+            let kind = (tool.read_only_hint, tool.consequential_hint, named.contains(&tool.name));
+            let judged = by_kind.entry(kind).or_insert_with(|| judge(tool));
+            Entry { tool: Some(tool.clone()), first_class: problem.is_none(), ..*judged }
         });
         ToolListing {
             entries: entries.collect(),

@@ -1,7 +1,7 @@
 use tabwire_ids::CallId;
 use tabwire_proto::{
-    link::{Answer, Place, Reason, Role, page_frame},
-    room::CallRequest,
+    link::{Answer, AwaitsSubmit, Confirmed, Place, Reason, Role, page_frame},
+    room::{CallRequest, Progress},
 };
 use tabwire_rules::DEFAULT_TIMEOUT_MS;
 
@@ -63,7 +63,7 @@ fn at_the_deadline_only_a_write_that_was_sent_has_an_unknown_outcome() {
     }
     room.wait(DEFAULT_TIMEOUT_MS + 500);
     let outcomes = ["sent", "queued", "read"].map(|id| room.outcome(id).unwrap().unwrap_err());
-    assert_eq!(outcomes, [Reason::ResultLost, Reason::DeadlinePassed, Reason::DeadlinePassed]);
+    assert_eq!(outcomes, [Reason::ResultLost, Reason::BehindAWrite, Reason::DeadlinePassed]);
 }
 
 #[test]
@@ -153,4 +153,58 @@ fn a_confirmation_counts_for_one_call_with_those_arguments_within_two_minutes() 
     room.wait(300);
     assert_eq!(room.sent_ids(), ["yes", "yes"]);
     assert!(room.sent.iter().all(|call| call.confirmed_in_client && call.refused.is_none()));
+}
+
+#[test]
+fn a_question_that_nobody_could_answer_gives_way_to_the_pages_prompt() {
+    let mut room = Fixture::new();
+    for round in 0..6 {
+        let id = round.to_string();
+        room.submit(CallRequest { can_confirm: true, ..request(&id, "ann", "wipe") });
+        room.call(&id, "ann", "wipe");
+        assert!(!room.sent[round].confirmed_in_client);
+        room.tab_answers(&id);
+        assert_eq!(room.audit.iter().filter(|record| record.id == id).count(), 1);
+    }
+    let question_id = room.questions.pop();
+    room.submit(CallRequest { question_id, confirmed: true, ..request("late yes", "ann", "wipe") });
+    assert_eq!(room.outcome("late yes"), Some(Err(Reason::NotConfirmed)));
+}
+
+#[test]
+fn a_form_that_waits_for_a_person_says_so_until_it_is_submitted() {
+    let mut room = Fixture::new();
+    room.submit(CallRequest { wants_progress: true, ..request("w", "ann", "write") });
+    room.receive(page_frame::Kind::AwaitsSubmit(AwaitsSubmit { call_id: "w".into() }));
+    room.receive(page_frame::Kind::Confirmed(Confirmed { call_id: "w".into() }));
+    assert_eq!(room.progress[1..], [Progress::Running, Progress::AwaitingSubmit, Progress::Running]);
+}
+
+#[test]
+fn a_call_that_means_to_read_never_reaches_the_tab_as_anything_else() {
+    let mut room = Fixture::new();
+    room.seat("bob", Role::Observer);
+    for (id, user, repeat) in [("driver", "ann", false), ("proposer", "bob", false), ("repeat", "ann", true)]
+    {
+        room.submit(CallRequest { read_only: true, repeat, ..request(id, user, "write") });
+        assert_eq!((room.refusal(id).reason(), &*room.refusal(id).field), (Reason::MalformedRequest, "tool"));
+    }
+    room.submit(CallRequest { read_only: true, ..request("r", "ann", "read") });
+    assert!(room.sent_ids() == ["r"] && room.stored.proposals.is_empty());
+}
+
+#[test]
+fn the_tab_is_told_of_refusals_but_not_of_strangers_secrets_or_floods() {
+    let mut room = Fixture::new();
+    room.wait(1_000);
+    room.call("stranger", "eve", "read");
+    room.call("secret", "ann", &"s".repeat(60));
+    room.change_consent(|consent| consent.paused = true);
+    room.call("w", "ann", "write");
+    let told: Vec<_> =
+        room.refused.iter().map(|it| (&*it.call_id, &*it.tool, it.write, it.reason())).collect();
+    assert_eq!(told, [("secret", "", false, Reason::NoSuchTool), ("w", "write", true, Reason::Paused)]);
+
+    (0..200).for_each(|id| room.call(&id.to_string(), "ann", "read"));
+    assert_eq!(room.refused.len(), 60);
 }

@@ -1,19 +1,24 @@
+use std::collections::{BTreeMap, HashMap};
+
 use rand::{SeedableRng as _, rngs::StdRng};
 use tabwire_ids::UserId;
 use tabwire_proto::{
     audit::Record,
     link::{
-        self, Answer, Consent, Grant, Hello, Output, Policy, Reason, Role, Roster, Tool, ToolList,
+        self, Absence, Answer, Consent, Grant, Hello, Leave, Output, Place, Policy, Reason, Role, Roster,
+        Tool, ToolList,
         answer::Outcome,
         page_frame,
         policy::{Invites, Proposers},
         relay_frame,
     },
-    room::{self, CallRequest},
+    room::{self, CallRequest, PageChange, Progress, get_seat_reply::Standing},
 };
 use tabwire_rules::Millis;
 
-use crate::{Caller, Credential, Effect, Limits, Opener, Room, RoomKey, Snapshot, ToolCall};
+use crate::{
+    Caller, Credential, Effect, Limits, Lookup, Opener, RememberedGrant, Room, RoomKey, Snapshot, ToolCall,
+};
 
 pub const LIMITS: Limits = Limits {
     users: 4,
@@ -30,6 +35,13 @@ pub struct Fixture {
     pub now: Millis,
     pub policy: Policy,
     pub consent: Consent,
+    /// What the tab's next Hello says.
+    pub tools: Vec<Tool>,
+    pub place: Place,
+    pub visit: u32,
+    /// The remembered grants in the store, and whether each is in force. `None` while the store is down.
+    pub grants: Option<BTreeMap<RememberedGrant, bool>>,
+    pub lookups: usize,
     pub is_audit_log_up: bool,
     pub stored: Snapshot,
     pub code: String,
@@ -37,6 +49,12 @@ pub struct Fixture {
     /// The calls that the tab was sent.
     pub sent: Vec<link::Call>,
     pub answers: Vec<Answer>,
+    /// By call.
+    pub changes: HashMap<String, PageChange>,
+    pub progress: Vec<Progress>,
+    pub refused: Vec<link::Refused>,
+    pub warnings: Vec<String>,
+    pub tool_list_notices: usize,
     pub questions: Vec<String>,
     pub audit: Vec<Record>,
     pub is_finished: bool,
@@ -53,14 +71,37 @@ pub fn request(id: &str, user: &str, tool: &str) -> CallRequest {
     CallRequest { id: id.into(), caller, tool: tool.into(), arguments: "{}".into(), ..Default::default() }
 }
 
+pub fn caller(name: &str) -> Caller {
+    Caller::parse(wire_caller(name)).unwrap()
+}
+
+/// A name that starts with `read` is a read's, and `wipe` is consequential.
+pub fn tool(name: &str) -> Tool {
+    Tool {
+        name: name.into(),
+        read_only_hint: name.starts_with("read"),
+        consequential_hint: name == "wipe",
+        ..Tool::default()
+    }
+}
+
+pub const ORIGIN: &str = "https://page.test";
+
 fn key() -> RoomKey {
     RoomKey::parse("default", "pg_000000000000").unwrap()
 }
 
 impl Fixture {
     pub fn new() -> Self {
+        let mut fixture = Self::empty(None);
+        fixture.seat("ann", Role::Driver);
+        fixture
+    }
+
+    /// Without anyone in it. `page_user` is whom its token names.
+    pub fn empty(page_user: Option<&str>) -> Self {
         let now = 1_000_000;
-        let opener = Opener { origin: "https://page.test".into(), user: None };
+        let opener = Opener { origin: ORIGIN.into(), user: page_user.map(UserId::new) };
         let mut fixture = Self {
             room: Room::new(key(), opener, LIMITS, StdRng::seed_from_u64(0), now),
             now,
@@ -72,6 +113,16 @@ impl Fixture {
                 ..Policy::default()
             },
             consent: Consent::default(),
+            tools: ["read", "write", "wipe"].map(tool).into(),
+            place: Place { url: format!("{ORIGIN}/"), title: "Home".into(), number: 0 },
+            visit: 0,
+            grants: Some(BTreeMap::new()),
+            lookups: 0,
+            changes: HashMap::new(),
+            progress: Vec::new(),
+            refused: Vec::new(),
+            warnings: Vec::new(),
+            tool_list_notices: 0,
             is_audit_log_up: true,
             stored: Snapshot::default(),
             code: String::new(),
@@ -83,7 +134,6 @@ impl Fixture {
             is_finished: false,
         };
         fixture.link();
-        fixture.seat("ann", Role::Driver);
         fixture
     }
 
@@ -112,11 +162,40 @@ impl Fixture {
             }
             Effect::AuditIntent(id, _) => self.room.handle_intent_result(&id, self.is_audit_log_up),
             Effect::Audit(record) => self.audit.push(record),
-            Effect::Answer(answer, _) => self.answers.push(answer),
+            Effect::Send(relay_frame::Kind::Refused(refused)) => self.refused.push(refused),
+            Effect::Send(relay_frame::Kind::Warning(warning)) => self.warnings.push(warning.text),
+            Effect::Answer(answer, change) => {
+                self.changes.extend(change.map(|change| (answer.call_id.clone(), change)));
+                self.answers.push(answer);
+            }
+            Effect::Progress(_, progress) => self.progress.push(progress),
+            Effect::ToolListsChanged(_) => self.tool_list_notices += 1,
+            Effect::Remember(grant, _) => {
+                if let Some(grants) = &mut self.grants {
+                    grants.entry(grant.clone()).or_insert(true);
+                }
+                self.look_up(&grant);
+            }
+            Effect::FindRemembered(grant) => self.look_up(&grant),
+            Effect::Forget(grant, _) => self.forget(&grant),
             Effect::Ask { question_id, .. } => self.questions.push(question_id),
             Effect::Finish => self.is_finished = true,
             _ => {}
         }
+    }
+
+    fn look_up(&mut self, grant: &RememberedGrant) {
+        self.lookups += 1;
+        let lookup = match self.grants.as_ref().map(|grants| grants.get(grant)) {
+            None => Lookup::Failed,
+            Some(Some(true)) => Lookup::Stored(caller(&grant.user).user.profile),
+            Some(_) => Lookup::Unknown,
+        };
+        self.room.handle_remembered(grant, lookup);
+    }
+
+    pub fn forget(&mut self, grant: &RememberedGrant) {
+        self.grants.as_mut().unwrap().entry(grant.clone()).and_modify(|is_in_force| *is_in_force = false);
     }
 
     /// Runs a round only at the deadlines that the room names, so a missing one fails the test.
@@ -130,22 +209,30 @@ impl Fixture {
     }
 
     pub fn link(&mut self) {
-        let tool = |name: &str| Tool {
-            name: name.into(),
-            read_only_hint: name == "read",
-            consequential_hint: name == "wipe",
-            ..Tool::default()
-        };
         let hello = Hello {
+            visit: Some(link::Visit { number: self.visit, id: String::new() }),
             policy: Some(self.policy.clone()),
-            tools: Some(ToolList {
-                tools: ["read", "write", "wipe"].map(tool).into(),
-                ..ToolList::default()
-            }),
+            place: Some(self.place.clone()),
+            tools: Some(ToolList { tools: self.tools.clone(), ..ToolList::default() }),
             consent: Some(self.consent.clone()),
             ..Hello::default()
         };
         self.round(|room| room.handle_hello(hello));
+    }
+
+    pub fn leave(&mut self, absence: Absence) {
+        self.receive(page_frame::Kind::Leave(Leave { absence: absence.into(), ..Leave::default() }));
+    }
+
+    pub fn set_tools(&mut self, tools: Vec<Tool>) {
+        self.tools = tools.clone();
+        self.receive(page_frame::Kind::Tools(ToolList { tools, ..ToolList::default() }));
+    }
+
+    /// Changes only what the tab will say.
+    pub fn set_path(&mut self, path: &str) {
+        self.place =
+            Place { url: format!("{ORIGIN}{path}"), title: path.into(), number: self.place.number + 1 };
     }
 
     /// A new owner restores the room. The tab has yet to link to it.
@@ -164,7 +251,7 @@ impl Fixture {
     }
 
     pub fn join(&mut self, user: &str, credential: Credential) -> Result<(), Reason> {
-        let caller = Caller::parse(wire_caller(user)).unwrap();
+        let caller = caller(user);
         self.round(|room| room.handle_join(&caller, credential, false)).map_err(|refusal| refusal.reason())
     }
 
@@ -191,6 +278,16 @@ impl Fixture {
         self.room.view().page_for(&UserId::new(user)).map(|page| page.role())
     }
 
+    pub fn standing(&self, user: &str) -> Standing {
+        self.room.view().seat(Some(caller(user).user.profile)).standing()
+    }
+
+    /// The answer to the user's request to join.
+    pub fn joined(&self, user: &str) -> Option<Result<(), Reason>> {
+        let outcome = self.room.view().join_outcome(&UserId::new(user))?;
+        Some(outcome.map(drop).map_err(|refusal| refusal.reason()))
+    }
+
     pub fn submit(&mut self, request: CallRequest) {
         self.round(|room| room.handle_call(ToolCall::parse(request).unwrap()));
     }
@@ -200,7 +297,11 @@ impl Fixture {
     }
 
     pub fn tab_answers(&mut self, id: &str) {
-        let outcome = Some(Outcome::Output(Output::default()));
+        self.tab_answers_with(id, Outcome::Output(Output::default()));
+    }
+
+    pub fn tab_answers_with(&mut self, id: &str, outcome: Outcome) {
+        let outcome = Some(outcome);
         self.receive(page_frame::Kind::Answer(Answer { call_id: id.into(), outcome, ..Answer::default() }));
     }
 
@@ -218,6 +319,13 @@ impl Fixture {
         } else {
             Ok(())
         })
+    }
+
+    pub fn refusal(&self, id: &str) -> &link::Refusal {
+        match &self.answers.iter().find(|answer| answer.call_id == id).unwrap().outcome {
+            Some(Outcome::Refusal(refusal)) => refusal,
+            other => panic!("{other:?}"),
+        }
     }
 
     pub fn has_audited(&self, action: &str, user: &str) -> bool {

@@ -1,8 +1,11 @@
 use tabwire_ids::UserId;
-use tabwire_proto::link::{Ceiling, Grant, Reason, Role};
+use tabwire_proto::{
+    link::{Ceiling, Deny, Grant, Reason, Role, RotateCode, page_frame},
+    room::get_seat_reply::Standing,
+};
 
 use super::fixture::{Fixture, LIMITS};
-use crate::{Credential, Room};
+use crate::{Credential, code_digest};
 
 #[test]
 fn a_code_works_once_for_two_minutes_and_not_for_guests() {
@@ -75,16 +78,105 @@ fn only_an_unused_seat_idles_out() {
     assert!(room.has_audited("idled_out", "bob"));
 }
 
+fn deny(room: &mut Fixture) {
+    let request_id = room.roster.requests[0].id.clone();
+    room.receive(page_frame::Kind::Deny(Deny { request_id }));
+}
+
 #[test]
-fn a_sleeping_room_is_deleted_in_twenty_minutes_even_if_it_was_stored_years_ahead() {
-    for ahead_ms in [0, 1 << 40] {
+fn a_code_gives_its_user_the_same_answer_twice_and_never_a_second_request() {
+    let mut room = Fixture::new();
+    let code = room.code.clone();
+    let code = Credential::Code(&code);
+    assert_eq!([room.join("bob", code), room.join("bob", code)], [Ok(()), Ok(())]);
+    assert_eq!((room.roster.requests.len(), room.joined("bob")), (1, None));
+    room.approve(Role::Observer);
+    assert_eq!((room.join("bob", code), room.joined("bob")), (Ok(()), Some(Ok(()))));
+    room.change_consent(|consent| consent.grants.truncate(1));
+    assert_eq!(room.join("bob", code), Err(Reason::CodeInvalid));
+
+    let code = room.code.clone();
+    room.join("cat", Credential::Code(&code)).unwrap();
+    deny(&mut room);
+    room.join("cat", Credential::Code(&code)).unwrap();
+    assert!(room.roster.requests.is_empty() && room.joined("cat") == Some(Err(Reason::RequestDenied)));
+    room.wait(120_000);
+    assert_eq!(room.join("cat", Credential::Code(&code)), Err(Reason::CodeInvalid));
+}
+
+#[test]
+fn a_withdrawn_request_leaves_the_roster_and_can_be_made_again() {
+    let mut room = Fixture::new();
+    let code = room.code.clone();
+    room.pair("bob").unwrap();
+    room.round(|room| room.handle_withdraw_request(&UserId::new("bob")));
+    assert!(room.roster.requests.is_empty() && room.joined("bob") == Some(Err(Reason::Cancelled)));
+    room.join("bob", Credential::Code(&code)).unwrap();
+    assert_eq!(room.roster.requests.len(), 1);
+}
+
+#[test]
+fn a_reserved_code_is_good_once_for_ten_minutes_unless_the_operator_replaces_it() {
+    let reserve = |room: &mut Fixture, code: &str| {
+        room.round(|room| room.handle_reserve_code(&code_digest(code).unwrap()))
+    };
+    let after = |event: fn(&mut Fixture)| {
         let mut room = Fixture::new();
-        room.round(Room::handle_link_lost);
-        room.stored.map_times(|time| time + ahead_ms);
-        room.take_over();
-        room.wait(600_000);
-        assert!(room.room.view().is_gone() && !room.is_finished);
-        room.wait(600_000);
-        assert!(room.is_finished);
-    }
+        let code = room.code.clone();
+        assert!(reserve(&mut room, &code) && !reserve(&mut room, &code));
+        event(&mut room);
+        assert!(!reserve(&mut room, &code));
+        ["bob", "cat"].map(|user| room.join(user, Credential::Code(&code)).is_ok())
+    };
+    assert_eq!(after(|_| ()), [true, false]);
+    assert_eq!(after(|room| room.wait(599_999)), [true, false]);
+    assert_eq!(after(Fixture::link), [true, false]);
+    assert_eq!(after(|room| room.wait(600_000)), [false, false]);
+    assert_eq!(after(|room| room.receive(page_frame::Kind::RotateCode(RotateCode {}))), [false, false]);
+}
+
+#[test]
+fn a_person_can_learn_what_became_of_their_request_or_seat() {
+    let after = |event: fn(&mut Fixture)| {
+        let mut room = Fixture::empty(None);
+        room.pair("bob").unwrap();
+        event(&mut room);
+        room.standing("bob")
+    };
+    assert_eq!(after(|_| ()), Standing::Waiting);
+    assert_eq!(after(deny), Standing::Denied);
+    assert_eq!(after(|room| room.wait(60_000)), Standing::Unanswered);
+    assert_eq!(after(|room| room.approve(Role::Driver)), Standing::Seated);
+
+    let mut room = Fixture::new();
+    room.pair("bob").unwrap();
+    room.wait(59_500);
+    deny(&mut room);
+    room.change_consent(|consent| consent.grants.clear());
+    let standings = ["ann", "bob", "eve"].map(|user| room.standing(user));
+    assert_eq!(standings, [Standing::Revoked, Standing::Unanswered, Standing::Unknown]);
+    let page = room.room.view().seat(None).page.unwrap();
+    assert_eq!([page.origin, page.title, page.path], [""; 3]);
+}
+
+#[test]
+fn a_signed_in_tab_is_listed_for_its_user_until_either_says_no() {
+    let mut room = Fixture::empty(Some("ann"));
+    let role = |room: &Fixture, user| room.room.view().listed_for(&UserId::new(user)).map(|page| page.role());
+    assert_eq!([role(&room, "ann"), role(&room, "bob")], [Some(Role::Unspecified), None]);
+    assert_eq!(room.join("bob", Credential::PageToken), Err(Reason::NoOwnPage));
+    room.join("ann", Credential::PageToken).unwrap();
+    room.wait(60_000);
+    assert_eq!(role(&room, "ann"), Some(Role::Unspecified));
+
+    room.join("ann", Credential::PageToken).unwrap();
+    deny(&mut room);
+    room.take_over();
+    room.link();
+    assert_eq!(role(&room, "ann"), None);
+    room.join("ann", Credential::PageToken).unwrap();
+    room.approve(Role::Driver);
+    assert_eq!(role(&room, "ann"), Some(Role::Driver));
+    room.round(|room| room.handle_detach(&UserId::new("ann"))).unwrap();
+    assert_eq!(role(&room, "ann"), None);
 }

@@ -1,7 +1,12 @@
 //! A room on its own clock, with a scripted tab.
 
+mod absences;
 mod calls;
+mod changes;
+mod checks;
 mod fixture;
 mod members;
 mod proposals;
+mod remembered;
 mod sharing;
+mod tools;

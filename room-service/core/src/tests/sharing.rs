@@ -1,4 +1,8 @@
-use tabwire_proto::link::{Invite, Reason, Role, TimeBox};
+use tabwire_ids::UserId;
+use tabwire_proto::{
+    link::{Invite, Reason, Role, TimeBox},
+    room::get_seat_reply::Standing,
+};
 
 use super::fixture::Fixture;
 use crate::Credential;
@@ -9,15 +13,12 @@ const LIFE_MS: u64 = 50_000;
 
 /// The tab's clock stays at 0, far from the room's.
 fn invite(room: &mut Fixture, uses: u32) {
+    add_invite(room, Invite { uses, ..Invite::default() });
+}
+
+fn add_invite(room: &mut Fixture, terms: Invite) {
     let role = Role::Observer.into();
-    let invite = Invite {
-        id: "i".into(),
-        digest: DIGEST.into(),
-        role,
-        uses,
-        expires_at_ms: LIFE_MS,
-        ..Invite::default()
-    };
+    let invite = Invite { id: "i".into(), digest: DIGEST.into(), role, expires_at_ms: LIFE_MS, ..terms };
     room.change_consent(|consent| consent.invites.push(invite));
     room.consent.invites[0].acknowledged = !room.roster.invite_ids.is_empty();
 }
@@ -97,5 +98,31 @@ fn a_session_limits_drivers_and_removes_its_guests_when_it_ends() {
     assert_eq!(room.role("bob"), Some(Role::Observer));
     room.wait(10_000);
     assert!(room.role("guest1").is_none() && room.has_audited("session_over", "guest1"));
+    assert_eq!(room.standing("guest1"), Standing::SessionEnded);
     assert_eq!(room.join("guest1", INVITE), Err(Reason::InviteInvalid));
+}
+
+#[test]
+fn a_reusable_invite_is_full_and_not_spent_and_a_freed_seat_can_be_taken() {
+    let mut room = Fixture::new();
+    add_invite(&mut room, Invite { uses: 2, reusable: true, ..Invite::default() });
+    for guest in ["guest1", "guest2"] {
+        assert_eq!([room.join(guest, INVITE), room.join(guest, INVITE)], [Ok(()), Ok(())]);
+        room.consent.invites[0].used += 1;
+        room.approve(Role::Observer);
+    }
+    assert_eq!(room.join("guest3", INVITE), Err(Reason::NoWatchingSeat));
+    assert!(room.room.view().seat(None).watchers_full);
+    assert!(crate::Invite::from(room.stored.invites[0].clone()).is_usable(room.now));
+    room.round(|room| room.handle_detach(&UserId::new("guest1"))).unwrap();
+    assert_eq!(room.join("guest3", INVITE), Ok(()));
+}
+
+#[test]
+fn a_withdrawn_request_gives_its_use_back() {
+    let mut room = Fixture::new();
+    invite(&mut room, 1);
+    room.join("guest1", INVITE).unwrap();
+    room.round(|room| room.handle_withdraw_request(&UserId::new("guest1")));
+    assert_eq!(room.join("guest2", INVITE), Ok(()));
 }

@@ -1,20 +1,17 @@
 //! Runs one room: its lock, its timer, and the effects that it asks for.
 
+mod effects;
+
 use std::{collections::HashMap, pin::pin, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use tabwire_ids::{CallId, UserId};
-use tabwire_platform::{clock::SteadyClock, retry, sql::bounded};
+use tabwire_platform::clock::SteadyClock;
 use tabwire_proto::{
-    TOOL_LISTS_TOPIC,
-    audit::Record,
-    link::{Answer, CloseCode, Hello, Reason, User, answer::Outcome, page_frame, relay_frame},
-    room::{PageChange, Question, Redirect, call_reply::Kind as Reply},
+    link::{Answer, CloseCode, Hello, Reason, answer::Outcome, page_frame},
+    room::{PageChange, Redirect, call_reply::Kind as Reply},
 };
-use tabwire_room_core::{
-    CODE_TTL_MS, Effect, Lookup, Opener, RememberedGrant, Revision, Room, RoomKey, RoomView, Snapshot,
-    ToolCall,
-};
+use tabwire_room_core::{Effect, Opener, RememberedGrant, Revision, Room, RoomKey, RoomView, ToolCall};
 use tabwire_rules::Millis;
 use tokio::{sync::Notify, time::timeout};
 
@@ -26,7 +23,6 @@ use crate::{
 };
 
 const COMMIT_TIMEOUT: Duration = Duration::from_secs(5);
-const STORE_RETRY_DELAY: Duration = Duration::from_secs(1);
 
 /// Once the room has ended, moved or been parked, the actor is retired: it runs no more rounds, and answers with a [`Redirect`].
 pub struct RoomActor {
@@ -308,64 +304,6 @@ impl RoomActor {
         Ok(result)
     }
 
-    fn perform(self: &Arc<Self>, effect: Effect, state: &mut State) {
-        let room = state.room.view();
-        match effect {
-            Effect::Send(frame) => {
-                let traceparent = match &frame {
-                    relay_frame::Kind::Call(call) => state.traceparent(&call.id),
-                    _ => String::new(),
-                };
-                if let Some(socket) = &state.socket {
-                    socket.send_frame(self.claim.epoch, frame, traceparent);
-                }
-            }
-            Effect::Close(code, reason) => {
-                if let Some(socket) = state.socket.take() {
-                    socket.close(self.claim.epoch, code, reason);
-                }
-            }
-            Effect::Answer(answer, change) => state.answer(answer, change),
-            Effect::Ask { call_id, question_id } => {
-                if let Some(caller) = state.callers.remove(&call_id) {
-                    let question = Reply::Question(Question { id: question_id });
-                    caller.substream.send_with_origin(question, room.origin());
-                }
-            }
-            Effect::Progress(call_id, progress) => {
-                if let Some(caller) = state.callers.get(&call_id) {
-                    caller.substream.send(Reply::Progress(progress.into()));
-                }
-            }
-            Effect::StateChanged => state.watchers.retain(|watcher| watcher.send(Reply::View(room.state()))),
-            Effect::ToolListsChanged(users) => drop(tokio::spawn(self.clone().publish_tool_lists(users))),
-            Effect::Audit(record) => self.services.audit.append(self.stamp(record)),
-            Effect::AuditIntent(call_id, record) => {
-                let commit = self.services.audit.commit(self.stamp(record), &state.traceparent(&call_id));
-                let actor = self.clone();
-                tokio::spawn(async move {
-                    let committed = commit.await;
-                    actor.apply(|room| room.handle_intent_result(&call_id, committed))
-                });
-            }
-            Effect::PublishCode(digest) => drop(tokio::spawn(self.clone().publish_code(digest))),
-            Effect::FindRemembered(grant) => drop(tokio::spawn(self.clone().look_up(grant, None))),
-            Effect::Remember(grant, user) => drop(tokio::spawn(self.clone().look_up(grant, Some(user)))),
-            Effect::Forget(grant, cause) => drop(tokio::spawn(self.clone().forget(grant, cause))),
-            Effect::Commit(snapshot) => {
-                drop(tokio::spawn(self.clone().commit(snapshot, state.stored_items.take())))
-            }
-            Effect::Finish => {
-                self.retire(state);
-                tokio::spawn(self.clone().delete());
-            }
-        }
-    }
-
-    fn stamp(&self, record: Record) -> Record {
-        Record { at_ms: self.clock.to_system(record.at_ms), generation: self.claim.generation, ..record }
-    }
-
     fn retire(&self, state: &mut State) {
         state.retired = true;
         for watcher in std::mem::take(&mut state.watchers) {
@@ -374,81 +312,5 @@ impl RoomActor {
         (self.on_retire)(&self.claim);
         self.reset_timer.notify_one();
         self.round_ended.notify_waiters();
-    }
-
-    async fn publish_tool_lists(self: Arc<Self>, users: Vec<UserId>) {
-        let message = format!("{}\n{}", self.claim.key.tenant, users.join("\n"));
-        self.services.presence.publish(TOOL_LISTS_TOPIC, &message).await.ok();
-    }
-
-    async fn publish_code(self: Arc<Self>, digest: String) {
-        match self.services.publish_code(&self.claim.key, &digest, CODE_TTL_MS).await {
-            Ok(()) => drop(self.apply(|room| room.handle_code_published(&digest))),
-            Err(error) => tracing::debug!("cannot publish a pairing code: {error:#}"),
-        }
-    }
-
-    /// Stores the grant first, if it is new and so comes with its user.
-    async fn look_up(self: Arc<Self>, grant: RememberedGrant, new: Option<User>) {
-        let last_removal = || {
-            let tenant = self.services.directory.get(&self.claim.key.tenant)?;
-            (!tenant.has_removed(&grant.user)).then(|| tenant.last_removal(&grant.user))
-        };
-        let removal = last_removal();
-        let lookup = async {
-            let Some(removal) = removal else { return Ok(Lookup::Unknown) };
-            let grants = self.grants();
-            if let Some(user) = &new {
-                grants.remember(&grant, &user.name, removal).await?;
-            }
-            let Some(user) = grants.find(&grant, removal).await? else { return Ok(Lookup::Unknown) };
-            let is_over_quota = self.exhausted_quota().await?.is_some();
-            Ok::<_, sqlx::Error>(if is_over_quota { Lookup::Failed } else { Lookup::Stored(user) })
-        };
-        let lookup = bounded(lookup).await.unwrap_or_else(|error| {
-            tracing::debug!("cannot look a remembered grant up: {error}");
-            Lookup::Failed
-        });
-        // Asked again under the room's lock, so that a removal is either seen here or enforced afterwards.
-        let checked = || if last_removal() == removal { lookup } else { Lookup::Failed };
-        self.apply(|room| room.handle_remembered(&grant, checked())).ok();
-    }
-
-    async fn forget(self: Arc<Self>, grant: RememberedGrant, cause: &str) {
-        while bounded(self.grants().forget(&grant, cause)).await.is_err() {
-            retry::pause(STORE_RETRY_DELAY).await;
-        }
-    }
-
-    /// It must not fail, or the row would keep an owner that never ends it.
-    async fn park(self: Arc<Self>, until: Millis) {
-        while self.services.store.writer.park(&self.claim, until).await.is_err() {
-            retry::pause(STORE_RETRY_DELAY).await;
-        }
-    }
-
-    async fn commit(self: Arc<Self>, mut snapshot: Snapshot, before: Option<StoredItems>) {
-        // The next owner starts from the system's clock.
-        snapshot.map_times(|time| self.clock.to_system(time));
-        let commit = self.services.store.writer.commit(&self.claim, snapshot, before).await;
-        let succeeded = commit.is_ok();
-        match commit {
-            Ok(Some(items)) => {
-                let mut state = self.state.lock();
-                state.has_row = true;
-                state.stored_items = Some(items);
-            }
-            Ok(None) => drop(self.release()),
-            Err(error) => {
-                tracing::error!(page = self.claim.key.page_id.as_str(), "cannot store a room: {error}")
-            }
-        }
-        self.apply(|room| room.handle_commit_result(succeeded)).ok();
-    }
-
-    async fn delete(self: Arc<Self>) {
-        if let Err(error) = self.services.store.writer.delete(&self.claim).await {
-            tracing::error!(page = self.claim.key.page_id.as_str(), "cannot delete a finished room: {error}");
-        }
     }
 }
