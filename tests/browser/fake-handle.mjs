@@ -1,124 +1,60 @@
 // The widget in real Chromium, against a fake handle. Every page has a strict CSP with Trusted Types.
 
 import assert from 'node:assert/strict';
+import { basename } from 'node:path';
 import { after, before, test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { launchChromium } from '../support/chromium.mjs';
 import { Site } from '../support/site.mjs';
-import { inWidget } from '../support/widget.mjs';
+import { until } from '../support/wait.mjs';
+import { clickWidget, inWidget, widgetText } from '../support/widget.mjs';
+import { policy } from './widget-states.mjs';
 
 const CSP =
   "default-src 'none'; script-src 'self'; style-src 'self'; img-src data:; require-trusted-types-for 'script'; trusted-types 'none'";
-// The scripts run before the body exists.
-const HTML = `<!doctype html><meta charset="utf-8"><title>Board</title><link rel="icon" href="data:,">
-  <script src="/widget.js"></script><script src="/fake.js"></script><body><input aria-label="Page field">`;
+const HTML = `<!doctype html><html lang="en"><meta charset="utf-8"><title>Board</title><link rel="icon" href="data:,">
+  <meta name="viewport" content="width=device-width"><body><input aria-label="Page field">`;
 
-const expiresAt = Date.now() + 3_600_000;
-const client = { name: 'test-client', version: '1.0' };
-const user = (name) => ({ userId: `id-${name}`, name, kind: 'member' });
-export const caller = (name) => ({ ...user(name), client });
-const seated = (name, role) => ({ ...user(name), role, clients: [client], inviteId: null });
-export const request = (requestId, name = 'member-a') => ({
-  requestId,
-  user: user(name),
-  via: 'code',
-  client,
-  expiresAt,
-});
-export const prompt = (callId) => ({
-  callId,
-  tool: 'clear_board',
-  caller: caller('member-b'),
-  arguments: '{"all":true}',
-  expiresAt,
-});
-export const call = (callId, outcome = 'ok') => ({
-  callId,
-  tool: 'add_item',
-  caller: caller('member-b'),
-  write: true,
-  outcome,
-  startedAt: 0,
-  durationMs: 12,
-});
-export const pairing = { code: 'ABCDE-12345', expiresAt };
-export const busy = {
-  pairing,
-  pendingRequests: [request('r1')],
-  pendingConfirms: [prompt('c1')],
-  roster: [seated('member-b', 'driver'), seated('member-c', 'observer')],
-  activity: [call('a2', 'role_denied'), call('a1')],
-};
-
-export const policy = { maxDrivers: 2, invites: 'watch', proposals: 'off' };
-const guest = (number) => ({ ...user(`Guest ${number}`), kind: 'guest' });
-export const watcher = (number) => ({
-  ...guest(number),
-  role: 'observer',
-  clients: [client],
-  inviteId: 'i1',
-});
-export const proposal = (number) => ({
-  proposalId: `p${number}`,
-  tool: 'set_view',
-  caller: { ...guest(number), client },
-  arguments: `{"lon":${number}.5,"lat":46.2,"widthM":250000}`,
-  expiresAt,
-});
-export const several = (count, make) => Array.from({ length: count }, (_, index) => make(index + 1));
-export const invite = { inviteId: 'i1', label: 'Rivers', role: 'observer', uses: 40, used: 3, expiresAt };
-export const link = `https://relay.example/i#${'0123456789abcdef'.repeat(2)}`;
-export const session = {
-  sessionId: 's1',
-  label: 'Rivers of Europe',
-  startedAt: 0,
-  endsAt: expiresAt,
-  observers: 40,
-  inviteId: 'i1',
-  link,
-};
-export const lesson = {
-  pairing,
-  session,
-  policy: { ...policy, invites: 'all', proposals: 'all' },
-  invites: [invite],
-  roster: [seated('member-1', 'driver'), ...several(40, watcher)],
-  proposals: several(20, proposal),
-  activity: several(5, (number) => ({ ...call(`a${number}`), caller: proposal(number).caller })),
+const LINKED = {
+  link: 'linked',
+  mcpUrl: 'https://relay.example/t/acme/mcp',
+  pairing: null,
+  roster: [],
+  remembered: [],
+  pendingRequests: [],
+  pendingConfirms: [],
+  invites: [],
+  agents: [],
+  proposals: [],
+  session: null,
+  records: [],
+  maxObservers: 40,
+  policy,
+  activity: [],
+  paused: false,
+  held: null,
+  notice: null,
+  noticeCode: null,
+  noticeSubject: null,
+  error: null,
 };
 
 // Runs in the page.
-function mountOnFakeHandle(policy) {
+async function mountOnFakeHandle({ state, ui, hasPageToken }) {
   const listeners = new Set();
   const handle = {
-    state: {
-      link: 'linked',
-      pairing: null,
-      roster: [],
-      pendingRequests: [],
-      pendingConfirms: [],
-      invites: [],
-      agents: [],
-      proposals: [],
-      session: null,
-      records: [],
-      maxObservers: 40,
-      policy,
-      activity: [],
-      paused: false,
-      notice: null,
-      error: null,
-    },
+    state,
     on(_event, listener) {
       listeners.add(listener);
       return () => listeners.delete(listener);
     },
+    show: () => (calls.push(['show']), widget.show()),
   };
   const calls = [];
   const answers = {};
-  const immediate = `approve deny confirm rotatePairing setRole revoke pause cancelInvite cancelAgent acceptProposal
-    dismissProposal dismissAllProposals extendSession endSession sessionRecord discardRecord markRecordSaved`;
+  const immediate = `approve deny confirm rotatePairing setRole revoke forget pause goOn reconnect cancelInvite cancelAgent
+    acceptProposal dismissProposal dismissAllProposals extendSession endSession sessionRecord discardRecord markRecordSaved`;
   for (const name of immediate.split(/\s+/)) {
     handle[name] = (...args) => (calls.push([name, ...args]), name in answers ? answers[name] : true);
   }
@@ -131,12 +67,18 @@ function mountOnFakeHandle(policy) {
   }
   const violations = [];
   document.addEventListener('securitypolicyviolation', (event) => violations.push(event.violatedDirective));
+  const closed = new AbortController();
+  // A function cannot be sent to the page, so a test that asks for this one defines it there.
+  if (ui.describe) ui.describe = (call) => window.describe(call);
+  const { mountWidget } = await import('/index.js');
+  const widget = mountWidget({ handle, ui, hasPageToken, signal: closed.signal });
   window.fake = {
     answers,
     calls,
+    handle,
     listeners,
     violations,
-    unmount: window.widget.mountWidget(handle),
+    unmount: () => closed.abort(),
     set(change) {
       handle.state = { ...handle.state, ...change };
       for (const listener of listeners) listener(handle.state);
@@ -145,20 +87,20 @@ function mountOnFakeHandle(policy) {
 }
 
 let browser;
-let site;
+export let site;
 
 before(async () => {
-  const bundle = await build({
+  const { outputFiles } = await build({
     entryPoints: [fileURLToPath(new URL('../../adapter/src/widget/index.ts', import.meta.url))],
     bundle: true,
-    globalName: 'widget',
+    splitting: true,
+    format: 'esm',
+    outdir: '/',
+    chunkNames: '[name]-[hash]',
     loader: { '.css': 'text' },
     write: false,
   });
-  const scripts = {
-    '/widget.js': bundle.outputFiles[0].text,
-    '/fake.js': `(${mountOnFakeHandle})(${JSON.stringify(policy)})`,
-  };
+  const scripts = Object.fromEntries(outputFiles.map(({ path, text }) => [`/${basename(path)}`, text]));
   site = await Site.start({ '/': HTML, ...scripts }, { 'content-security-policy': CSP });
   browser = await launchChromium();
 });
@@ -168,15 +110,25 @@ after(async () => {
   site?.stop();
 });
 
-/** A test on a fresh page that shows `state`. It also fails on any page error or CSP violation. */
-export function widgetTest(name, state, run) {
+/** Loads the page, and mounts the widget. `prepare` runs in the page before that. */
+export async function mount(page, { ui = {}, hasPageToken = false, prepare, ...state } = {}) {
+  await page.goto(site.origin);
+  if (prepare) await page.evaluate(prepare);
+  await page.evaluate(mountOnFakeHandle, { state: { ...LINKED, ...state }, ui, hasPageToken });
+  if (state.link !== 'idle') await until('a draw', () => inWidget(page, (root) => root.firstChild.lang));
+}
+
+/**
+ * A test on a fresh page. `given` is the state, with the options of `mount` and Playwright's for a `context`.
+ * It also fails on any page error or CSP violation.
+ */
+export function widgetTest(name, { context, ...given }, run) {
   test(name, async (t) => {
-    const page = await browser.newPage();
+    const page = await browser.newPage(context);
     t.after(() => page.close());
     const errors = [];
     page.on('pageerror', (error) => errors.push(error.message));
-    await page.goto(site.origin);
-    await setState(page, state);
+    await mount(page, given);
     await run(page);
     assert.deepEqual([...errors, ...(await page.evaluate(() => window.fake.violations))], []);
   });
@@ -189,6 +141,27 @@ export const setAnswers = (page, answers) =>
   page.evaluate((it) => Object.assign(window.fake.answers, it), answers);
 export const focused = (page) =>
   inWidget(page, ({ activeElement: it }) => it && (it.ariaLabel ?? it.textContent));
+export const boxOf = (page, selector = 'aside') =>
+  inWidget(page, (root, it) => root.querySelector(it).getBoundingClientRect().toJSON(), selector);
+export const announced = (page) =>
+  inWidget(page, (root) => [...root.querySelector('.announcer').children].map((it) => it.textContent));
+
+export async function click(page, ...names) {
+  for (const name of names) await clickWidget(page, name);
+}
+
+/** Waits for text, which may be in a part that has yet to load. */
+export async function shows(page, pattern) {
+  await until(`${pattern}`, async () => pattern.test(await widgetText(page))).catch(async () =>
+    assert.match(await widgetText(page), pattern),
+  );
+}
+
+/** The centre of a button that is drawn, whether or not it is armed. */
+export async function centreOf(page, name) {
+  const { x, y, width, height } = await boxOf(page, `[data-name="${name}"]:not([inert] *)`);
+  return [x + width / 2, y + height / 2];
+}
 
 /** Answers the call that waits for the relay, after `change` to the state. */
 export async function resolveCall(page, result, change = {}) {
@@ -199,6 +172,14 @@ export async function resolveCall(page, result, change = {}) {
 export async function setState(page, change) {
   await page.evaluate((change) => window.fake.set(change), change);
   await nextFrame(page);
+}
+
+export function addStyle(page, css) {
+  return page.evaluate((css) => {
+    const sheet = new CSSStyleSheet();
+    sheet.replaceSync(css);
+    document.adoptedStyleSheets.push(sheet);
+  }, css);
 }
 
 /** A headless tab is always visible, so this stands in for the browser. */
@@ -217,7 +198,24 @@ export function stopTime(page) {
   return page.evaluate(() => {
     const now = performance.now();
     performance.now = () => now;
-    Object.defineProperty(Event.prototype, 'timeStamp', { get: () => now });
+    Object.defineProperty(Event.prototype, 'timeStamp', { configurable: true, get: () => now });
     window.setTimeout = () => 0;
   });
+}
+
+/** Makes the widget's short waits pass 20 times as fast, for a test that presses many buttons and is not about that. */
+export function hurry() {
+  const [now, timeStamp] = [
+    performance.now.bind(performance),
+    Object.getOwnPropertyDescriptor(Event.prototype, 'timeStamp').get,
+  ];
+  const { setTimeout } = window;
+  performance.now = () => now() * 20;
+  Object.defineProperty(Event.prototype, 'timeStamp', {
+    configurable: true,
+    get() {
+      return timeStamp.call(this) * 20;
+    },
+  });
+  window.setTimeout = (run, ms, ...rest) => setTimeout(run, ms === 500 ? 30 : ms, ...rest);
 }

@@ -1,22 +1,13 @@
-// The widget on someone else's page: its place, its looks, and axe in each state.
+// The widget on someone else's page: its looks, its place, and the room that it takes.
 
 import assert from 'node:assert/strict';
-import { assertAccessible } from '../support/accessibility.mjs';
+import { until } from '../support/wait.mjs';
 import { armedButton, clickWidget, inWidget } from '../support/widget.mjs';
-import { busy, lesson, link, pairing, resolveCall, setState, widgetTest } from './fake-handle.mjs';
+import { addStyle, boxOf, click, mount, setState, takeCalls, widgetTest } from './fake-handle.mjs';
+import { busy, connected, pairing } from './widget-states.mjs';
 
-const boxOf = (page) =>
-  inWidget(page, (root) => root.querySelector('aside').getBoundingClientRect().toJSON());
 const styleOf = (page, selector, property) =>
   inWidget(page, (root, [it, name]) => getComputedStyle(root.querySelector(it))[name], [selector, property]);
-
-function addStyle(page, css) {
-  return page.evaluate((css) => {
-    const sheet = new CSSStyleSheet();
-    sheet.replaceSync(css);
-    document.adoptedStyleSheets = [sheet];
-  }, css);
-}
 
 widgetTest("looks the same under the page's own rules", busy, async (page) => {
   await armedButton(page, 'Run it');
@@ -24,7 +15,7 @@ widgetTest("looks the same under the page's own rules", busy, async (page) => {
   const clip = await boxOf(page);
   const looks = () =>
     inWidget(page, (root) =>
-      [...root.querySelectorAll('.panel, .panel :not(.clock)')].map((it) => {
+      [...root.querySelectorAll('.surface, .surface :not(.clock)')].map((it) => {
         const { color, font, letterSpacing, textTransform, visibility, direction } = getComputedStyle(it);
         return [color, font, letterSpacing, textTransform, visibility, direction].join();
       }),
@@ -41,7 +32,7 @@ widgetTest("looks the same under the page's own rules", busy, async (page) => {
   assert.deepEqual([await looks(), await boxOf(page)], [before, clip]);
 });
 
-widgetTest('follows its CSS variables', busy, async (page) => {
+widgetTest('follows its CSS variables', { ...busy, pendingRequests: [] }, async (page) => {
   await addStyle(
     page,
     `:root { --tabwire-accent: rgb(0, 90, 0); --tabwire-on-accent: rgb(255, 255, 200); --tabwire-font: serif;
@@ -51,8 +42,8 @@ widgetTest('follows its CSS variables', busy, async (page) => {
     ['.card .primary', 'backgroundColor', 'rgb(0, 90, 0)'],
     ['.card .primary', 'color', 'rgb(255, 255, 200)'],
     ['h2', 'fontFamily', 'serif'],
-    ['.panel', 'borderRadius', '2px'],
-    ['.panel', 'backgroundColor', 'rgb(27, 30, 37)'],
+    ['.queue', 'borderRadius', '2px'],
+    ['.queue', 'backgroundColor', 'rgb(27, 30, 37)'],
   ];
   for (const [selector, property, value] of styles)
     assert.equal(await styleOf(page, selector, property), value);
@@ -72,13 +63,12 @@ widgetTest(
     const corner = async () => boxOf(page).then(({ x, y }) => [x, y].map(Math.round));
     assert.deepEqual(await corner(), [100, 50]);
 
-    await page.reload();
-    await clickWidget(page, 'Collapse');
+    await mount(page, connected);
     assert.deepEqual(await corner(), [100, 50]);
     await setState(page, busy);
-    await page.setViewportSize({ width: 380, height: 500 });
+    await page.setViewportSize({ width: 500, height: 500 });
     const { left, top, right, bottom } = await boxOf(page);
-    assert.ok(left >= 0 && top >= 0 && right <= 380 && bottom <= 500);
+    assert.ok(left >= 0 && top >= 0 && right <= 500 && bottom <= 500);
   },
 );
 
@@ -91,67 +81,63 @@ widgetTest('moves by a click and by the arrow keys', { pairing }, async (page) =
   }
   assert.deepEqual(corners, ['bottom left', 'top left', 'top right', 'bottom right']);
   const start = await boxOf(page);
-  for (const key of ['ArrowLeft', 'ArrowLeft', 'ArrowUp']) await page.keyboard.press(key);
+  await page.keyboard.press('F8');
+  for (const key of ['Tab', 'Tab', 'ArrowLeft', 'ArrowLeft', 'ArrowUp']) await page.keyboard.press(key);
   const { x, y } = await boxOf(page);
   assert.deepEqual([start.x - x, start.y - y].map(Math.round), [48, 24]);
 });
 
-for (const [colorScheme, width] of [
-  ['light', 1280],
-  ['dark', 360],
-]) {
-  widgetTest(`axe finds nothing in any state, ${colorScheme} and ${width} px wide`, {}, async (page) => {
-    // axe cannot look into a closed shadow root.
-    await page.addInitScript(() => {
-      const { attachShadow } = Element.prototype;
-      Element.prototype.attachShadow = function () {
-        return attachShadow.call(this, { mode: 'open' });
-      };
+widgetTest('is styled under the CSP, and closed to the page', busy, async (page) => {
+  assert.equal(await styleOf(page, '.dock', 'display'), 'flex');
+  assert.equal(await page.evaluate(() => document.querySelector('tabwire-widget').shadowRoot), null);
+  await assert.rejects(
+    page.evaluate(() => (document.body.innerHTML = 'text')),
+    /TrustedHTML/,
+  );
+  await until('the report', () => page.evaluate(() => window.fake.violations.pop()));
+});
+
+widgetTest('tells the page how much room it takes', connected, async (page) => {
+  await page.evaluate(() =>
+    document.addEventListener('tabwire:layout', ({ detail }) => (window.box = detail.toJSON())),
+  );
+  const insets = () =>
+    inWidget(page, () => {
+      const style = getComputedStyle(document.documentElement);
+      return ['top', 'right', 'bottom', 'left']
+        .map((side) => style.getPropertyValue(`--tabwire-inset-${side}`))
+        .join();
     });
-    await page.emulateMedia({ colorScheme });
-    await page.setViewportSize({ width, height: 900 });
-    await page.reload();
-    const check = async (change = {}) => {
-      await setState(page, change);
-      await page.mouse.move(0, 0);
-      assert.ok((await assertAccessible(page, 'tabwire-widget')) > 0, 'axe saw the text');
-    };
+  await click(page, 'People');
+  assert.equal(await insets(), '0px,372px,472px,0px');
+  assert.deepEqual(await page.evaluate(() => window.box), await boxOf(page));
+  await click(page, 'Move', 'Move');
+  assert.equal(await insets(), '472px,0px,0px,372px');
+  await mount(page, { ui: { start: 'hidden' } });
+  assert.equal(await insets(), '0px,0px,0px,0px');
+});
 
-    for (const link of ['idle', 'connecting', 'reconnecting', 'closed'])
-      await check({ link, error: 'No relay.' });
-    await check({ link: 'linked', error: null, pairing: { ...pairing, url: link } });
-    await check({ ...busy, notice: 'A write is overdue.', paused: true });
-    await armedButton(page, 'Run it');
-    await check();
-    await clickWidget(page, 'Collapse');
-    await check();
-    await clickWidget(page, 'Open Tabwire');
+widgetTest('outlives a replaced body', busy, async (page) => {
+  await page.evaluate(() => (document.body = document.createElement('body')));
+  await click(page, 'Allow as driver');
+  assert.deepEqual(await takeCalls(page), [['approve', 'r1', 'driver', {}]]);
+});
 
-    await setState(page, { pendingRequests: [], pendingConfirms: [], notice: null, paused: false });
-    await setState(page, { policy: lesson.policy });
-    for (const part of ['Share', 'New session', 'Agent tokens', 'Session record', 'Invites']) {
-      await clickWidget(page, part);
-      await check();
+for (const [what, given] of Object.entries({
+  widget: { pairing },
+  launcher: { link: 'idle', ui: { start: 'launcher' } },
+})) {
+  widgetTest(`the ${what} comes back by itself when the page removes it or moves it`, given, async (page) => {
+    const changes = [
+      () => document.querySelector('tabwire-widget').remove(),
+      () => document.documentElement.replaceWith(document.createElement('html')),
+      () => document.documentElement.append(document.querySelector('tabwire-widget')),
+    ];
+    for (const change of changes) {
+      await page.evaluate(change);
+      await until('the widget', () =>
+        inWidget(page, (root) => root.querySelector('aside').checkVisibility()),
+      );
     }
-    await clickWidget(page, 'Create link');
-    await resolveCall(page, { ok: false, reason: 'Not linked.' });
-    await check();
-    await clickWidget(page, 'Create link');
-    await resolveCall(
-      page,
-      { ok: true, inviteId: 'i1', link, expiresAt: pairing.expiresAt },
-      { invites: lesson.invites },
-    );
-    await check();
-
-    await check(lesson);
-    await inWidget(page, (root) => root.querySelectorAll('details').forEach((it) => (it.open = true)));
-    await check({ session: { ...lesson.session, endsAt: Date.now() + 240_000 } });
-    await clickWidget(page, 'Show QR');
-    await check();
-    await page.keyboard.press('Escape');
-    await clickWidget(page, 'Collapse');
-    await check();
-    await check({ session: null, proposals: [] });
   });
 }

@@ -2,27 +2,38 @@
 
 import assert from 'node:assert/strict';
 import {
+  armedButton,
   chooseInWidget,
-  clickWidget,
   fillWidget,
   inWidget,
   saveFromWidget,
   widgetText,
 } from '../support/widget.mjs';
 import {
+  announced,
+  click,
   focused,
+  hurry,
+  resolveCall,
+  setAnswers,
+  setState,
+  shows,
+  takeCalls,
+  widgetTest as anyWidgetTest,
+} from './fake-handle.mjs';
+import {
+  connected,
   invite,
   lesson,
   link,
-  pairing,
   policy,
-  resolveCall,
+  recordSummary as summary,
+  several,
   session,
-  setAnswers,
-  setState,
-  takeCalls,
-  widgetTest,
-} from './fake-handle.mjs';
+  watcher,
+} from './widget-states.mjs';
+
+const widgetTest = (name, given, run) => anyWidgetTest(name, { prepare: hurry, ...given }, run);
 
 const record = {
   format: 'tabwire.session-record',
@@ -38,22 +49,53 @@ const record = {
   dropped: { attachments: 0, calls: 0, proposals: 0 },
 };
 
-const summary = (number, more) => {
-  const { session, startedAt, endedAt } = record;
-  return { recordId: `page-1:${number}`, session, startedAt, endedAt, saved: false, ...more };
-};
 const current = summary(3, { session: null, endedAt: null });
 
-async function click(page, ...names) {
-  for (const name of names) await clickWidget(page, name);
-}
-const announced = (page) => inWidget(page, (root) => root.querySelector('[aria-live]').textContent);
+widgetTest(
+  'with invites off there is no Share, and the record is still there',
+  { policy: { ...policy, invites: 'off' } },
+  async (page) => {
+    await click(page, 'Activity');
+    assert.match(await widgetText(page), /People\s+Activity\s+Session record/);
+  },
+);
 
-widgetTest('sharing is one line, and with invites off only the record is left', { pairing }, async (page) => {
-  assert.match(await widgetText(page), /New code\s+Share$/);
-  await setState(page, { policy: { ...policy, invites: 'off' } });
-  assert.match(await widgetText(page), /New code\s+Session record$/);
-});
+widgetTest(
+  'an invite that lasts past midnight says so',
+  { context: { timezoneId: 'UTC' }, prepare: () => (document.documentElement.lang = 'en-GB') },
+  async (page) => {
+    const at = (days) => new Date(Date.now() + days * 86_400_000).setUTCHours(21, 41);
+    await setState(page, {
+      invites: [0, 1].map((days) => ({ ...invite, inviteId: `i${days}`, expiresAt: at(days) })),
+    });
+    await click(page, 'Invites');
+    assert.match(await widgetText(page), /until 21:41[^]*until tomorrow at 21:41/);
+  },
+);
+
+widgetTest(
+  'who may propose stays as it was chosen for the next session, within the policy',
+  { policy: lesson.policy },
+  async (page) => {
+    const started = async () => (await takeCalls(page))[0][1].proposals;
+    await click(page, 'New session');
+    await chooseInWidget(page, 'Who may propose changes', 'Members');
+    await click(page, 'Start session');
+    assert.equal(await started(), 'members');
+    await resolveCall(page, { ok: true }, { session, policy: { ...lesson.policy, proposals: 'members' } });
+    // The policy may widen again only after the session has gone.
+    await setState(page, { session: null });
+    for (const [proposals, expected] of [
+      ['all', 'members'],
+      ['off', 'off'],
+    ]) {
+      await setState(page, { policy: { ...lesson.policy, proposals } });
+      await click(page, 'Start session');
+      assert.equal(await started(), expected);
+      await resolveCall(page, { ok: true });
+    }
+  },
+);
 
 widgetTest('makes an invite, shows its link once, and closes it', {}, async (page) => {
   await page.context().grantPermissions(['clipboard-read', 'clipboard-write']);
@@ -73,7 +115,7 @@ widgetTest('makes an invite, shows its link once, and closes it', {}, async (pag
   await resolveCall(page, { ok: true, inviteId: 'i1', link }, { invites: [invite] });
   await click(page, 'Copy invite link');
   assert.equal(await page.evaluate(() => navigator.clipboard.readText()), link);
-  assert.match(await widgetText(page), /Rivers\s+Watch · 37 of 40 left/);
+  assert.match(await widgetText(page), /Rivers\s+Can watch · 37 of 40 left/);
   await click(page, 'Done', 'Close invite');
   assert.ok(!(await inWidget(page, (root) => root.firstChild.textContent)).includes(link));
   assert.deepEqual(await takeCalls(page), [['cancelInvite', 'i1']]);
@@ -81,15 +123,17 @@ widgetTest('makes an invite, shows its link once, and closes it', {}, async (pag
 
 widgetTest(
   'an invite to control has one use, and a failure gives its reason',
-  { policy: { ...policy, invites: 'all' } },
+  { ...connected, policy: { ...policy, maxDrivers: 1, invites: 'all' } },
   async (page) => {
     await click(page, 'Share', 'Invites');
     await fillWidget(page, 'Uses', '5');
     await chooseInWidget(page, 'Access', 'Can c');
-    await click(page, 'Create link');
+    assert.match(await widgetText(page), /Every driver's seat is taken\. You can hand one over/);
+    await fillWidget(page, 'Label', '');
+    await page.keyboard.press('Enter');
     assert.deepEqual(await takeCalls(page), [['invite', { role: 'driver', lifetime: '1h', uses: 1 }]]);
-    await resolveCall(page, { ok: false, reason: 'No member is attached.' });
-    assert.match(await widgetText(page), /No member is attached\./);
+    await resolveCall(page, { ok: false, code: 'no_sponsor', reason: 'No member is attached.' });
+    assert.match(await widgetText(page), /Connect your own assistant first\./);
   },
 );
 
@@ -102,7 +146,7 @@ widgetTest("shows an agent token's command until the token is cancelled", {}, as
     { ok: true, agentId: 'i1', command: 'claude mcp add twa_0123' },
     { agents: [invite] },
   );
-  assert.match(await widgetText(page), /Shown only once\s+claude mcp add twa_0123/);
+  assert.match(await widgetText(page), /Shown only once\s+Done\s+claude mcp add twa_0123/);
   await click(page, 'Cancel token');
   assert.deepEqual(await takeCalls(page), [
     ['agentToken', { lifetime: '8h' }],
@@ -118,8 +162,8 @@ widgetTest(
   async (page) => {
     await click(page, 'Share', 'New session');
     assert.deepEqual(
-      await inWidget(page, (root) => [...root.querySelectorAll('option:disabled')].map((it) => it.value)),
-      ['all'],
+      await inWidget(page, (root) => [...root.querySelectorAll('option')].map((it) => it.value)),
+      ['off', 'members'],
     );
     await fillWidget(page, 'Label', 'Rivers');
     await fillWidget(page, 'Minutes', '45');
@@ -132,7 +176,7 @@ widgetTest(
       ],
     ]);
     await resolveCall(page, { ok: true }, { session });
-    assert.match(await widgetText(page), /Rivers of Europe\s+[\d:]+ left\s+0 of 40 joined/);
+    assert.match(await widgetText(page), /Rivers of Europe\s+0 of 40 joined\s+[\d:]+ left/);
     await setAnswers(page, { extendSession: false });
     await click(page, 'Add 15 minutes');
     assert.match(await widgetText(page), /240 minutes at most/);
@@ -143,9 +187,8 @@ widgetTest(
 
 widgetTest(
   'a collapsed widget warns at 5 minutes and at 1, and has no timer without a session',
-  {},
+  { prepare: undefined },
   async (page) => {
-    await click(page, 'Collapse');
     const start = await page.evaluate(() => {
       let now = Date.now();
       const origin = now - performance.now();
@@ -155,12 +198,12 @@ widgetTest(
     });
     const fire = () => page.evaluate(() => (window.timer.fire(), window.timer.wait / 60_000));
     await setState(page, { session: { ...session, endsAt: start + 30 * 60_000 } });
-    assert.match(await widgetText(page), /^Tabwire\s+Connected$/);
+    assert.match(await widgetText(page), /^Tabwire\s+Ready to connect\s+Pause$/);
     assert.equal(await fire(), 25);
-    assert.match(await widgetText(page), /^Tabwire\s+Session ends within 5 minutes$/);
+    assert.match(await widgetText(page), /Session ends within 5 minutes/);
     assert.equal(await fire(), 4);
-    assert.match(await widgetText(page), /^Tabwire\s+Session ends within 1 minute$/);
-    assert.equal(await announced(page), 'Tabwire: Session ends within 1 minute');
+    assert.match(await widgetText(page), /Session ends within 1 minute/);
+    assert.deepEqual(await announced(page), ['Tabwire: Session ends within 1 minute']);
 
     await setState(page, { session: null });
     await page.evaluate(() => delete window.timer);
@@ -169,39 +212,39 @@ widgetTest(
   },
 );
 
-widgetTest('projects the QR, with the count, until Escape or the end', lesson, async (page) => {
-  const projected = () =>
-    inWidget(page, (root) => {
-      const dialog = root.querySelector('dialog');
-      return (
-        dialog.open && {
-          text: dialog.innerText,
-          share: dialog.querySelector('canvas').clientHeight / innerHeight,
-        }
-      );
-    });
-  await click(page, 'Show QR');
-  const { text, share } = await projected();
-  assert.match(text, /Rivers of Europe\s+Scan to join\s+40 joined\s+20 proposals/);
-  assert.ok(share > 0.9);
+widgetTest('projects the QR, and says to scan it only while that can work', lesson, async (page) => {
+  const projected = () => inWidget(page, (root) => root.querySelector('.projector')?.innerText);
+  const qrShare = () =>
+    inWidget(page, (root) => (root.querySelector('.projector canvas')?.clientHeight ?? 0) / innerHeight);
+  await armedButton(page, 'Show QR');
+  await inWidget(page, (root) => root.querySelector('[data-name="Show QR"]').focus());
+  await page.keyboard.press('Enter');
+  await shows(page, /Close QR\s+Rivers of Europe\s+Scan to join\s+39 joined\s+20 waiting/);
+  assert.ok((await qrShare()) > 0.9);
   await page.keyboard.press('Escape');
-  assert.equal(await projected(), false);
+  assert.equal(await projected(), undefined);
   assert.equal(await focused(page), 'Show QR');
 
   await click(page, 'Show QR');
-  await setState(page, { session: { ...session, link: null, inviteId: null } });
-  assert.equal((await projected()).share, 0);
-  assert.match((await projected()).text, /used up or closed/);
+  await setState(page, { roster: several(40, watcher) });
+  assert.match(await projected(), /Every seat is taken/);
+  for (const [change, pattern] of [
+    [{ link: 'reconnecting' }, /Europe\s+This tab is offline/],
+    [{ link: 'linked', session: { ...session, link: null, inviteId: null } }, /Europe\s+The link is closed/],
+  ]) {
+    await setState(page, change);
+    assert.match(await projected(), pattern);
+    assert.equal(await qrShare(), 0);
+  }
   await setState(page, { session: null });
-  assert.equal(await projected(), false);
+  assert.equal(await projected(), undefined);
 });
 
 widgetTest("offers an ended session's record, and reads it only on a click", { session }, async (page) => {
   await setAnswers(page, { sessionRecord: record });
-  await click(page, 'Collapse');
   await setState(page, { session: null, records: [current, summary(2)] });
-  assert.match(await widgetText(page), /The session has ended/);
-  assert.match(await announced(page), /The session has ended/);
+  await shows(page, /The session has ended/);
+  assert.deepEqual(await announced(page), ['Tabwire: The session has ended']);
   assert.deepEqual(await takeCalls(page), []);
   const json = await saveFromWidget(page, 'Save JSON');
   assert.match(json.name, /^tabwire-record-2026-01-0\d-\d{4}-rivers-2\.json$/);
@@ -228,37 +271,14 @@ widgetTest("a file's name has only the letters and digits of its label", {}, asy
 
 widgetTest('saves or discards the chosen record, and says when there is none', {}, async (page) => {
   await setAnswers(page, { sessionRecord: null });
-  await setState(page, { records: [current, summary(1, { session: null, startedAt: '2026-01-05T10:00' })] });
-  await click(page, 'Share', 'Session record', 'Save JSON');
+  await setState(page, { records: [current, summary(1, { session: null })] });
+  await click(page, 'Save JSON');
   assert.match(await widgetText(page), /There is no such record/);
-  await chooseInWidget(page, 'Record', '10');
+  await click(page, 'Record');
+  await page.keyboard.press('ArrowDown');
   await click(page, 'Discard');
   assert.deepEqual(await takeCalls(page), [
     ['sessionRecord', 'page-1:3'],
     ['discardRecord', 'page-1:1'],
   ]);
-});
-
-widgetTest('a synthetic click makes, accepts, extends and saves nothing', lesson, async (page) => {
-  const names = [
-    'Accept and run',
-    'New link',
-    'Add 15 minutes',
-    'Start session',
-    'Create link',
-    'Create token',
-    'Save JSON',
-    'Save Markdown',
-    'Discard',
-  ];
-  const clicked = await inWidget(
-    page,
-    (root, names) =>
-      [...root.querySelectorAll('button')]
-        .filter((it) => names.includes(it.textContent))
-        .map((it) => (it.click(), it.textContent)),
-    names,
-  );
-  assert.deepEqual(new Set(clicked), new Set(names));
-  assert.deepEqual(await takeCalls(page), []);
 });

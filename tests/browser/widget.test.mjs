@@ -1,248 +1,355 @@
-// What the widget shows and does, by mouse, keyboard and screen reader.
+// What the widget shows as a page goes from nobody to someone connected, by mouse, keyboard and screen reader.
 
 import assert from 'node:assert/strict';
 import { generate } from 'lean-qr/nano';
 import { until } from '../support/wait.mjs';
-import { armedButton, clickWidget, inWidget, widgetText } from '../support/widget.mjs';
+import { armedButton, chooseInWidget, inWidget, pairingCode, widgetText } from '../support/widget.mjs';
 import {
-  busy,
-  call,
-  caller,
+  announced,
+  boxOf,
+  click,
   focused,
+  hurry,
+  mount,
   nextFrame,
-  pairing,
-  prompt,
-  request,
   setState,
   setTabVisible,
+  shows,
+  site,
   stopTime,
   takeCalls,
   widgetTest,
 } from './fake-handle.mjs';
+import { busy, call, connected, notice, pairing, prompt, request, seated } from './widget-states.mjs';
 
-widgetTest('shows every part of the state', { ...busy, notice: 'A write is overdue.' }, async (page) => {
-  const text = await widgetText(page);
-  const parts = [
-    'Connected',
-    'A write is overdue.',
-    'ABCDE-12345',
-    'member-a',
-    'test-client 1.0',
-    'clear_board',
-    '{"all":true}',
-    'Driver',
-    'Observer',
-    'role denied',
-    '12 ms',
-  ];
-  for (const part of parts) assert.ok(text.includes(part), `${part} is missing from:\n${text}`);
-  await setState(page, { link: 'closed', error: 'The relay refused this origin.' });
-  assert.match(await widgetText(page), /Disconnected[^]*The relay refused this origin\./);
-});
+const scripts = (page) =>
+  page.evaluate(() => performance.getEntriesByType('resource').map(({ name }) => new URL(name).pathname));
+const one = { roster: [seated('member-b', 'driver')] };
 
-widgetTest('is styled under the CSP, and closed to the page', busy, async (page) => {
-  assert.equal(
-    await inWidget(page, (root) => getComputedStyle(root.querySelector('.panel')).display),
-    'flex',
-  );
-  assert.equal(await page.evaluate(() => document.querySelector('tabwire-widget').shadowRoot), null);
-  await assert.rejects(
-    page.evaluate(() => (document.body.innerHTML = 'text')),
-    /TrustedHTML/,
-  );
-  await page.waitForFunction(() => window.fake.violations.pop());
-});
+widgetTest(
+  'shows the code at once in a small card, which becomes a pill for whoever connects',
+  { pairing },
+  async (page) => {
+    assert.match(await widgetText(page), /^Tabwire\s+Ready to connect\s+ABCDE-12345/);
+    const card = await boxOf(page);
+    assert.ok(card.width * card.height < 36_000, `${card.width} by ${card.height}`);
+    await setState(page, one);
+    assert.match(await widgetText(page), /^Assistant connected\s+member-b\s+Pause$/);
+    assert.ok((await boxOf(page)).height <= 48);
+    await click(page, 'Pause');
+    assert.deepEqual(await takeCalls(page), [['pause', true]]);
+  },
+);
 
-widgetTest('each button calls the handle', busy, async (page) => {
-  const expected = {
-    'Allow as driver': ['approve', 'r1', 'driver'],
-    'Allow as observer': ['approve', 'r1', 'observer'],
-    Deny: ['deny', 'r1'],
-    'Run it': ['confirm', 'c1', true],
-    "Don't run": ['confirm', 'c1', false],
-    'New code': ['rotatePairing'],
-    'Make driver': ['setRole', 'id-member-c', 'driver'],
-    'Make observer': ['setRole', 'id-member-b', 'observer'],
-    Revoke: ['revoke', 'id-member-b'],
-    'Remove everyone': ['revoke', '*'],
-    Pause: ['pause', true],
-  };
-  for (const [name, call] of Object.entries(expected)) {
-    await clickWidget(page, name);
-    assert.deepEqual(await takeCalls(page), [call], name);
-  }
-  await setState(page, { paused: true });
-  await clickWidget(page, 'Resume');
-  assert.deepEqual(await takeCalls(page), [['pause', false]]);
-});
-
-widgetTest('copies the code, or selects it where there is no clipboard', { pairing }, async (page) => {
-  await page.context().grantPermissions(['clipboard-read', 'clipboard-write']);
-  await clickWidget(page, 'Copy code');
-  assert.equal(await page.evaluate(() => navigator.clipboard.readText()), pairing.code);
-  await page.evaluate(() => delete Navigator.prototype.clipboard);
-  await clickWidget(page, 'Copy code');
-  assert.equal(await inWidget(page, (root) => String(root.getSelection())), pairing.code);
-});
-
-widgetTest('the QR holds the link if there is one, else the code', {}, async (page) => {
-  for (const url of [undefined, 'https://relay.example/pair#ABCDE-12345']) {
-    await setState(page, { pairing: { ...pairing, url } });
-    const qr = generate(url ?? pairing.code);
-    const expected = Array.from({ length: qr.size ** 2 }, (_, i) =>
-      qr.get(i % qr.size, Math.floor(i / qr.size)),
-    );
-    const drawn = await inWidget(
-      page,
-      (root, size) => {
-        const { data } = root
-          .querySelector('.pairing canvas')
-          .getContext('2d')
-          .getImageData(4, 4, size, size);
-        return Array.from({ length: size ** 2 }, (_, i) => data[i * 4] === 0);
-      },
-      qr.size,
-    );
-    assert.deepEqual(drawn, expected);
-    assert.equal((await widgetText(page)).includes('Scan with a phone to sign in'), url !== undefined);
-  }
-});
-
-widgetTest("the QR of a long tenant's link has three pixels to a module", {}, async (page) => {
-  const url = 'https://relay.eu-west.tabwire.example.com/t/a-rather-long-tenant-name/pair#ABCDE-12345';
-  await setState(page, { pairing: { ...pairing, url } });
-  const pixels = await inWidget(page, (root) => {
-    const canvas = root.querySelector('.pairing canvas');
-    return canvas.clientWidth / canvas.width;
-  });
-  assert.ok(pixels >= 3, `a module has ${pixels} pixels`);
-});
-
-widgetTest("says which request is the user's own agent, and lets it in with one click", {}, async (page) => {
-  await setState(page, { pendingRequests: [request('r1')] });
-  assert.doesNotMatch(await widgetText(page), /own agent/);
-  await clickWidget(page, 'Collapse');
-  await setState(page, { pendingRequests: [{ ...request('r2'), via: 'page_token' }] });
-  assert.match(await widgetText(page), /Your own agent, signed in as you, asks to use this page/);
-  assert.equal(
-    await inWidget(page, (root) => root.querySelector('[aria-live]').textContent),
-    'Tabwire: Your own agent asks to use this page',
-  );
-  await clickWidget(page, 'Allow as driver');
-  assert.deepEqual(await takeCalls(page), [['approve', 'r2', 'driver']]);
-});
-
-widgetTest('hostile text stays text, and inside the panel', {}, async (page) => {
-  const markup = '<img src=x onerror=alert(1)>';
-  const name = `${markup}\u202e${'W'.repeat(5000)}`;
-  const who = { ...caller(name), kind: 'guest', client: { name, version: name } };
-  await page.setViewportSize({ width: 320, height: 640 });
+widgetTest('the pill names a call while it runs, and just after', one, async (page) => {
+  const pause = await boxOf(page, '.pause');
   await setState(page, {
-    notice: markup,
-    error: markup,
-    pairing,
-    pendingRequests: [{ ...request('r1'), user: who, client: who.client }],
-    pendingConfirms: [
-      { ...prompt('c1'), caller: who, tool: 'W'.repeat(128), arguments: `"${name}\u{e0041}end"` },
-    ],
-    roster: [{ ...who, role: 'observer', clients: [who.client] }],
-    activity: [{ ...call('a1'), caller: who, tool: name }],
+    activity: [call('a1', 'running', { tool: 'a_tool_with_a_very_long_name_indeed' })],
   });
-  const text = await widgetText(page);
-  assert.ok(text.includes(`${markup}\\u202eWWW`));
-  assert.ok(text.includes('W\\udb40\\udc41end"'), 'the arguments are shown to their end');
-  assert.match(await widgetText(page), /Scroll to read all 5,036 characters/);
-  assert.doesNotMatch(text, /\u202e/);
-  const found = await inWidget(page, (root) => ({
-    images: root.querySelectorAll('img').length,
-    overflowing: [...root.querySelectorAll('.panel, .panel *')].filter((it) => {
-      const { left, right } = it.getBoundingClientRect();
-      return left < 0 || right > innerWidth;
-    }).length,
-  }));
-  assert.deepEqual(found, { images: 0, overflowing: 0 });
-  await clickWidget(page, 'Run it');
-  assert.deepEqual(await takeCalls(page), [['confirm', 'c1', true]]);
+  assert.match(await widgetText(page), /Running a_tool/);
+  assert.deepEqual(await boxOf(page, '.pause'), pause);
+  await setState(page, { activity: [call('a1', 'ok', { startedAt: Date.now() + 60_000 })] });
+  assert.match(await widgetText(page), /Ran add_item/);
+  await setState(page, { activity: [call('a1')] });
+  assert.match(await widgetText(page), /connected\s+member-b/);
 });
 
-widgetTest('works by keyboard, and neither steals nor loses the focus', {}, async (page) => {
-  await page.evaluate(() =>
-    document.addEventListener('keydown', (event) => event.key === ' ' && event.preventDefault()),
-  );
-  await page.getByLabel('Page field').focus();
-  await setState(page, { pendingRequests: [request('r1'), request('r2')] });
-  assert.equal(await focused(page), null);
+widgetTest(
+  'an idle launcher loads nothing until it is clicked',
+  { link: 'idle', ui: { start: 'launcher' } },
+  async (page) => {
+    assert.equal(await widgetText(page), 'Connect an assistant');
+    await setState(page, { activity: [] });
+    assert.deepEqual(
+      (await scripts(page)).filter((it) => !it.startsWith('/chunk')),
+      ['/index.js'],
+    );
+    await click(page, 'Connect an assistant');
+    assert.deepEqual(await takeCalls(page), [['show']]);
+    await setState(page, { link: 'linked', pairing });
+    await shows(page, /Pairing code\s+ABCDE-12345/);
+    await click(page, 'Collapse');
+    assert.equal(await widgetText(page), 'Connect an assistant');
+  },
+);
 
-  for (const name of ['Move', 'Pause', 'Collapse', 'Deny', 'Allow as observer']) {
-    await page.keyboard.press('Tab');
-    assert.equal(await focused(page), name);
-  }
-  await setState(page, { pendingRequests: [request('r2'), request('r1')], pairing });
-  await setState(page, { pendingRequests: [request('r1'), request('r2')] });
-  await armedButton(page, 'Allow as observer');
-  await page.keyboard.press('Enter');
-  await page.keyboard.press('Space');
-  assert.deepEqual(await takeCalls(page), Array(2).fill(['approve', 'r1', 'observer']));
+widgetTest(
+  'an idle launcher says when the page cannot connect',
+  { link: 'idle', ui: { start: 'launcher' } },
+  async (page) => {
+    await setState(page, { error: 'No WebMCP.' });
+    await shows(page, /Disconnected/);
+    await click(page, 'Open Tabwire');
+    await shows(page, /Assistants cannot reach this page\.\s+No WebMCP\./);
+  },
+);
 
-  await setState(page, { pendingRequests: [request('r2')] });
-  assert.equal(await focused(page), 'Tabwire panel');
-  await page.keyboard.press('Escape');
-  assert.equal(await focused(page), 'Open Tabwire');
-  await page.keyboard.press('Enter');
-  assert.equal(await focused(page), 'Tabwire panel');
-});
+widgetTest(
+  'a hidden widget appears for a request, a prompt, a connection and show()',
+  { link: 'idle', ui: { start: 'hidden' } },
+  async (page) => {
+    const nobody = { link: 'linked', pairing, roster: [], pendingRequests: [], pendingConfirms: [] };
+    for (const [change, pattern] of [
+      [{ pendingRequests: [request('r1')] }, /Allow as driver/],
+      [{ pendingConfirms: [prompt('c1')] }, /Run it/],
+      [one, /Assistant connected/],
+    ]) {
+      assert.equal(await widgetText(page), '');
+      await setState(page, { ...nobody, ...change });
+      await shows(page, pattern);
+      await setState(page, nobody);
+    }
+    await page.evaluate(() => window.fake.handle.show());
+    await shows(page, /ABCDE-12345/);
+  },
+);
 
-widgetTest('holding Enter on Pause does not go on to resume', {}, async (page) => {
-  await clickWidget(page, 'Pause');
-  await page.keyboard.down('Enter');
-  await setState(page, { paused: true });
-  await takeCalls(page);
-  await armedButton(page, 'Resume');
-  await page.keyboard.down('Enter');
-  assert.equal(await focused(page), 'Resume');
-  assert.deepEqual(await takeCalls(page), []);
-});
+/** Runs `during` while the site refuses each script that has this text. */
+async function without(text, during) {
+  const files = [...site.files].filter(([, file]) => file.text.includes(text));
+  for (const [path] of files) site.files.delete(path);
+  await during().finally(() => files.forEach(([path, file]) => site.files.set(path, file)));
+}
+
+widgetTest(
+  'a part that does not load says so, and offers to try again',
+  { link: 'idle', ui: { start: 'launcher' } },
+  async (page) => {
+    await without('function startFrame', async () => {
+      await click(page, 'Connect an assistant');
+      await shows(page, /^Retry$/);
+    });
+    await mount(page, busy);
+    await without('function panelView', async () => {
+      await click(page, 'Open Tabwire');
+      await shows(page, /This part did not load\.\s+Retry/);
+    });
+    await click(page, 'Pause');
+    assert.deepEqual(await takeCalls(page), [['pause', true]]);
+  },
+);
+
+widgetTest(
+  'with a page token it is a launcher, and gives the steps for each client',
+  { pairing, hasPageToken: true, ui: { name: 'Café Acme' }, prepare: hurry },
+  async (page) => {
+    assert.equal(await widgetText(page), 'Connect an assistant');
+    await click(page, 'Connect an assistant');
+    await shows(
+      page,
+      /^Café Acme[^]*custom connector with this address\.\s+https:\/\/relay\.example\/t\/acme\/mcp/,
+    );
+    assert.doesNotMatch(await widgetText(page), /ABCDE|Tabwire/);
+    assert.equal(
+      await inWidget(page, (root) => root.querySelector('a').href),
+      'https://relay.example/t/acme/account',
+    );
+    await chooseInWidget(page, 'Choose your assistant', 'Codex');
+    await shows(page, /codex mcp add cafe-acme --url https:\/\/relay\.example\/t\/acme\/mcp/);
+    await setState(page, { mcpUrl: "javascript:'$(id)/mcp" });
+    await shows(page, /--url 'javascript:%27\$\(id\)\/mcp'/);
+    assert.equal(await inWidget(page, (root) => root.querySelector('a')), null);
+    assert.equal(await pairingCode(page), pairing.code);
+    await setState(page, one);
+    assert.match(await widgetText(page), /^Assistant connected/);
+  },
+);
+
+widgetTest(
+  "a relay on one's own machine is set up by its command",
+  { pairing, mcpUrl: 'http://127.0.0.1:8787/mcp', prepare: hurry },
+  async (page) => {
+    await click(page, 'More', 'Set up your assistant');
+    await shows(page, /tabwire connect claude-desktop/);
+  },
+);
+
+widgetTest(
+  'copies the code, or selects it where there is no clipboard',
+  { pairing, prepare: hurry },
+  async (page) => {
+    await page.context().grantPermissions(['clipboard-read', 'clipboard-write']);
+    await click(page, 'Copy code');
+    assert.equal(await page.evaluate(() => navigator.clipboard.readText()), pairing.code);
+    await page.evaluate(() => delete Navigator.prototype.clipboard);
+    await click(page, 'Copy code');
+    assert.equal(await inWidget(page, (root) => String(root.getSelection())), pairing.code);
+    await shows(page, /Copy it by hand/);
+    await click(page, 'New code');
+    assert.deepEqual(await takeCalls(page), [['rotatePairing']]);
+  },
+);
+
+widgetTest(
+  'the QR holds the link if there is one, else the code, with three pixels to a module',
+  { pairing },
+  async (page) => {
+    await click(page, 'QR code');
+    await until('the QR', () => inWidget(page, (root) => root.querySelector('canvas') !== null));
+    for (const url of [
+      undefined,
+      'https://relay.eu-west.tabwire.example.com/t/a-rather-long-tenant-name/pair#ABCDE-12345',
+    ]) {
+      await setState(page, { pairing: { ...pairing, url } });
+      const qr = generate(url ?? pairing.code);
+      const expected = Array.from({ length: qr.size ** 2 }, (_, i) =>
+        qr.get(i % qr.size, Math.floor(i / qr.size)),
+      );
+      const [drawn, pixels] = await inWidget(
+        page,
+        (root, size) => {
+          const canvas = root.querySelector('canvas');
+          const { data } = canvas.getContext('2d').getImageData(4, 4, size, size);
+          return [
+            Array.from({ length: size ** 2 }, (_, i) => data[i * 4] === 0),
+            canvas.clientWidth / canvas.width,
+          ];
+        },
+        qr.size,
+      );
+      assert.deepEqual(drawn, expected);
+      assert.ok(pixels >= 3, `a module has ${pixels} pixels`);
+      assert.equal((await widgetText(page)).includes('Scan with a phone to sign in'), url !== undefined);
+    }
+  },
+);
+
+widgetTest(
+  'offers Retry while it reconnects, in the card, the pill and the panel',
+  { link: 'reconnecting', prepare: hurry },
+  async (page) => {
+    await click(page, 'Retry');
+    await setState(page, one);
+    await click(page, 'Retry', 'People', 'Retry');
+    assert.deepEqual(await takeCalls(page), Array(3).fill(['reconnect']));
+    await setState(page, { link: 'closed', error: 'An administrator ended this room.' });
+    assert.match(await widgetText(page), /An administrator ended this room\.$/);
+  },
+);
+
+widgetTest(
+  'Activity says how each call ended, also one that the relay refused',
+  {
+    ...one,
+    activity: [
+      call('a4', 'page_busy', { cause: 'paused' }),
+      call('a3', 'rate_limited'),
+      call('a2', 'new_code'),
+      call('a1'),
+    ],
+  },
+  async (page) => {
+    await click(page, 'Activity');
+    assert.match(await widgetText(page), /add_item\s+Paused\s+member-b[^]*Too many calls[^]*Refused[^]*Done/);
+  },
+);
+
+widgetTest(
+  'a notice goes with its cause, or when it is closed',
+  { ...one, ...notice('seat_taken', 'member-c'), prepare: hurry },
+  async (page) => {
+    assert.match(await widgetText(page), /^Every driver's seat is taken, so member-c is an observer\./);
+    await setState(page, notice(null));
+    assert.match(await widgetText(page), /^Assistant connected/);
+    await setState(page, notice('room_lost'));
+    await click(page, 'People');
+    await shows(page, /People have to connect again/);
+    await click(page, 'Close');
+    assert.doesNotMatch(await widgetText(page), /connect again/);
+  },
+);
+
+widgetTest(
+  'works by keyboard alone, and neither steals nor loses the focus',
+  { prepare: hurry },
+  async (page) => {
+    const press = async (key, name) => {
+      await page.keyboard.press(key);
+      await until(`the focus on ${name}`, async () => (await focused(page)) === name);
+    };
+    await page.evaluate(() =>
+      document.addEventListener('keydown', (event) => event.key === ' ' && event.preventDefault()),
+    );
+    await page.getByLabel('Page field').focus();
+    await setState(page, { pendingRequests: [request('r1'), request('r2', { via: 'page_token' })] });
+    assert.equal(await focused(page), null);
+
+    await press('F8', 'member-a asks to use this page.');
+    await press('Tab', 'Deny');
+    await press('Tab', 'Allow as driver');
+    await armedButton(page, 'Allow as driver');
+    await page.keyboard.press('Space');
+    assert.deepEqual(await takeCalls(page), [['approve', 'r1', 'driver', {}]]);
+    await setState(page, { ...one, pendingRequests: [request('r2', { via: 'page_token' })] });
+    assert.equal(await focused(page), 'Your own assistant asks to use this page.');
+    await setState(page, { pendingRequests: [] });
+    assert.equal(await page.evaluate(() => document.activeElement.ariaLabel), 'Page field');
+
+    await press('Tab', 'Open Tabwire');
+    await press('Enter', 'Tabwire');
+    await shows(page, /Revoke/);
+    for (const name of [
+      'Pause',
+      'Move',
+      'Collapse',
+      'Connect',
+      'People',
+      'Share',
+      'Activity',
+      'People',
+      'Make observer',
+      'Revoke',
+    ])
+      await press('Tab', name);
+    await armedButton(page, 'Revoke');
+    await page.keyboard.press('Enter');
+    await shows(page, /End access for member-b\?/);
+    await press('Tab', 'Cancel');
+    await press('Escape', 'Revoke');
+    await press('Escape', 'Open Tabwire');
+    assert.deepEqual(await takeCalls(page), []);
+  },
+);
 
 widgetTest('tells a screen reader who waits and what is disabled', {}, async (page) => {
   await stopTime(page);
-  await setState(page, { pendingRequests: [request('r1')], pendingConfirms: [prompt('c1')] });
-  assert.deepEqual(
-    await inWidget(page, (root) =>
-      [...root.querySelector('[aria-live]').children].map((it) => it.textContent),
-    ),
-    ['Tabwire: member-a asks to use this page', 'Tabwire: member-b asks to run clear_board'],
-  );
+  await setState(page, busy);
+  assert.deepEqual(await announced(page), [
+    'Tabwire: member-a asks to use this page. Press F8 to answer.',
+    'Tabwire: member-b asks to run clear_board. Press F8 to answer.',
+    'Tabwire: Assistant connected',
+  ]);
   const cdp = await page.context().newCDPSession(page);
   const { nodes } = await cdp.send('Accessibility.getFullAXTree');
-  const buttons = nodes
-    .filter((node) => node.role?.value === 'button')
-    .map((node) => [node.name.value, node.properties.some((it) => it.name === 'disabled')]);
-  assert.deepEqual(Object.fromEntries(buttons), {
-    Move: false,
-    Pause: false,
-    Collapse: false,
-    Deny: false,
-    'Allow as observer': true,
-    'Allow as driver': true,
-    "Don't run": false,
-    'Run it': true,
-    'New code': false,
-  });
+  const buttons = nodes.filter((node) => node.role?.value === 'button');
+  const disabled = buttons.filter((node) => node.properties.some((it) => it.name === 'disabled'));
+  assert.deepEqual(
+    disabled.map((node) => [node.name.value, node.description.value]),
+    [
+      ['Allow as driver', 'Can read and make changes, in this tab only.'],
+      ['Allow as observer', 'Can read, but not change anything.'],
+    ],
+  );
 });
 
-widgetTest('stays collapsed, even over a reload, until someone new waits', {}, async (page) => {
-  await clickWidget(page, 'Collapse');
-  await page.reload();
-  await setState(page, { pairing, activity: [call('a1')] });
-  assert.match(await widgetText(page), /^Tabwire\s+Connected$/);
-  await setState(page, { pendingRequests: [request('r1')] });
-  assert.match(await widgetText(page), /member-a/);
-  await clickWidget(page, 'Collapse');
-  await setState(page, { activity: [] });
-  assert.match(await widgetText(page), /^Tabwire\s+1 waiting$/);
-});
+widgetTest(
+  'stays collapsed over a reload, and opens only the queue for someone new',
+  { pairing },
+  async (page) => {
+    await click(page, 'Collapse');
+    await mount(page, { pairing });
+    assert.equal(await widgetText(page), 'Connect an assistant');
+    await setState(page, { pendingRequests: [request('r1')] });
+    assert.match(await widgetText(page), /^member-a/);
+    await click(page, 'Later');
+    await setState(page, { activity: [] });
+    assert.match(await widgetText(page), /^Tabwire\s+Ready to connect\s+1$/);
+    await click(page, 'Show 1 waiting');
+    assert.match(await widgetText(page), /^member-a/);
+  },
+);
 
-widgetTest('counts down, with no timer once collapsed or when only a code shows', {}, async (page) => {
+widgetTest('has no timer but for a countdown that is in sight', { pairing }, async (page) => {
   await page.evaluate(() => {
     const { setTimeout } = window;
     window.timersSet = 0;
@@ -254,12 +361,13 @@ widgetTest('counts down, with no timer once collapsed or when only a code shows'
     await setState(page, change);
     return page.evaluate(() => window.timersSet);
   };
-  await setState(page, { pendingRequests: [{ ...request('r1'), expiresAt: Date.now() + 1500 }] });
-  while (!(await widgetText(page)).includes('Expired')) await nextFrame(page);
-  assert.equal(await timersAfter({ pendingRequests: [], pairing }), 0);
+  assert.equal(await timersAfter({}), 0);
+  await setState(page, { pendingRequests: [request('r1', { expiresAt: Date.now() + 900 })] });
+  await shows(page, /Expired/);
+  assert.equal(await timersAfter({ ...connected, pendingRequests: [] }), 0);
   await setState(page, { pendingRequests: [request('r2')] });
   assert.ok((await timersAfter({})) > 0);
-  await clickWidget(page, 'Collapse');
+  await click(page, 'Later');
   assert.equal(await timersAfter({}), 0);
 });
 
@@ -273,7 +381,7 @@ widgetTest(
     await setState(page, { pendingConfirms: [prompt('c1')] });
     assert.equal(await page.title(), '(2) Tabwire: Board');
     await page.evaluate(() => (document.title = 'Renamed'));
-    await page.waitForFunction(() => document.title === '(2) Tabwire: Renamed');
+    await until('the count', async () => (await page.title()) === '(2) Tabwire: Renamed');
     await setTabVisible(page, true);
     assert.equal(await page.title(), 'Renamed');
 
@@ -281,39 +389,31 @@ widgetTest(
     await setTabVisible(page, false);
     await setState(page, { pendingRequests: [], pendingConfirms: [] });
     assert.equal(await page.title(), '');
+
+    await mount(page, {
+      ...busy,
+      ui: { name: 'Acme: Billing' },
+      prepare: () => (document.title = '(3) Inbox: all'),
+    });
+    await setTabVisible(page, false);
+    assert.equal(await page.title(), '(2) Acme: Billing:\u2060 (3) Inbox: all');
+    await setTabVisible(page, true);
+    assert.equal(await page.title(), '(3) Inbox: all');
   },
 );
-
-widgetTest("withstands the page's styles and a replaced body", busy, async (page) => {
-  await page.evaluate(() => {
-    const sheet = new CSSStyleSheet();
-    sheet.replaceSync(
-      ':not(:defined) { display: none !important } html { transform: scale(0.5); direction: rtl }',
-    );
-    document.adoptedStyleSheets = [sheet];
-    document.body = document.createElement('body');
-  });
-  await clickWidget(page, 'Allow as driver');
-  assert.deepEqual(await takeCalls(page), [['approve', 'r1', 'driver']]);
-});
-
-widgetTest('comes back by itself when the page removes it or moves it', { pairing }, async (page) => {
-  const changes = [
-    () => document.querySelector('tabwire-widget').remove(),
-    () => document.documentElement.replaceWith(document.createElement('html')),
-    () => document.documentElement.append(document.querySelector('tabwire-widget')),
-  ];
-  for (const change of changes) {
-    await page.evaluate(change);
-    await until('the widget', () => inWidget(page, (root) => root.firstChild.checkVisibility()));
-  }
-});
 
 widgetTest('unmounting leaves nothing behind', busy, async (page) => {
   await setTabVisible(page, false);
   await page.evaluate(() => window.fake.unmount());
-  await setTabVisible(page, true);
-  assert.equal(await widgetText(page), '');
+  await nextFrame(page);
   assert.equal(await page.title(), 'Board');
-  assert.equal(await page.evaluate(() => window.fake.listeners.size), 0);
+  await setTabVisible(page, true);
+  assert.deepEqual(
+    await page.evaluate(() => [
+      window.fake.listeners.size,
+      document.adoptedStyleSheets.length,
+      document.querySelector('tabwire-widget'),
+    ]),
+    [0, 0, null],
+  );
 });

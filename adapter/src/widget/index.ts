@@ -27,28 +27,24 @@ export function mountWidget(options: WidgetOptions): Widget {
   let hasFailed = false;
 
   function load(): Promise<Widget | undefined> {
-    return (frame ??= import('./frame/index.js').then(
-      ({ startFrame }) => {
-        hasFailed = false;
-        refresh();
-        return startFrame(options, { root, theme, layer, launcher, start });
-      },
-      (error: unknown) => {
-        console.error('Tabwire: the widget did not load.', error);
-        hasFailed = true;
-        frame = undefined;
+    return (frame ??= import('./frame/index.js')
+      .then(({ startFrame }) => startFrame(options, { root, theme, layer, launcher, start }))
+      .catch((error: unknown) => {
+        console.error('Tabwire:', error);
         launcher.hidden = false;
+        return (frame = undefined);
+      })
+      .finally(() => {
+        hasFailed = !frame;
         refresh();
-        return undefined;
-      },
-    ));
+      }));
   }
 
   function refresh(): void {
     const page = document.documentElement;
     const label = (LABELS[page.lang.slice(0, 2).toLowerCase()] ?? LABELS.en)?.[+hasFailed];
     launcher.textContent = ui.strings?.[hasFailed ? 'retry' : 'launcher'] ?? label ?? '';
-    theme.dir = document.dir || (document.querySelector('body')?.dir ?? '');
+    theme.dir = document.querySelector('body')?.dir || page.dir || 'ltr';
     if (signal.aborted) return;
     // Beside the body, it outlives routers that replace the body.
     if (!host.isConnected) page.append(host);

@@ -55,7 +55,6 @@ export function canShare(state: State): boolean {
   return state.policy.invites !== 'off' || state.session !== null || unsavedRecords(state).length > 0;
 }
 
-/** Whether the adapter is between tries, so that a dial now might help. */
 export function canRetry({ link, error }: State): boolean {
-  return link === 'reconnecting' || (link === 'connecting' && error !== null);
+  return link === 'reconnecting' || (error !== null && link !== 'closed' && link !== 'linked');
 }

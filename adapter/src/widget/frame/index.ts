@@ -23,6 +23,9 @@ export function startFrame(
   mount: Mount,
 ): Widget {
   const { root, theme, layer, launcher } = mount;
+  let nextFrame = 0;
+  let timer: number | undefined;
+  let wakeInMs = Infinity;
   const layout = new Layout(handle.state, mount.start, hasPageToken);
   const words = new Words(options.strings ?? {}, () => redraw());
   const ui: Context = {
@@ -51,9 +54,6 @@ export function startFrame(
   const view = widgetView(ui, new Position(layer, () => redraw()));
   const reportSpace = spaceReporter(layer, signal);
   const showInTitle = titleCounter(ui.name);
-  let nextFrame = 0;
-  let timer: number | undefined;
-  let wakeInMs = Infinity;
 
   // Drawing waits for a frame, so a burst of calls costs one layout and a background tab costs none.
   function redraw(delayMs?: number): void {

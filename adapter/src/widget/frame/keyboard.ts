@@ -14,16 +14,19 @@ export function manageKeyboard(
   const { host } = root;
   /** What had the focus on the page. */
   let lender: HTMLElement | undefined;
+  /** What had the focus before a question or the projector. */
+  let opener: HTMLElement | undefined;
   let wasClicked = false;
 
-  /** Focuses the first of these that can take it. None of them grants. */
-  function focusFirst(...selectors: string[]): boolean {
-    return selectors.some((selector) => {
-      const target = root.querySelector<HTMLElement>(selector);
-      target?.focus({ preventScroll: true });
-      return target !== null && root.activeElement === target;
-    });
+  function focus(target: HTMLElement | null | undefined): boolean {
+    if (!target?.checkVisibility() || target.closest('[inert]')) return false;
+    target.focus({ preventScroll: true });
+    return root.activeElement === target;
   }
+
+  /** None of these grants. */
+  const focusFirst = (...selectors: string[]): boolean =>
+    selectors.some((it) => focus(root.querySelector<HTMLElement>(it)));
   const focusDock = (): boolean => focusFirst('.question', '.open', '.dock', '.launcher');
   const enter = (): boolean => focusFirst('.queue') || focusDock();
 
@@ -32,12 +35,18 @@ export function manageKeyboard(
     (root.activeElement as HTMLElement | null)?.blur();
   }
 
+  /** The focused control has gone. Its neighbour must not inherit the focus, since that might grant. */
+  function replace(wasInQueue: boolean): void {
+    if (wasInQueue ? focusFirst('.queue') : focus(opener)) return;
+    if ((wasInQueue && lender?.isConnected) || !focusDock()) giveBack();
+  }
+
   // A dialog's focus trap would pull the focus straight back, and a menu would close.
   function hideFocusChange(event: FocusEvent): void {
     const [from] = event.composedPath();
     const isEntering = event.type === 'focusout' && event.relatedTarget === host;
     if (isEntering) lender = from as HTMLElement;
-    if (from === host && event.type === 'focusin' && !event.relatedTarget) lender = undefined;
+    else if (from !== host) lender = undefined;
     if (isEntering || from === host) event.stopImmediatePropagation();
   }
 
@@ -64,25 +73,26 @@ export function manageKeyboard(
     window.addEventListener(type, hideFocusChange, { capture: true, signal });
   window.addEventListener('keydown', onEscape, { capture: true, signal });
   window.addEventListener('keydown', onPageKey, { signal });
+  // A move within one of the page's shadow roots never reaches the window.
+  root.addEventListener('focusin', (event) => {
+    const from = (event as FocusEvent).relatedTarget as HTMLElement | null;
+    if (from && !root.contains(from)) lender = from;
+  });
   root.addEventListener('click', (event) => {
     wasClicked = (event as MouseEvent).detail > 0 && (event.target as Element).closest('button') !== null;
   });
 
   return (draw) => {
     const focused = root.activeElement as HTMLElement | null;
-    const wasInQueue = focused?.closest('.queue');
+    const wasInQueue = focused?.matches('.queue, .queue *') ?? false;
     const shouldGiveBack = wasClicked;
     wasClicked = false;
     draw();
-    if (!focused || root.activeElement?.matches('dialog > *')) return;
-    if (shouldGiveBack) {
-      giveBack();
-      return;
-    }
-    focused.focus({ preventScroll: true });
-    if (root.activeElement === focused && focused.checkVisibility() && !focused.closest('[inert]')) return;
-    // The control has gone. Its neighbour must not inherit the focus, since that might grant.
-    if (wasInQueue && focusFirst('.queue')) return;
-    if ((wasInQueue && lender?.isConnected) || !focusDock()) giveBack();
+    if (!focused) return;
+    if (root.querySelector('.question, .projector')) opener ??= focused;
+    if (root.activeElement?.matches('dialog > *')) return;
+    if (shouldGiveBack) giveBack();
+    else if (!focus(focused)) replace(wasInQueue);
+    if (!root.querySelector('.question, .projector')) opener = undefined;
   };
 }

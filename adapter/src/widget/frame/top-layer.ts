@@ -15,7 +15,14 @@ export class TopLayer {
   /** The widget's own modal dialog, for when the page's cannot be entered. */
   readonly #dialog = document.createElement('dialog');
 
-  constructor(mount: Mount, changed: () => void, signal: AbortSignal) {
+  /** What the page has on top. A search takes long in a large document, so it is kept until the page changes. */
+  #topmost?: { readonly element: Element | undefined };
+
+  constructor(mount: Mount, redraw: () => void, signal: AbortSignal) {
+    const changed = (): void => {
+      this.#topmost = undefined;
+      redraw();
+    };
     this.#mount = mount;
     this.#dialog.className = 'lifted';
     this.#dialog.ariaLabel = mount.layer.ariaLabel;
@@ -32,7 +39,9 @@ export class TopLayer {
   /** Before a draw. A launcher is no more than a part of the page, so it stays behind the page's dialogs. */
   settle(isResting: boolean): void {
     const { root, layer } = this.#mount;
-    const home = (isResting ? undefined : topmost()) ?? document.documentElement;
+    if (!root.host.isConnected) this.#topmost = undefined;
+    const top = isResting ? undefined : (this.#topmost ??= { element: topmost() }).element;
+    const home = top ?? document.documentElement;
     if (root.host.parentNode !== home) home.append(root.host);
     layer.togglePopover(true);
   }
@@ -62,8 +71,8 @@ export class TopLayer {
     if (!part) return true;
     const { x, y, width, height } = part.getBoundingClientRect();
     const onTop = root.elementFromPoint(x + width / 2, y + height / 2);
-    // There is nothing at a point outside of the window.
-    return !onTop || layer.contains(onTop) || onTop.matches('.cover');
+    // There is nothing at a point outside of the window, and only the root during a view transition.
+    return !onTop || layer.contains(onTop) || onTop.matches('.cover, :root');
   }
 }
 

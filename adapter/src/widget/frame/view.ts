@@ -63,7 +63,7 @@ function linkProblem(ui: Context): Content {
     h(
       'div',
       {},
-      h('strong', {}, t(canRetry(state) ? 'offlineHint' : 'cannotConnect')),
+      h('strong', {}, t(state.link === 'reconnecting' ? 'offlineHint' : 'cannotConnect')),
       // It is for whoever runs the site.
       state.error && h('p.small', { lang: 'en' }, reveal(state.error)),
     ),

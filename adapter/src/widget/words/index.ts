@@ -93,8 +93,7 @@ async function warnOfUnknown(keys: string[]): Promise<void> {
   if (others.length === 0) return;
   const { PANEL_ENGLISH } = await import('./en-panel.js');
   for (const key of others)
-    if (!Object.hasOwn(PANEL_ENGLISH, key))
-      console.warn('%s', `Tabwire: ui.strings has the unknown key ${key}.`);
+    if (!Object.hasOwn(PANEL_ENGLISH, key)) console.warn('Tabwire: ui.strings has an unknown key:', key);
 }
 
 function validLocale(tag: string): string {
