@@ -3,6 +3,7 @@
 //! The seed is fixed. `PROPTEST_CASES` runs more histories.
 
 mod model;
+mod remembering;
 mod seating;
 mod steps;
 mod world;
@@ -34,6 +35,7 @@ fn step() -> impl Strategy<Value = Step> {
         3 => member().prop_map(Step::Pair),
         1 => member().prop_map(Step::Detach),
         14 => call(&MEMBERS),
+        1 => (member(), select(&[Tool::Write, Tool::Wipe][..])).prop_map(|(user, tool)| Step::MalformedCall(user, tool)),
         2 => any::<usize>().prop_map(Step::Cancel),
 
         4 => prop::option::weighted(0.8, role()).prop_map(Step::AnswerRequest),
@@ -47,6 +49,7 @@ fn step() -> impl Strategy<Value = Step> {
         5 => Just(Step::DeliverDown),
         3 => mostly().prop_map(Step::EndCommit),
         5 => mostly().prop_map(Step::EndIntent),
+        2 => Just(Step::EndCheck),
         14 => Just(Step::Flow),
         6 => select(&[100, 800, 800, 800, 3_500, 21_000][..]).prop_map(Step::Wait),
 
@@ -64,6 +67,7 @@ fn sharing_step() -> impl Strategy<Value = Step> {
         20 => step(),
         8 => Just(Step::Flow),
         6 => call(&GUESTS),
+        1 => select(&GUESTS[..]).prop_map(|user| Step::MalformedCall(user, Tool::Write)),
         1 => select(&GUESTS[..]).prop_map(Step::Revoke),
         1 => select(&GUESTS[..]).prop_map(Step::Detach),
 
@@ -100,6 +104,22 @@ fn changing_step() -> impl Strategy<Value = Step> {
     ]
 }
 
+fn remembering_step() -> impl Strategy<Value = Step> {
+    let member = || select(&MEMBERS[..]);
+    prop_oneof![
+        80 => step(),
+        25 => Just(Step::Flow),
+        4 => member().prop_map(Step::Pair),
+        8 => role().prop_map(Step::AlwaysAllow),
+        4 => Just(Step::EndLookup),
+        1 => (member(), any::<bool>()).prop_map(|(user, reloads)| Step::Forget { user, reloads }),
+        2 => Just(Step::NewTab),
+        5 => (0..3_u8, any::<bool>()).prop_map(|(page, is_led)| Step::Navigate { page, is_led }),
+        1 => Just(Step::Hold),
+        4 => Just(Step::GoOn),
+    ]
+}
+
 fn config() -> ProptestConfig {
     ProptestConfig {
         cases: 500,
@@ -115,6 +135,7 @@ fn play(mut world: World, history: Vec<Step>) {
     world.model.assert_all_answered();
     world.probe_proposals();
     world.probe_access();
+    world.probe_remembered();
 }
 
 proptest! {
@@ -133,5 +154,17 @@ proptest! {
     #[test]
     fn so_they_do_as_accounts_tools_and_places_change(history in prop::collection::vec(changing_step(), 0..160)) {
         play(World::with_two_drivers(true), history);
+    }
+
+    #[test]
+    fn so_they_do_with_remembered_members_new_tabs_and_other_pages(history in prop::collection::vec(remembering_step(), 0..160)) {
+        play(World::with_two_drivers(true).with_a_remembered_driver(), history);
+    }
+
+    #[test]
+    fn a_relay_that_lies_seats_only_those_whom_the_browser_remembers(history in prop::collection::vec(remembering_step(), 0..60)) {
+        let mut world = World::with_two_drivers(true).with_a_remembered_driver();
+        world.take_all(history);
+        world.probe_with_lies();
     }
 }

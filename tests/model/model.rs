@@ -28,6 +28,8 @@ pub struct Call {
     pub user: User,
     pub tool: Tool,
     pub key: Option<u8>,
+    /// Its arguments do not fit the schema.
+    pub is_malformed: bool,
     pub made_at: Millis,
     /// Counts the rooms that the tab has had.
     room: u32,
@@ -105,7 +107,7 @@ impl Model {
 
     pub fn room_opened(&mut self) {
         (self.room, self.room_account) = (self.room + 1, self.account);
-        self.seating = Seating::default();
+        self.seating.room_opened();
         self.proposals.clear();
     }
 
@@ -118,6 +120,10 @@ impl Model {
         );
         assert!(!self.paused, "{id} ran while the tab was paused");
         assert!(!self.seating.grants[call.user].is_held, "{id} ran while the room was held");
+        assert!(
+            self.seating.is_allowed_here(call.user),
+            "{id} ran on a page where its caller is not allowed"
+        );
         assert!((call.room, self.room_account) == (self.room, self.account), "{id} ran as another account");
         assert!(!call.is_outdated, "{id} ran after the page had moved, or changed its tool");
         assert!(call.tool != Tool::Wipe || call.confirmed, "{id} ran unconfirmed");
@@ -152,6 +158,7 @@ impl Model {
         } else if let Some(Outcome::Proposed(proposed)) = &answer.outcome {
             let first = *self.proposals.entry(proposed.proposal_id.clone()).or_insert(id);
             assert!(first == id || shares_key(call, &self.calls[first]), "{id} got the proposal of {first}");
+            assert!(!call.is_malformed, "{id} became a proposal unchecked");
             assert!(call.is_accepted || call.started_at.is_none(), "{id} ran, and then became a proposal");
         } else if call.tool != Tool::Read && !may_have_run(outcome) {
             assert!(call.started_at.is_none(), "{id} ran, and its caller was told {outcome}");

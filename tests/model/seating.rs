@@ -27,6 +27,8 @@ pub struct Grant {
     pub is_invited: bool,
     /// The room has been held since, and the operator has not said to go on.
     pub is_held: bool,
+    /// The pages on which the operator let them in or said to go on, and those to which their calls led.
+    pub pages: BTreeSet<u8>,
 }
 
 /// Its id is its place in `invites`.
@@ -35,6 +37,7 @@ pub struct Invite {
     uses: usize,
     expires_at: Millis,
     is_closed: bool,
+    is_reusable: bool,
     /// Those who tried it while it was open, and have not been put out since.
     holders: BTreeSet<User>,
     barred: BTreeSet<String>,
@@ -53,6 +56,10 @@ pub struct Session {
 #[derive(Default)]
 pub struct Seating {
     pub grants: BTreeMap<String, Grant>,
+    /// Those who are always allowed, in whatever room and on whatever page.
+    pub remembered: BTreeSet<String>,
+    /// Which page of the site the tab is on.
+    pub page: u8,
     pub invites: Vec<Invite>,
     session: Option<Session>,
     /// A session may have made observers of some drivers.
@@ -63,8 +70,17 @@ impl Seating {
     pub fn invited(&mut self, role: Role, uses: u32, expires_at: Millis) {
         let (holders, barred, admitted) = Default::default();
         let uses = uses as usize;
-        let invite =
-            Invite { role, uses, expires_at, is_closed: false, holders, barred, admitted, ends_by: None };
+        let invite = Invite {
+            role,
+            uses,
+            expires_at,
+            is_closed: false,
+            is_reusable: false,
+            holders,
+            barred,
+            admitted,
+            ends_by: None,
+        };
         self.invites.push(invite);
     }
 
@@ -87,7 +103,32 @@ impl Seating {
         let leaves_an_invite =
             !is_invited && self.invites.iter().any(|invite| invite.holders.contains(&*user));
         let standing = if leaves_an_invite { Standing::Unsure } else { Standing::Approved };
-        self.grants.insert(user, Grant { role, standing, is_invited, is_held: false });
+        self.grants
+            .insert(user, Grant { role, standing, is_invited, is_held: false, pages: [self.page].into() });
+    }
+
+    pub fn forgotten(&mut self, user: &str) {
+        self.remembered.remove(user);
+        self.grants.remove(user);
+    }
+
+    /// Only the remembered are allowed in a new room.
+    pub fn room_opened(&mut self) {
+        let Self { mut grants, remembered, page, .. } = std::mem::take(self);
+        grants.retain(|user, _| remembered.contains(user));
+        grants.values_mut().for_each(|grant| grant.standing = Standing::Approved);
+        *self = Self { grants, remembered, page, ..Self::default() };
+    }
+
+    pub fn go_on(&mut self) {
+        for grant in self.grants.values_mut() {
+            grant.is_held = false;
+            grant.pages.insert(self.page);
+        }
+    }
+
+    pub fn is_allowed_here(&self, user: User) -> bool {
+        self.remembered.contains(user) || self.grants[user].pages.contains(&self.page)
     }
 
     /// `invite` is the one that the roster showed beside them.
@@ -100,6 +141,7 @@ impl Seating {
     }
 
     pub fn session_started(&mut self, length_ms: u32, drivers: u32) {
+        self.invites.last_mut().expect("its link").is_reusable = true;
         self.session =
             Some(Session { length_ms: length_ms.into(), drivers: drivers as usize, shown_at: None });
         self.was_narrowed |= (drivers as usize) < USERS.len();
@@ -126,7 +168,18 @@ impl Seating {
             if !shown.invite_id.is_empty() {
                 let invite = &mut self.invites[crate::world::number(&shown.invite_id)];
                 assert!(invite.holders.contains(user), "{user} is in by an invite that was not open to them");
-                invite.admitted.insert(user.into());
+                // A driver's invite waits for a free seat, and a session's link counts only those who are in.
+                if shown.role() >= invite.role {
+                    invite.admitted.insert(user.into());
+                }
+                if invite.is_reusable {
+                    let is_in = |user: &String| {
+                        snapshot
+                            .roster()
+                            .any(|(_, it)| it.user_id == *user && it.invite_id == shown.invite_id)
+                    };
+                    invite.admitted.retain(is_in);
+                }
                 assert!(invite.admitted.len() <= invite.uses, "an invite let too many in");
                 if invite.role == Role::Observer {
                     let watcher = Grant {
@@ -134,6 +187,7 @@ impl Seating {
                         standing: Standing::Approved,
                         is_invited: true,
                         is_held: false,
+                        pages: [self.page].into(),
                     };
                     let grant = self.grants.entry(user.into()).or_insert(watcher);
                     grant.is_invited = true;

@@ -1,6 +1,7 @@
 //! What callers, the operator and chance can do.
 
 use tabwire_adapter_core::{Hold, Tab};
+use tabwire_crypto::hex_digest;
 use tabwire_ids::{CallId, ProposalId, UserId};
 use tabwire_proto::link::{Invite, Output, Role, TimeBox, policy::Proposers};
 use tabwire_room_core::Credential;
@@ -9,7 +10,7 @@ use tabwire_rules::Millis;
 use crate::{
     model::Tool,
     seating::{MEMBERS, Standing, USERS, User},
-    world::{LIMITS, PAGE, World, caller, number, tools},
+    world::{LIMITS, PAGE, World, caller, number, tools, url},
 };
 
 /// A `usize` picks one of whatever there is to pick from.
@@ -20,11 +21,18 @@ pub enum Step {
     Detach(User),
     /// With an `idempotencyKey`, perhaps.
     Call(User, Tool, Option<u8>),
+    MalformedCall(User, Tool),
     Cancel(usize),
     Withdraw(usize),
 
     /// `None` denies.
     AnswerRequest(Option<Role>),
+    AlwaysAllow(Role),
+    /// In another tab, perhaps while this one is between two pages.
+    Forget {
+        user: User,
+        reloads: bool,
+    },
     AnswerPrompt(bool),
     Judge(usize, bool),
     SetRole(User, Role),
@@ -46,6 +54,13 @@ pub enum Step {
     EndHandler(usize),
 
     Move,
+    /// The tab loads this page of the site. A running call may have caused that.
+    Navigate {
+        page: u8,
+        is_led: bool,
+    },
+    /// The tab is closed, and another is opened.
+    NewTab,
     Redescribe(Tool),
     /// The page takes the tool away, and registers it again after this long.
     RegisterAgain(Tool, Millis),
@@ -63,6 +78,8 @@ pub enum Step {
     DeliverDown,
     EndCommit(bool),
     EndIntent(bool),
+    EndCheck,
+    EndLookup,
     /// All that is on its way arrives.
     Flow,
     Wait(Millis),
@@ -101,6 +118,12 @@ impl World {
         self
     }
 
+    pub fn with_a_remembered_driver(mut self) -> Self {
+        self.take_all([Step::Pair("c"), Step::Flow, Step::AlwaysAllow(Role::Driver), Step::Flow]);
+        assert!(!self.browser["c"].entry.is_new);
+        self
+    }
+
     pub fn take_all(&mut self, steps: impl IntoIterator<Item = Step>) {
         for step in steps {
             self.take(step);
@@ -128,10 +151,23 @@ impl World {
                 if let Some(grant) = self.model.seating.grants.get_mut(user) {
                     grant.standing = Standing::Unsure;
                 }
+                if let Some(grant) = self.room.view().remembered_grant(&UserId::new(user)) {
+                    self.digests.forget(&grant);
+                    let member = self
+                        .browser
+                        .get(user)
+                        .filter(|member| hex_digest(&member.entry.secret) == grant.digest);
+                    self.detached_secrets.extend(member.map(|member| member.entry.secret.clone()));
+                }
                 self.in_room(|room| room.handle_detach(&UserId::new(user)).ok());
             }
             Step::Call(user, tool, key) => {
                 let id = self.model.made(user, tool, key, self.now);
+                self.send_call(id, false);
+            }
+            Step::MalformedCall(user, tool) => {
+                let id = self.model.made(user, tool, None, self.now);
+                self.model.calls[id].is_malformed = true;
                 self.send_call(id, false);
             }
             Step::Cancel(pick) => {
@@ -147,6 +183,21 @@ impl World {
             }
 
             Step::AnswerRequest(role) => self.answer_request(role)?,
+            Step::AlwaysAllow(role) => {
+                let user_id = self.tab.snapshot().requests().next()?.user.clone()?.id;
+                self.answer_request(Some(role));
+                self.remember(user_id, role);
+            }
+            Step::Forget { user, reloads: false } => {
+                self.forget(user)?;
+                self.share_remembered();
+            }
+            Step::Forget { user, reloads: true } => {
+                let saved = self.leave();
+                let was_remembered = self.browser.remove(user).is_some();
+                self.load(saved);
+                was_remembered.then(|| self.model.seating.forgotten(user));
+            }
             Step::AnswerPrompt(allow) => {
                 let id = number(&self.tab.snapshot().prompts().next()?.id);
                 self.model.calls[id].confirmed = allow;
@@ -169,6 +220,8 @@ impl World {
             Step::SetRole(user, role) => {
                 self.model.seating.grants.get_mut(user)?.role = role;
                 self.in_tab(|tab| tab.set_role(user, role, ""));
+                self.browser.get_mut(user)?.role = role;
+                self.share_remembered();
             }
             Step::Revoke(user) => {
                 let shown = self.tab.snapshot().roster().find(|(_, shown)| shown.user_id == user);
@@ -217,6 +270,20 @@ impl World {
                 self.change(None);
                 self.in_tab(Tab::moved);
             }
+            Step::Navigate { page, is_led } => self.navigate(page, is_led),
+            Step::NewTab => {
+                self.flow();
+                self.leave();
+                // A new grant is shared with other tabs only once the relay has stored it.
+                let unshared = self.browser.iter().filter(|(_, member)| member.entry.is_new);
+                for user_id in unshared.map(|(user_id, _)| user_id.clone()).collect::<Vec<_>>() {
+                    self.forget(&user_id);
+                }
+                self.model.seating.go_on();
+                self.model.paused = false;
+                self.load(None);
+                self.flow();
+            }
             Step::Redescribe(tool) => {
                 self.change(Some(tool));
                 self.model.versions[tool as usize] += 1;
@@ -238,7 +305,7 @@ impl World {
                 self.in_tab(|tab| tab.hold(Hold::Away));
             }
             Step::GoOn => {
-                self.model.seating.grants.values_mut().for_each(|grant| grant.is_held = false);
+                self.model.seating.go_on();
                 self.in_tab(Tab::go_on);
             }
 
@@ -246,6 +313,8 @@ impl World {
             Step::DeliverDown => self.deliver_down(),
             Step::EndCommit(succeeded) => self.end_commit(succeeded),
             Step::EndIntent(committed) => self.end_intent(committed),
+            Step::EndCheck => self.end_check(),
+            Step::EndLookup => self.end_lookup(),
             Step::Flow => self.flow(),
             Step::Wait(millis) => self.wait(millis),
 
@@ -254,6 +323,26 @@ impl World {
             Step::TakeOver { commit_landed } => self.take_over(commit_landed),
         }
         Some(())
+    }
+
+    fn navigate(&mut self, page: u8, is_led: bool) {
+        self.change(None);
+        self.in_tab(Tab::moved);
+        self.in_tab(Tab::begin_to_suspend);
+        if is_led && let Some((ticket, id)) = self.handlers.pop() {
+            self.model.ended(id);
+            let grant = self.model.seating.grants.get_mut(self.model.calls[id].user);
+            grant.map(|grant| grant.pages.insert(page));
+            self.in_tab(|tab| {
+                tab.settled(
+                    ticket,
+                    Output { text: id.to_string(), destination: url(page), ..Output::default() },
+                )
+            });
+        }
+        let saved = self.leave();
+        self.model.seating.page = page;
+        self.load(saved);
     }
 
     /// Notes what the operator can see as the page changes, which is a moment after all that went before.

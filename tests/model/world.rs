@@ -1,24 +1,28 @@
 //! A real room and a real tab, with everything between and around them simulated.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use prost::Message as _;
 use rand::{SeedableRng as _, rngs::StdRng};
-use tabwire_adapter_core::{self as tab, Arrival, Tab, Ticket};
+use tabwire_adapter_core::{self as tab, Arrival, RememberedMember, Tab, Ticket};
 use tabwire_ids::{CallId, ProposalId, UserId};
 use tabwire_proto::{
     link::{
-        self, Absence, CloseCode, Idempotency, PageFrame, Policy, RelayFrame, Relink, ToolList, page_frame,
+        self, Absence, CloseCode, Idempotency, PageFrame, Policy, Reason, RelayFrame, Relink, ToolList,
+        page_frame,
         policy::{Invites, Proposers},
         relay_frame,
     },
     room::{self, CallRequest},
 };
-use tabwire_room_core::{Caller, Effect, Limits, Opener, Revision, Room, RoomKey, Snapshot, ToolCall};
+use tabwire_room_core::{
+    Caller, Effect, Limits, Opener, RememberedGrant, Revision, Room, RoomKey, Snapshot, ToolCall,
+};
 use tabwire_rules::Millis;
 
 use crate::{
     model::{Model, Tool},
+    remembering::Digests,
     seating::{GUESTS, Standing, USERS, User},
 };
 
@@ -51,11 +55,21 @@ pub struct World {
     commit: Option<Snapshot>,
     intents: VecDeque<CallId>,
     pub handlers: Vec<(Ticket, usize)>,
+    /// The tab's checks of arguments, each with its call.
+    checks: VecDeque<(Ticket, usize)>,
+    /// The remembered members of the page's account, by id.
+    pub browser: BTreeMap<String, RememberedMember>,
+    pub digests: Digests,
+    lookups: VecDeque<(RememberedGrant, Option<link::User>)>,
+    /// Those of the remembered grants that were ended by detaching.
+    pub detached_secrets: BTreeSet<String>,
+    /// The tab has been replaced by one that has no room.
+    is_fresh: bool,
     /// Requests to the room that wait for their answer.
     pub joining: BTreeSet<User>,
     pub withdrawing: Vec<(Revision, String)>,
-    /// Makes each visit and each owner differ from the last.
-    serial: u32,
+    /// Makes each visit, owner and secret differ from the last.
+    pub serial: u32,
 }
 
 fn wire_caller(user: User) -> room::Caller {
@@ -87,10 +101,16 @@ fn load_page(model: &Model) -> Tab {
         max_drivers: USERS.len() as u32,
         invites: Invites::All.into(),
         proposals: if model.shares { Proposers::All } else { Proposers::Off }.into(),
+        check_arguments: true,
         ..Policy::default()
     });
     tab.set_tools(tools(model));
+    tab.set_location(url(model.seating.page), String::new());
     tab
+}
+
+pub fn url(page: u8) -> String {
+    format!("{ORIGIN}/{page}")
 }
 
 /// The number in an id, or in a call's arguments.
@@ -115,6 +135,12 @@ impl World {
             commit: None,
             intents: VecDeque::new(),
             handlers: Vec::new(),
+            checks: VecDeque::new(),
+            browser: BTreeMap::new(),
+            digests: Digests::default(),
+            lookups: VecDeque::new(),
+            detached_secrets: BTreeSet::new(),
+            is_fresh: false,
             joining: BTreeSet::new(),
             withdrawing: Vec::new(),
             serial: 0,
@@ -137,10 +163,30 @@ impl World {
         self.in_room(|room| room.handle_intent_result(&call_id, committed));
     }
 
+    pub fn end_check(&mut self) {
+        match self.checks.pop_front() {
+            Some((ticket, id)) if self.model.calls[id].is_malformed => self.mismatch(ticket),
+            Some((ticket, _)) => self.in_tab(|tab| tab.checked(ticket)),
+            None => {}
+        }
+    }
+
+    fn mismatch(&mut self, ticket: Ticket) {
+        self.in_tab(|tab| tab.did_not_run(ticket, Reason::SchemaMismatch.into()));
+    }
+
+    pub fn end_lookup(&mut self) {
+        let Some((grant, user)) = self.lookups.pop_front() else { return };
+        let lookup = self.digests.look_up(&grant, user);
+        self.in_room(|room| room.handle_remembered(&grant, lookup));
+    }
+
     pub fn flow(&mut self) {
         while !(self.up.is_empty()
             && self.down.is_empty()
             && self.intents.is_empty()
+            && self.checks.is_empty()
+            && self.lookups.is_empty()
             && self.commit.is_none()
             && !self.is_asked)
         {
@@ -148,14 +194,20 @@ impl World {
             self.deliver_up();
             self.end_commit(true);
             self.end_intent(true);
+            self.end_lookup();
+            self.end_check();
             self.deliver_down();
         }
     }
 
     pub fn answer_account(&mut self) {
         if std::mem::take(&mut self.is_asked) {
-            let account = self.model.account.to_string();
-            self.in_tab(|tab| tab.set_account(account, String::new()));
+            let (account, members) =
+                (self.model.account.to_string(), self.browser.values().cloned().collect());
+            self.in_tab(|tab| {
+                tab.set_account(account, String::new());
+                tab.set_remembered(members, true);
+            });
         }
     }
 
@@ -168,6 +220,7 @@ impl World {
         self.room = Room::new(key(), opener(), LIMITS, rng, self.now);
         (self.database, self.commit) = (Snapshot::default(), None);
         self.intents.clear();
+        self.lookups.clear();
         self.joining.clear();
         self.withdrawing.clear();
         self.model.room_opened();
@@ -204,7 +257,7 @@ impl World {
         match self.up.pop_front() {
             Some((socket, Some(page_frame::Kind::Hello(hello)))) => {
                 if socket > 1 && hello.resume.is_none() {
-                    assert!(self.model.account > 0, "the tab lost its room");
+                    assert!(self.model.account > 0 || self.is_fresh, "the tab lost its room");
                     self.open_another_room();
                 } else {
                     assert!(
@@ -228,15 +281,17 @@ impl World {
 
     pub fn deliver_down(&mut self) {
         match self.down.pop_front().filter(|(socket, _)| self.is_open && *socket == self.socket) {
-            Some((_, kind @ Some(_))) => {
-                self.in_tab(|tab| _ = tab.receive(&RelayFrame { kind }.encode_to_vec()))
-            }
+            Some((_, Some(frame))) => self.receive(frame),
             Some((_, None)) => {
                 self.is_open = false;
                 self.in_tab(|tab| tab.closed(1000, ""));
             }
             None => {}
         }
+    }
+
+    pub fn receive(&mut self, frame: relay_frame::Kind) {
+        self.in_tab(|tab| tab.receive(&RelayFrame { kind: Some(frame) }.encode_to_vec()));
     }
 
     pub fn wait(&mut self, millis: Millis) {
@@ -250,13 +305,25 @@ impl World {
     }
 
     pub fn reload(&mut self) {
-        let mark = self.in_tab(|tab| tab.suspend(Absence::Reloading));
+        let saved = self.leave();
+        self.load(saved);
+    }
+
+    /// Returns what the page saves.
+    pub fn leave(&mut self) -> Option<Vec<u8>> {
+        let saved = self.in_tab(|tab| tab.suspend(Absence::Reloading));
         self.handlers.drain(..).for_each(|(_, id)| self.model.ended(id));
+        self.checks.clear();
+        saved
+    }
+
+    pub fn load(&mut self, saved: Option<Vec<u8>>) {
         self.serial += 1;
         let serial = self.serial;
         self.tab = load_page(&self.model);
         self.is_asked = false;
-        self.in_tab(|tab| tab.wake(mark.as_deref(), serial.to_string(), serial, Arrival::default()));
+        self.is_fresh |= saved.is_none();
+        self.in_tab(|tab| tab.wake(saved.as_deref(), serial.to_string(), serial, Arrival::default()));
     }
 
     /// The owner dies. The page gateway keeps the socket, and the MCP gateway repeats its open calls.
@@ -265,6 +332,7 @@ impl World {
             self.database = stored;
         }
         self.intents.clear();
+        self.lookups.clear();
         self.withdrawing.clear();
         self.down
             .extend(self.linked.take().map(|socket| (socket, Some(relay_frame::Kind::Relink(Relink {})))));
@@ -301,13 +369,13 @@ impl World {
                     self.model.queued(&call_id);
                     self.intents.push_back(call_id);
                 }
-                Effect::Finish if self.model.account > 0 => {}
+                Effect::FindRemembered(grant) => self.lookups.push_back((grant, None)),
+                Effect::Remember(grant, user) => self.lookups.push_back((grant, Some(user))),
+                Effect::Forget(grant, _) => self.digests.forget(&grant),
+                Effect::Finish if self.model.account > 0 || self.is_fresh => {}
                 Effect::Answer(answer, _) => self.model.answered(&answer),
                 Effect::Finish | Effect::Ask { .. } => panic!("unexpected {effect:?}"),
                 Effect::Audit(_)
-                | Effect::FindRemembered(_)
-                | Effect::Remember(..)
-                | Effect::Forget(..)
                 | Effect::Progress(..)
                 | Effect::StateChanged
                 | Effect::ToolListsChanged(_) => {}
@@ -354,6 +422,14 @@ impl World {
             self.model.seating.session_ended();
         }
         self.model.seating.shown(self.tab.snapshot(), self.now);
+        for prompt in self.tab.snapshot().prompts() {
+            assert!(
+                !self.model.calls[number(&prompt.arguments)].is_malformed,
+                "{} prompts unchecked",
+                prompt.id
+            );
+        }
+        let mut mismatches = Vec::new();
         for effect in effects {
             match effect {
                 tab::Effect::AskAccount => self.is_asked = true,
@@ -369,6 +445,14 @@ impl World {
                 tab::Effect::Send(bytes) => {
                     self.up.push_back((self.socket, PageFrame::decode(&*bytes).expect("a frame").kind))
                 }
+                tab::Effect::Check { ticket, arguments, .. } => {
+                    self.checks.push_back((ticket, number(&arguments)))
+                }
+                tab::Effect::Run { ticket, arguments, .. }
+                    if self.model.calls[number(&arguments)].is_malformed =>
+                {
+                    mismatches.push(ticket)
+                }
                 tab::Effect::Run { ticket, arguments, .. } => {
                     let id = number(&arguments);
                     self.model.started(id, self.now);
@@ -382,9 +466,11 @@ impl World {
                     );
                 }
                 tab::Effect::Warn(text) => panic!("{text}"),
-                tab::Effect::Note(_) | tab::Effect::Check { .. } | tab::Effect::Remembered(..) => {}
+                tab::Effect::Remembered(user_id, event) => self.handle_member_event(&user_id, event),
+                tab::Effect::Note(_) => {}
             }
         }
+        mismatches.into_iter().for_each(|ticket| self.mismatch(ticket));
         result
     }
 }

@@ -84,8 +84,8 @@ impl Following {
         if arrival.was_redirected {
             self.set_standing(Standing::Redirected);
         } else if self.standing() != Standing::Redirected {
-            // A room that 0.1.0 saved has no URLs, and was only ever resumed where it was allowed.
-            let is_allowed = arrival.follows || self.allowed_urls.is_empty();
+            // A room that 0.1.0 saved has no URL, and was only ever resumed where it was allowed.
+            let is_allowed = arrival.follows || self.url.is_empty();
             self.set_standing(if is_allowed { Standing::Allowed } else { Standing::Moved });
         }
         self.route_to(url);
@@ -117,8 +117,8 @@ impl Following {
 
     /// Someone is let in or invited on this page, which allows them on none of the earlier ones.
     pub fn restart(&mut self) {
+        self.allowed_urls.clear();
         if !self.is_held() {
-            self.allowed_urls.clear();
             self.lift();
         }
     }
