@@ -40,3 +40,12 @@ export function launchChromium({ native = false, lifelike = false, flags = [] } 
     ignoreDefaultArgs: lifelike ? KEEPING_AWAKE : [],
   });
 }
+
+/** A context whose cookies and storage stay in `folder`, so that the browser can be restarted. */
+export function launchWithProfile(folder) {
+  const executablePath = findFirstOf([HEADLESS_SHELL, ...BROWSERS]);
+  return chromium.launchPersistentContext(folder, {
+    executablePath,
+    args: ['--disable-gpu', '--disable-quic'],
+  });
+}

@@ -45,6 +45,7 @@ window.attach = attach;
 await window.addTool('read', { readOnlyHint: true });
 await window.addTool('write', { readOnlyHint: false });
 await window.addTool('wipe', { readOnlyHint: false, consequentialHint: true });
+window.hasTools = true;
 
 const options = new URLSearchParams(location.search).get('options');
 if (options) {

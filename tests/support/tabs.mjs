@@ -5,7 +5,7 @@ import { Site } from './site.mjs';
 import { until } from './wait.mjs';
 
 const HTML = `<!doctype html><title>Test page</title>
-  <script src="/polyfill.js"></script><script type="module" src="/page.js"></script>`;
+  <script type="module" src="/page.js"></script>`;
 
 /** Chromium, and a site on loopback that serves page.js at every path. */
 export class Tabs {
@@ -25,7 +25,7 @@ export class Tabs {
   async openBare(query = '') {
     const tab = await Tab.watch(await this.context.newPage());
     await tab.page.goto(`${this.origin}/${query}`);
-    await tab.page.waitForFunction(async () => (await document.modelContext.getTools()).length === 3);
+    await tab.page.waitForFunction(() => window.hasTools);
     return tab;
   }
 

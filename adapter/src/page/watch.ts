@@ -1,5 +1,6 @@
 import { TabHistory } from '../account/tab-history.js';
-import { type Declarations, watchDeclarations } from '../runtime/declarations.js';
+import { provideWebMcp } from '../polyfill/install.js';
+import { Declarations } from '../runtime/declarations.js';
 
 /** What the adapter watches from the moment that it loads, before any `attach`. */
 export interface PageWatch {
@@ -7,6 +8,9 @@ export interface PageWatch {
   readonly history: TabHistory;
 }
 
+/** Also provides WebMCP where the browser has none. */
 export function watchPage(): PageWatch {
-  return { declarations: watchDeclarations(), history: new TabHistory() };
+  const declarations = new Declarations();
+  provideWebMcp(() => declarations.findContexts());
+  return { declarations, history: new TabHistory() };
 }

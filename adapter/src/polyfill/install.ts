@@ -1,0 +1,46 @@
+import { addEarlierDraft } from './earlier-draft.js';
+import { ModelContext } from './model-context.js';
+import { type Host, REGISTRY, type Registration } from './registry.js';
+import { sameOriginWindows, type View } from './windows.js';
+
+/**
+ * Gives the page whichever of `document.modelContext` and `navigator.modelContext` it lacks. Like the browser's
+ * own, they exist only in a secure context. `watch` sees the runtime before the earlier draft is put in front of it.
+ */
+export function provideWebMcp(watch: () => void): void {
+  if (isSecureContext && !('modelContext' in document)) {
+    const installAll = (): void => sameOriginWindows().forEach(install);
+    installAll();
+    // A new frame keeps its window for the first page that it loads, so this is in time for that page's scripts.
+    new MutationObserver(installAll).observe(document, { subtree: true, childList: true });
+    document.addEventListener('load', installAll, true);
+  }
+  watch();
+  const { modelContext } = document as { modelContext?: object };
+  if (modelContext && !('modelContext' in navigator))
+    Object.assign(navigator, { modelContext: addEarlierDraft(modelContext) });
+}
+
+function install(view: View): void {
+  if ('modelContext' in view.document) return;
+  Object.defineProperty(view.Document.prototype, 'modelContext', {
+    configurable: true,
+    get(this: Host) {
+      const tools = new Map<string, Registration>();
+      return (this[REGISTRY] ??= { tools, context: new ModelContext(tools) }).context;
+    },
+    // A page's own polyfill may assign its runtime.
+    set(this: Host, value: unknown) {
+      Object.defineProperty(this, 'modelContext', { value, configurable: true, writable: true });
+    },
+  });
+  Object.assign(view, { ModelContext });
+  if (!('agentInvoked' in view.SubmitEvent.prototype))
+    // A call's own submit event overrides these.
+    Object.assign(view.SubmitEvent.prototype, {
+      agentInvoked: false,
+      respondWith() {
+        throw new DOMException('No agent submitted this form.', 'InvalidStateError');
+      },
+    });
+}

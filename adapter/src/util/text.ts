@@ -1,0 +1,21 @@
+/** An escaped surrogate pair, half of one, or any other escape. */
+const ESCAPE = /\\(?:ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w)|.)/gi;
+
+export function toText(value: unknown): string {
+  return typeof value === 'string' ? value : JSON.stringify(value ?? null);
+}
+
+/** Pages also throw plain objects, such as the body of a failed request. */
+export function messageOf(error: unknown): string {
+  const { message } = Object(error) as { message?: unknown };
+  try {
+    return toText(message ?? error);
+  } catch {
+    return 'The tool failed.';
+  }
+}
+
+/** JSON writes half a surrogate pair as an escape, which the relay's parser rejects. This puts U+FFFD in its place. */
+export function withWholeCharacters(json: string): string {
+  return /\\ud/i.test(json) ? json.replace(ESCAPE, (escape, half) => (half ? '\ufffd' : escape)) : json;
+}
