@@ -1,50 +1,57 @@
 import { Change, type Core, type EffectHandler } from '../../core/pkg/core_bg.js';
 import type { Account } from '../account/account.js';
-import { steadyNow } from '../util/clock.js';
-import { Navigations } from '../runtime/navigation.js';
 import type { Options } from '../options.js';
-import { MoveCounter } from '../runtime/moves.js';
 import type { Note } from '../record/note.js';
-import { asParsed, type Output } from '../runtime/result.js';
-import type { Runtime } from '../runtime/runtime.js';
+import type { Declarations } from '../runtime/declarations.js';
+import { Runner } from '../runtime/runner.js';
+import type { Page } from '../runtime/settling.js';
+import { unwatched } from '../runtime/tasks.js';
 import { Socket } from '../transport/socket.js';
-import type { Caller, Role } from '../types.js';
+import type { Caller, Role, State } from '../types.js';
+import { steadyNow } from '../util/clock.js';
+import { Calls } from './calls.js';
+import { Place } from './place.js';
 
-/** How long an answer may wait for its navigation. */
-const NAVIGATION_TIMEOUT_MS = 5000;
+export type RememberedEvent = 'used' | 'stored' | 'forgotten';
 
 export interface DriverDeps {
   readonly options: Options;
   readonly account: Account;
-  readonly runtime: Runtime;
+  readonly declarations: Declarations;
+  readonly page: Page;
   readonly signal: AbortSignal;
-  readonly relist: () => Promise<void>;
   readonly identified: (account: string) => void;
   readonly note: (note: Note) => void;
+  readonly remembered?: (userId: string, event: RememberedEvent) => void;
   /** The state may differ now. It is routine if only calls have moved. */
   readonly changed: (core: Core, isRoutine: boolean) => void;
 }
 
 /** Runs the core: gives it the time and each event, and carries out its effects. */
 export class Driver implements EffectHandler {
-  readonly #navigations: Navigations;
   readonly #core: Core;
   readonly #deps: DriverDeps;
   readonly #socket: Socket;
-  readonly #running = new Map<number, AbortController>();
-  readonly #moveCounter = new MoveCounter();
-  /** How many of the page's moves the core knows of. */
-  #moves = 0;
+  readonly #runner: Runner;
+  readonly #calls: Calls;
+  readonly #place: Place;
   /** Counts account checks and hang-ups, so that only the latest answer is used. */
   #lastCheck = 0;
   #dialsOnAnswer = false;
   #timer: { at: number; id: number } | undefined;
 
   constructor(core: Core, deps: DriverDeps) {
-    const { options, relist, signal } = deps;
+    const { options, declarations, page, signal } = deps;
     this.#core = core;
     this.#deps = deps;
-    this.#navigations = new Navigations(options.follow === 'origin', relist, signal);
+    this.#runner = new Runner(page, options.policy, declarations, signal);
+    this.#calls = new Calls({
+      page,
+      runner: this.#runner,
+      policy: options.policy,
+      report: (event) => this.#report(event),
+    });
+    this.#place = new Place(page, (event) => this.round(event), signal);
     this.#socket = new Socket(
       options.relay,
       {
@@ -55,15 +62,8 @@ export class Driver implements EffectHandler {
       },
       signal,
     );
-    this.#moveCounter.onChange(
-      () => this.#moveCounter.moves !== this.#moves && this.round(() => undefined),
-      signal,
-    );
-    deps.runtime.onFrameLeft(() => {
-      this.#moveCounter.countMove();
-      this.round(() => undefined);
-    }, signal);
     deps.account.watch((event) => this.round(event), signal);
+    this.round((core) => this.#place.reportAll(core));
   }
 
   round<T>(event: (core: Core) => T): T {
@@ -79,12 +79,12 @@ export class Driver implements EffectHandler {
   suspend(isLeaving: boolean): Uint8Array | undefined {
     // The relay must know that the page has left before a client can act on its last answer.
     this.#core.begin_to_suspend();
-    this.#navigations.flush(isLeaving);
-    return this.round((core) => core.suspend());
+    this.#runner.flush(isLeaving);
+    return this.round((core) => core.suspend(isLeaving ? this.#runner.absence : 'frozen'));
   }
 
   close(): void {
-    this.#navigations.flush(false);
+    this.#runner.flush(false);
     this.round((core) => core.close());
   }
 
@@ -127,30 +127,22 @@ export class Driver implements EffectHandler {
     this.#socket.send(frame);
   }
 
-  // The page's code runs only after the round, since it may well use the handle.
-  run(ticket: number, tool: string, input: string, callerJson: string, isBound: boolean): void {
+  check(ticket: number, tool: string, inputJson: string): void {
+    this.#calls.check(ticket, tool, inputJson);
+  }
+
+  run(ticket: number, tool: string, inputJson: string, callerJson: string, isBound: boolean): void {
     const { client, role, ...user } = JSON.parse(callerJson) as Caller & { role: Role };
-    const { runtime, options } = this.#deps;
-    const controller = new AbortController();
-    this.#running.set(ticket, controller);
-    const moves = this.#moves;
-    const handler = (): Promise<Output | undefined> =>
-      runtime.run({
-        name: tool,
-        inputJson: asParsed(input),
-        signal: controller.signal,
-        caller: { user, client, role },
-        isBound,
-        hasMoved: () => this.#moveCounter.moves !== moves,
-      });
-    const timeoutMs = Math.min(NAVIGATION_TIMEOUT_MS, (options.policy.toolTimeouts[tool] ?? Infinity) * 500);
-    queueMicrotask(
-      () => void this.#navigations.run(handler, timeoutMs, (it) => this.#settle(ticket, tool, it)),
-    );
+    const caller = { user, client, role };
+    void this.#calls.run(ticket, tool, { inputJson, caller, isBound, hasMoved: this.#place.movedSinceNow() });
   }
 
   abort(ticket: number): void {
-    queueMicrotask(() => this.#running.get(ticket)?.abort());
+    this.#calls.abort(ticket);
+  }
+
+  remembered(userId: string, event: RememberedEvent): void {
+    this.#deps.remembered?.(userId, event);
   }
 
   note(json: string): void {
@@ -161,41 +153,36 @@ export class Driver implements EffectHandler {
     console.warn('%s', `Tabwire: ${text}`);
   }
 
-  #settle(ticket: number, tool: string, output: Output | undefined): void {
-    const core = this.#core;
-    this.#running.delete(ticket);
-    if (!output)
-      this.warn(`The tool ${tool} was unregistered while it ran, and the runtime hides how it ends.`);
+  /** For an event that moves only calls. */
+  #report(event: (core: Core) => void): void {
     this.#round(() => {
-      if (!output) core.lost_track(ticket);
-      else if (output.change) core.did_not_run(ticket, output.change);
-      else if (!output.image) core.settled(ticket, output.text, output.failed);
-      else core.settled_with_image(ticket, output.text, output.image.mimeType, output.image.data);
+      event(this.#core);
       return Change.Calls;
     });
   }
 
   #round(event: () => Change): void {
-    const now = steadyNow();
-    this.#core.advance(now);
-    const wasDue = this.#pollBrowser() || now >= (this.#timer?.at ?? now);
-    const change = event();
-    const deadline = this.#core.run_effects(this);
-    // Calls mostly push the deadline back. The timer then stays, until a heartbeat moves it.
-    const isEarlyEnough = !wasDue && (this.#timer?.at ?? Infinity) <= (deadline ?? 0);
-    if (change !== Change.Calls || !isEarlyEnough) this.#setTimer(deadline);
-    if (wasDue || change !== Change.Nothing)
-      this.#deps.changed(this.#core, !wasDue && change === Change.Calls);
+    unwatched(() => {
+      const core = this.#core;
+      const now = steadyNow();
+      core.advance(now);
+      const wasDue = this.#pollBrowser() || now >= (this.#timer?.at ?? now);
+      const change = event();
+      const deadline = core.run_effects(this);
+      // Calls mostly push the deadline back. The timer then stays, until a heartbeat moves it.
+      const isEarlyEnough = !wasDue && (this.#timer?.at ?? Infinity) <= (deadline ?? 0);
+      if (change !== Change.Calls || !isEarlyEnough) this.#setTimer(deadline);
+      if (wasDue || change !== Change.Nothing) this.#deps.changed(core, !wasDue && change === Change.Calls);
+      if (change === Change.Anything)
+        this.#calls.prepare(() => (JSON.parse(core.snapshot()) as State).roster.length > 0);
+    });
   }
 
   /** Tells the core what has changed in the browser, for which an event may come late or never. Returns whether anything has. */
   #pollBrowser(): boolean {
     const { account } = this.#deps;
-    const { moves } = this.#moveCounter;
+    const hasMoved = this.#place.reportMove(this.#core);
     const hasAnnouncement = account.hasAnnouncement();
-    const hasMoved = moves !== this.#moves;
-    this.#moves = moves;
-    if (hasMoved) this.#core.moved();
     if (hasAnnouncement) account.handleAnnouncement(this.#core);
     return hasMoved || hasAnnouncement;
   }

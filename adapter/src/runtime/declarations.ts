@@ -1,9 +1,6 @@
 // What the page gives to `registerTool`. Every runtime loses some of it: hints, a thrown message, or
 // the end of a handler whose tool is unregistered. So the adapter watches from the moment that it loads.
 
-import { findContext, onContext } from './context.js';
-import { isObject } from '../util/validate.js';
-
 export interface Described {
   readonly title?: unknown;
   readonly description?: unknown;
@@ -11,136 +8,123 @@ export interface Described {
   readonly annotations?: Readonly<Record<string, unknown>>;
 }
 
-export interface Hints {
-  readonly readOnly: boolean;
-  readonly consequential: boolean;
-  readonly debugging: boolean;
-}
-
 /** One registration, as it was when it was made. */
-export interface Declaration {
+export interface Declaration extends Pick<Described, 'annotations'> {
   readonly text: string;
-  readonly hints: Hints;
-  readonly signal: AbortSignal | undefined;
   /** The runtime rejected it. */
   isRefused?: boolean;
 }
 
 /** One of the adapter's own calls, on its way through the runtime to the handler. */
 export interface Interception {
-  readonly name: string;
-  readonly inputJson: string;
+  readonly matches: (name: string, input: unknown) => boolean;
   readonly run: (declaration: Declaration, handler: () => unknown) => unknown;
 }
 
-type Register = (this: unknown, tool: unknown, ...rest: unknown[]) => unknown;
-
-const watched = new WeakSet<object>();
-const interceptions = new Set<Interception>();
-/** By name, oldest first. There are several only while the runtime has yet to answer. */
-const registrations = new Map<string, Declaration[]>();
-
-const isWatched = (context: object): boolean => watched.has(context);
-
-/** Undefined if the tool is gone, or was registered before the adapter could see it. */
-function declarationOf(name: string): Declaration | undefined {
-  return registrations.get(name)?.at(-1);
+interface Context {
+  registerTool?: (tool: unknown, ...rest: unknown[]) => unknown;
 }
 
-function allDeclarations(): Map<string, readonly Declaration[]> {
-  return new Map(registrations);
-}
-
-/** Returns a function that gives up waiting for the call. */
-function intercept(call: Interception): () => void {
-  interceptions.add(call);
-  return () => interceptions.delete(call);
-}
+const HINTS = ['consequentialHint', 'debugging', 'readOnlyHint', 'destructiveHint'];
+/** In the earlier draft, a handler's second argument has this. */
+const CLIENT = { requestUserInteraction: (interact: () => unknown) => Promise.resolve().then(interact) };
 
 export function textOf({ title, description, inputSchema }: Described): string {
   return JSON.stringify([title ?? '', description, inputSchema]);
 }
 
-export function hintsOf({ annotations }: Described): Hints {
-  return {
-    readOnly: Boolean(annotations?.readOnlyHint),
-    consequential: Boolean(annotations?.consequentialHint) || Boolean(annotations?.destructiveHint),
-    debugging: Boolean(annotations?.debugging),
-  };
-}
+/** Fires `change` at once when a tool is registered or unregistered, and when a runtime appears. */
+export class Declarations extends EventTarget {
+  /** Each runtime that the page has had, oldest first. */
+  readonly contexts = new Set<object>();
+  /** By name, oldest first. There are several only while the runtime has yet to answer. */
+  readonly byName = new Map<string, readonly Declaration[]>();
+  /** Each is removed when its handler starts. */
+  readonly interceptions = new Set<Interception>();
+  /** Where one runtime has both names, it warns of each use of the older. */
+  readonly #owners =
+    'modelContext' in document && 'modelContext' in navigator ? [document] : [document, navigator];
+  #isDeclaring = false;
 
-function watch(context: { registerTool?: Register }): void {
-  const { registerTool } = context;
-  if (watched.has(context) || typeof registerTool !== 'function') return;
-  watched.add(context);
-  Reflect.set(context, 'registerTool', function (this: unknown, tool: unknown, ...rest: unknown[]) {
-    const current = findContext() ?? context;
-    // @mcp-b/global has put its wrapper in front of this runtime, and passes on less than it was given.
-    if (current !== context) watch(current);
-    const register = (given: unknown): unknown => registerTool.call(this, given, ...rest);
-    return current === context && isObject(tool) ? declare(tool, rest[0], register) : register(tool);
-  });
-}
-
-function declare(tool: object, options: unknown, register: (tool: object) => unknown): unknown {
-  // Read by name, since an instance of a class has them on its prototype.
-  const { name, title, description, inputSchema, annotations, execute } = tool as Described & {
-    name?: unknown;
-    execute?: (...input: unknown[]) => unknown;
-  };
-  const copy = { ...tool, name, title, description, inputSchema, annotations };
-  if (typeof name !== 'string' || typeof execute !== 'function') return register(tool);
-  const { signal } = Object(options) as { signal?: AbortSignal };
-  let declaration: Declaration;
-  try {
-    declaration = { text: textOf(copy), hints: hintsOf(copy), signal };
-  } catch {
-    // Its schema is not JSON, and the runtime has the better error for that.
-    return register(tool);
+  constructor() {
+    super();
+    document.addEventListener('load', () => this.findContexts(), true);
   }
 
-  const result = register({
-    ...copy,
-    execute(this: unknown, ...input: unknown[]) {
-      const handler = (): unknown => execute.apply(this, input);
-      const call = [...interceptions].find(
-        (it) => it.name === name && it.inputJson === JSON.stringify(input[0]),
-      );
-      return call && interceptions.delete(call) ? call.run(declaration, handler) : handler();
-    },
-  });
+  /** The runtimes that the page can reach now. No event says that a script has put its own in place. */
+  findContexts(): object[] {
+    const found = this.#owners.flatMap((owner) => (owner as { modelContext?: Context }).modelContext ?? []);
+    for (const context of found) if (!this.contexts.has(context)) this.#watch(context);
+    return found;
+  }
 
-  const change = (update: (all: Declaration[]) => Declaration[]): void => {
-    const all = update(registrations.get(name) ?? []);
-    if (all.length > 0) registrations.set(name, all);
-    else registrations.delete(name);
-  };
-  const remove = (): void => change((all) => all.filter((it) => it !== declaration));
-  change((all) => [...all, declaration]);
-  signal?.addEventListener('abort', remove, { once: true });
-  const outcome = Promise.resolve(result).then(
-    (value: unknown) => {
-      change((all) => all.slice(Math.max(0, all.indexOf(declaration))));
-      return value;
-    },
-    (error: unknown) => {
-      declaration.isRefused = !signal?.aborted;
-      remove();
-      throw error;
-    },
-  );
-  return result instanceof Promise ? outcome : result;
-}
+  #watch(context: Context): void {
+    const register = context.registerTool?.bind(context);
+    this.contexts.add(context);
+    this.dispatchEvent(new Event('change'));
+    if (!register) return;
+    Reflect.set(context, 'registerTool', (tool: unknown, ...rest: unknown[]) => {
+      // A runtime such as @mcp-b/global stands in front of this one, and passes on less than it was given.
+      if (this.#isDeclaring || !this.findContexts().includes(context)) return register(tool, ...rest);
+      this.#isDeclaring = true;
+      try {
+        return this.#declare(Object(tool) as object, rest[0], (given) => register(given, ...rest));
+      } finally {
+        this.#isDeclaring = false;
+      }
+    });
+  }
 
-export interface Declarations {
-  readonly isWatched: typeof isWatched;
-  readonly declarationOf: typeof declarationOf;
-  readonly allDeclarations: typeof allDeclarations;
-  readonly intercept: typeof intercept;
-}
+  #declare(tool: object, options: unknown, register: (tool: object) => unknown): unknown {
+    // Read by name, since an instance of a class has them on its prototype.
+    const { name, title, description, inputSchema, annotations, execute } = tool as Described & {
+      name: string;
+      execute?: (input: unknown, client: object) => unknown;
+    };
+    const copy = { ...tool, name, title, description, inputSchema, annotations };
+    const { signal } = Object(options) as { signal?: AbortSignal };
+    let declaration: Declaration;
+    try {
+      declaration = {
+        text: textOf(copy),
+        annotations: Object.fromEntries(HINTS.map((it) => [it, annotations?.[it]])),
+      };
+    } catch {
+      // Its schema is not JSON, and the runtime has the better error for that.
+      return register(tool);
+    }
+    if (typeof execute !== 'function' || signal?.aborted) return register(tool);
 
-/** Call it once, as the adapter loads. Each file of the adapter has its own copy of a module, so pass the result on. */
-export function watchDeclarations(): Declarations {
-  onContext(watch);
-  return { isWatched, declarationOf, allDeclarations, intercept };
+    const result = register({
+      ...copy,
+      execute: (input: unknown, given?: object) => {
+        const handler = (): unknown =>
+          execute.call(tool, input, Object.assign(Object.create(CLIENT) as object, given));
+        const call = [...this.interceptions].find((it) => it.matches(name, input));
+        return call && this.interceptions.delete(call) ? call.run(declaration, handler) : handler();
+      },
+    });
+
+    const change = (update: (all: readonly Declaration[]) => Declaration[]): void => {
+      const all = update(this.byName.get(name) ?? []);
+      if (all.length > 0) this.byName.set(name, all);
+      else this.byName.delete(name);
+      this.dispatchEvent(new Event('change'));
+    };
+    const remove = (): void => change((all) => all.filter((it) => it !== declaration));
+    change((all) => [...all, declaration]);
+    signal?.addEventListener('abort', remove);
+    const outcome = Promise.resolve(result).then(
+      (value: unknown) => {
+        change((all) => all.slice(Math.max(0, all.indexOf(declaration))));
+        return value;
+      },
+      (error: unknown) => {
+        declaration.isRefused = !signal?.aborted;
+        remove();
+        throw error;
+      },
+    );
+    return result instanceof Promise ? outcome : result;
+  }
 }

@@ -6,6 +6,8 @@ const COORDINATES = /\/(@-?[\d.]+|-?\d+\.\d+),-?\d+(\.\d+)?[^/#]*/g;
 /** Parameters such as `id`, `draft_id` and `draftId`. */
 const IDS = /(?<=[?&#])(([\w-]*[_-])?id|\w*I[dD])=[^&#]*/g;
 
+const HASH_ROUTE = /^#!?\/[^?]*/;
+
 /** A page's own `var navigation` can shadow it. */
 export function findNavigationApi(): Navigation | undefined {
   const { navigation } = window as { navigation?: unknown };
@@ -17,10 +19,23 @@ export class MoveCounter {
   #last = this.#read();
   #moves = 0;
 
-  /** Calls `listener` when the URL changes. Without the Navigation API, a router's changes have no event. */
+  /** Calls `listener` when the URL changes. */
   onChange(listener: () => void, signal: AbortSignal): void {
     this.#api?.addEventListener('currententrychange', listener, { signal });
     window.addEventListener('popstate', listener, { signal });
+    // Without the Navigation API, a router's changes have no event.
+    for (const name of this.#api ? [] : (['pushState', 'replaceState'] as const)) {
+      const change = history[name].bind(history);
+      history[name] = (...values) => {
+        change(...values);
+        if (!signal.aborted) listener();
+      };
+    }
+  }
+
+  /** Differs when a router shows another route: its path, which may be in the fragment. */
+  get route(): string {
+    return location.pathname.replace(COORDINATES, '') + (HASH_ROUTE.exec(location.hash)?.[0] ?? '');
   }
 
   /** How often the page has moved, up to this moment. Without the Navigation API, every change of URL counts. */
@@ -48,7 +63,7 @@ export class MoveCounter {
 /** The parts of a URL that say what is shown: its path, a router's path in the fragment, and any ids in a query. */
 function routeOf(url: string): string {
   const { pathname, hash } = new URL(url);
-  const [hashRoute = ''] = /^#!?\/[^?]*/.exec(hash) ?? [];
+  const [hashRoute = ''] = HASH_ROUTE.exec(hash) ?? [];
   const path = (pathname + hashRoute).replace(COORDINATES, '').replace(/\/(?=#|$)/g, '');
   return [path, ...(url.match(IDS) ?? [])].join(' ');
 }

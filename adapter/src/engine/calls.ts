@@ -1,0 +1,100 @@
+// Carries out the core's effects on calls. The page's code runs only after the round, since it may well use the handle.
+
+import type { Core } from '../../core/pkg/core_bg.js';
+import type { Policy } from '../types.js';
+import type { Listed } from '../runtime/catalog.js';
+import { Checker } from '../runtime/checker.js';
+import type { Outcome } from '../runtime/execute.js';
+import type { Request, Runner } from '../runtime/runner.js';
+import type { Page } from '../runtime/settling.js';
+import { messageOf } from '../util/text.js';
+
+export interface CallsDeps {
+  readonly page: Page;
+  readonly runner: Runner;
+  readonly policy: Policy;
+  /** Runs `event` in a round of the core. */
+  readonly report: (event: (core: Core) => void) => void;
+}
+
+export class Calls {
+  readonly #deps: CallsDeps;
+  readonly #checker = new Checker();
+  readonly #running = new Map<number, AbortController>();
+  #isPrepared = false;
+
+  constructor(deps: CallsDeps) {
+    this.#deps = deps;
+  }
+
+  /** Loads the checker once someone may call a tool that needs it, so that the first call need not wait. */
+  prepare(isAnyoneSeated: () => boolean): void {
+    const { page, policy } = this.#deps;
+    if (this.#isPrepared || !policy.checkArguments) return;
+    this.#isPrepared = page.catalog.tools.some((tool) => this.#checker.mustLoadFor(tool)) && isAnyoneSeated();
+    if (this.#isPrepared) this.#checker.load().catch(() => undefined);
+  }
+
+  check(ticket: number, tool: string, inputJson: string): void {
+    void this.#admit(ticket, tool, inputJson).then(
+      (listed) => listed && this.#deps.report((core) => core.checked(ticket)),
+    );
+  }
+
+  async run(
+    ticket: number,
+    tool: string,
+    given: Pick<Request, 'inputJson' | 'caller' | 'isBound' | 'hasMoved'>,
+  ): Promise<void> {
+    const { runner, report } = this.#deps;
+    const controller = new AbortController();
+    const { signal } = controller;
+    this.#running.set(ticket, controller);
+    const listed = await this.#admit(ticket, tool, given.inputJson);
+    if (!listed) return void this.#running.delete(ticket);
+    await runner.run(listed, {
+      ...given,
+      signal,
+      awaitsSubmit: (isWaiting) => report((core) => core.awaits_submit(ticket, isWaiting)),
+      end: (outcome, destination) => {
+        this.#running.delete(ticket);
+        if (outcome.kind === 'lost')
+          console.warn(
+            '%s',
+            `Tabwire: The tool ${tool} was unregistered while it ran, and the runtime hides how it ends.`,
+          );
+        report((core) => endCall(core, ticket, outcome, destination));
+      },
+    });
+  }
+
+  abort(ticket: number): void {
+    queueMicrotask(() => this.#running.get(ticket)?.abort());
+  }
+
+  /** Undefined if it has ended the call instead. */
+  async #admit(ticket: number, tool: string, inputJson: string): Promise<Listed | undefined> {
+    const { page, policy, report } = this.#deps;
+    const listed = page.catalog.get(tool);
+    try {
+      await (listed && policy.checkArguments && this.#checker.mustLoadFor(listed.tool)
+        ? this.#checker.load()
+        : undefined);
+    } catch (error) {
+      report((core) => core.settled(ticket, messageOf(error), true, ''));
+      return undefined;
+    }
+    const mismatch = listed && policy.checkArguments ? this.#checker.check(listed, inputJson) : undefined;
+    if (!listed) report((core) => core.did_not_run(ticket, 'gone'));
+    else if (mismatch) report((core) => core.mismatch(ticket, mismatch.field, mismatch.problem));
+    return mismatch ? undefined : listed;
+  }
+}
+
+function endCall(core: Core, ticket: number, outcome: Outcome, destination: string): void {
+  if (outcome.kind === 'lost') return core.lost_track(ticket);
+  if (outcome.kind === 'notRun') return core.did_not_run(ticket, outcome.change);
+  const { text, failed, images } = outcome.output;
+  for (const { mimeType, data } of images) core.add_image(mimeType, data);
+  core.settled(ticket, text, failed, destination);
+}

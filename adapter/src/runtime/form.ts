@@ -1,0 +1,65 @@
+// Follows a form's call by its submit event. Runtimes report a form that was submitted as failed if the page
+// resets it, removes it or gives no response, and some lose the response.
+
+import { firstToHear } from '../util/forms.js';
+import { nextTask } from '../util/next-task.js';
+
+export interface FormEvents {
+  /** The form is filled in for a person to submit, or has stopped waiting for that. */
+  readonly awaitsSubmit: (isWaiting: boolean) => void;
+  /** The browser sends the form, in a later task. */
+  readonly formSent: () => void;
+}
+
+interface AgentSubmit extends Event {
+  respondWith?: (response: unknown) => void;
+}
+
+export interface FormWatch {
+  /** The form's own result if it is submitted, and otherwise that of the runtime. */
+  result(running: Promise<unknown>): Promise<unknown>;
+  stop(): void;
+}
+
+export function watchForm(form: HTMLFormElement, events: FormEvents): FormWatch {
+  const watching = new AbortController();
+  const needsPerson = !form.hasAttribute('toolautosubmit');
+  let submitted: AgentSubmit | undefined;
+  let response: { value: unknown } | undefined;
+
+  function onSubmit(event: AgentSubmit): void {
+    if (event.target !== form) return;
+    submitted = event;
+    if (needsPerson) events.awaitsSubmit(false);
+    // A polyfill may put its own on the event after this listener.
+    let respond = event.respondWith;
+    const respondWith = (value: unknown): void => {
+      respond?.call(event, value);
+      response = { value };
+    };
+    Object.defineProperty(event, 'respondWith', {
+      configurable: true,
+      get: () => respondWith,
+      set: (method: typeof respond) => (respond = method),
+    });
+  }
+
+  firstToHear(form).addEventListener('submit', onSubmit, { capture: true, signal: watching.signal });
+  if (needsPerson) events.awaitsSubmit(true);
+  return {
+    async result(running) {
+      const [outcome] = await Promise.allSettled([running]);
+      if (!submitted) return running;
+      // After a person's click, a runtime may end the call before the page's own listener has run.
+      if (submitted.eventPhase !== Event.NONE) await nextTask();
+      if (response) return (await response.value) ?? 'The form was submitted.';
+      const given = outcome.status === 'fulfilled' ? outcome.value : null;
+      if (given !== null && given !== undefined && given !== 'undefined') return given;
+      if (submitted.defaultPrevented)
+        return 'The form was submitted. The page gave no result, so check what it did.';
+      events.formSent();
+      return 'The form was submitted.';
+    },
+    stop: () => watching.abort(),
+  };
+}

@@ -1,0 +1,131 @@
+// Runs calls on the page, and ends each once what it changed is known.
+
+import type { Policy } from '../types.js';
+import type { Listed } from './catalog.js';
+import type { Declarations } from './declarations.js';
+import { type Call, execute, type Outcome } from './execute.js';
+import { type Absence, Navigations } from './navigation.js';
+import { type Page, Settling } from './settling.js';
+
+/** How long an answer may wait for its navigation. */
+const NAVIGATION_TIMEOUT_MS = 5000;
+const DEFAULT_TIMEOUT_SECONDS = 45;
+/** A navigation may be the person's if they used the page this shortly before the call, or before the navigation. */
+const INPUT_BEFORE_CALL_MS = 1000;
+const INPUT_BEFORE_NAVIGATION_MS = 5000;
+
+const UNFINISHED: Outcome = {
+  kind: 'output',
+  output: { text: 'The tool had not returned when the page left.', failed: false, images: [] },
+};
+
+export interface Request extends Pick<
+  Call,
+  'inputJson' | 'isBound' | 'signal' | 'caller' | 'hasMoved' | 'awaitsSubmit'
+> {
+  /** Called once. `destination` is where the call is taking the tab, or empty. */
+  readonly end: (outcome: Outcome, destination: string) => void;
+}
+
+interface Run {
+  readonly request: Request;
+  readonly settling: Settling;
+  readonly isWrite: boolean;
+  readonly startedAt: number;
+  /** Set while the answer is held back. */
+  outcome?: Outcome;
+  /** Its form was submitted by a person, on its behalf. */
+  isSubmitted?: boolean;
+  destination?: string;
+}
+
+export class Runner {
+  readonly #page: Page;
+  readonly #policy: Policy;
+  readonly #declarations: Declarations;
+  readonly #navigations: Navigations;
+  readonly #runs = new Set<Run>();
+
+  constructor(page: Page, policy: Policy, declarations: Declarations, signal: AbortSignal) {
+    this.#page = page;
+    this.#policy = policy;
+    this.#declarations = declarations;
+    this.#navigations = new Navigations(
+      {
+        started: (destination, isByPerson) => this.#setDestination(this.#causeOf(isByPerson), destination),
+        redirected: (destination) => this.#runs.forEach((run) => (run.destination &&= destination)),
+        cancelled: () => this.#setDestination(undefined),
+      },
+      signal,
+    );
+    const wakeAll = (): void => this.#runs.forEach(({ settling }) => settling.wake());
+    page.catalog.addEventListener('change', wakeAll, { signal });
+    page.moves.onChange(wakeAll, signal);
+  }
+
+  /** Why the page is being hidden. */
+  get absence(): Absence {
+    return this.#navigations.absence;
+  }
+
+  async run(listed: Listed, request: Request): Promise<void> {
+    const { name, readOnly } = listed.tool;
+    const settling = new Settling(this.#page, !readOnly);
+    const run: Run = { request, settling, isWrite: !readOnly, startedAt: performance.now() };
+    this.#runs.add(run);
+    const call: Call = {
+      ...request,
+      isImageTool: this.#policy.imageTools.includes(name),
+      enter: (handler) => settling.enter(handler),
+      formSent: () => settling.expectMove(),
+      awaitsSubmit(isWaiting) {
+        run.isSubmitted = !isWaiting;
+        request.awaitsSubmit(isWaiting);
+      },
+    };
+    run.outcome = await execute(listed, call, this.#declarations);
+    if (run.outcome.kind === 'output' && settling.needsWait()) {
+      const timeoutMs = (this.#policy.toolTimeouts[name] ?? DEFAULT_TIMEOUT_SECONDS) * 1000;
+      const remainingMs = timeoutMs - (performance.now() - run.startedAt);
+      await settling.wait(Math.min(NAVIGATION_TIMEOUT_MS, remainingMs / 2));
+    }
+    this.#end(run, run.outcome, run.destination);
+  }
+
+  /** The page stops now: it is leaving, or else frozen or detached. */
+  flush(isLeaving: boolean): void {
+    for (const run of this.#runs) {
+      const destination = isLeaving ? run.destination : undefined;
+      const outcome = run.outcome ?? (destination ? UNFINISHED : undefined);
+      if (outcome) this.#end(run, outcome, destination);
+      else run.settling.stop();
+    }
+  }
+
+  /** The call that has started a navigation. When in doubt there is none, since its caller may go along. */
+  #causeOf(isByPerson: boolean): Run | undefined {
+    const runs = [...this.#runs];
+    const sure = runs.find(({ settling, isSubmitted }) => settling.isInHandler || isSubmitted);
+    if (sure || isByPerson) return sure;
+    const likely = runs.length === 1 ? runs[0] : runs.find(({ isWrite }) => isWrite);
+    if (!likely) return undefined;
+    const since = Math.max(
+      likely.startedAt - INPUT_BEFORE_CALL_MS,
+      performance.now() - INPUT_BEFORE_NAVIGATION_MS,
+    );
+    return this.#navigations.inputAt < since ? likely : undefined;
+  }
+
+  #setDestination(cause: Run | undefined, destination?: string): void {
+    for (const run of this.#runs) {
+      run.destination = run === cause ? destination : undefined;
+      run.settling.setLeaving(run === cause);
+    }
+  }
+
+  #end(run: Run, outcome: Outcome, destination = ''): void {
+    if (!this.#runs.delete(run)) return;
+    run.settling.stop();
+    run.request.end(outcome, destination);
+  }
+}

@@ -1,0 +1,116 @@
+// Sees what a page schedules while a call runs, so that the answer waits for just that, and never for a fixed time.
+// The browser has no event for it, so the functions that schedule work are wrapped until the last call has ended.
+
+export type Task =
+  | { readonly kind: 'timer'; readonly delayMs: number }
+  /** `message` is how React and others queue a render. `traversal` is a step through the history. */
+  | { readonly kind: 'frame' | 'request' | 'message' | 'traversal' };
+
+export interface TaskListener {
+  scheduled(task: Task): void;
+  /** For timers, frames and requests. */
+  ended(task: Task): void;
+}
+
+type Method = (...values: unknown[]) => unknown;
+/** `original` has its `this` already. */
+type Wrapper = (original: Method, ...values: unknown[]) => unknown;
+
+const listeners = new Set<TaskListener>();
+const timers = new Map<unknown, Task>();
+let restorers: (() => void)[] = [];
+let isOwnWork = false;
+
+function begin(task: Task): Task {
+  for (const listener of listeners) listener.scheduled(task);
+  return task;
+}
+
+function end(task: Task | undefined): void {
+  if (task) for (const listener of listeners) listener.ended(task);
+}
+
+const setTimer: Wrapper = (original, callback, delay, ...rest) => {
+  if (typeof callback !== 'function') return original(callback, delay, ...rest);
+  const task = begin({ kind: 'timer', delayMs: Number(delay) || 0 });
+  const run = function (this: unknown): void {
+    timers.delete(id);
+    end(task);
+    Reflect.apply(callback, this, rest);
+  };
+  const id = original(run, delay);
+  timers.set(id, task);
+  return id;
+};
+
+const clearTimer: Wrapper = (original, id) => {
+  end(timers.get(id));
+  timers.delete(id);
+  return original(id);
+};
+
+const requestFrame: Wrapper = (original, callback) => {
+  const task = begin({ kind: 'frame' });
+  const id = original(callback);
+  original(() => end(task));
+  return id;
+};
+
+const request: Wrapper = (original, ...values) => {
+  const task = begin({ kind: 'request' });
+  return Promise.resolve(original(...values)).finally(() => end(task));
+};
+
+const post: Wrapper = (original, ...values) => {
+  // A message with no content only asks for a task.
+  if (!values[0]) begin({ kind: 'message' });
+  return original(...values);
+};
+
+const traverse: Wrapper = (original, ...values) => {
+  begin({ kind: 'traversal' });
+  return original(...values);
+};
+
+/** Returns a function that undoes it. */
+function wrap(owner: object, name: string, wrapper: Wrapper): () => void {
+  const methods = owner as Record<string, Method>;
+  const original = methods[name] as Method;
+  const wrapped = function (this: unknown, ...values: unknown[]): unknown {
+    const bound = original.bind(this);
+    return isOwnWork || listeners.size === 0 ? bound(...values) : wrapper(bound, ...values);
+  };
+  Reflect.set(methods, name, wrapped);
+  // If the page has wrapped it in turn, this one stays, and passes everything on.
+  return () => methods[name] === wrapped && Reflect.set(methods, name, original);
+}
+
+export function watchTasks(listener: TaskListener): void {
+  if (listeners.size === 0)
+    restorers = [
+      wrap(window, 'setTimeout', setTimer),
+      wrap(window, 'clearTimeout', clearTimer),
+      wrap(window, 'requestAnimationFrame', requestFrame),
+      wrap(window, 'fetch', request),
+      wrap(MessagePort.prototype, 'postMessage', post),
+      ...['back', 'forward', 'go'].map((name) => wrap(History.prototype, name, traverse)),
+    ];
+  listeners.add(listener);
+}
+
+export function stopWatchingTasks(listener: TaskListener): void {
+  if (!listeners.delete(listener) || listeners.size > 0) return;
+  for (const restore of restorers) restore();
+  timers.clear();
+}
+
+/** Runs the adapter's own code, whose timers no answer should wait for. */
+export function unwatched<T>(action: () => T): T {
+  const was = isOwnWork;
+  isOwnWork = true;
+  try {
+    return action();
+  } finally {
+    isOwnWork = was;
+  }
+}
