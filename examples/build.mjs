@@ -11,12 +11,11 @@ for (const example of ['board', 'map']) {
     format: 'esm',
     target: 'es2022',
     logLevel: 'warning',
-    banner: { js: `/*! Tabwire demo ${example}, Apache-2.0. Includes @mcp-b/webmcp-polyfill, MIT. */` },
+    banner: { js: `/*! Tabwire demo ${example}, Apache-2.0. */` },
     entryPoints: [`examples/${example}/main.ts`],
     outfile: `${folder}/${example}.js`,
   });
   for (const name of ['index.html', `${example}.css`])
     cpSync(`examples/${example}/${name}`, `${folder}/${name}`);
-  cpSync('node_modules/@mcp-b/webmcp-polyfill/LICENSE', `${folder}/webmcp-polyfill.LICENSE`);
 }
 await import('./shop/build.mjs');

@@ -1,16 +1,18 @@
 import type { Draft, Figure, Item } from './item';
 import { Refusal } from './refusal';
-import { load, save } from './storage';
+import { Saved } from './storage';
 
 export const MAX_ITEMS = 300;
 
+const saved = new Saved<{ items: readonly Item[]; lastId: number }>('tabwire-board:1');
+
 /** What is on the board. Fires `change`. */
 export class Board extends EventTarget {
-  #saved = load();
+  #contents = saved.read() ?? { items: [], lastId: 0 };
   #highlighted: string | null = null;
 
   get items(): readonly Item[] {
-    return this.#saved.items;
+    return this.#contents.items;
   }
 
   get figures(): Figure[] {
@@ -38,7 +40,7 @@ export class Board extends EventTarget {
     if (this.items.length >= MAX_ITEMS) {
       throw new Refusal(`The board is full at ${MAX_ITEMS} items. clear_board empties it.`);
     }
-    const lastId = this.#saved.lastId + 1;
+    const lastId = this.#contents.lastId + 1;
     const item = { id: `item-${lastId}`, ...draft };
     this.#store([...this.items, item], lastId);
     return item;
@@ -47,7 +49,7 @@ export class Board extends EventTarget {
   /** Ids go on counting, so that an old id never names a new item. */
   clear(): void {
     this.#highlighted = null;
-    this.#store([], this.#saved.lastId);
+    this.#store([], this.#contents.lastId);
   }
 
   highlight(id: string | null): void {
@@ -57,8 +59,8 @@ export class Board extends EventTarget {
   }
 
   #store(items: readonly Item[], lastId: number): void {
-    this.#saved = { items, lastId };
-    save(this.#saved);
+    this.#contents = { items, lastId };
+    saved.write(this.#contents);
     this.dispatchEvent(new Event('change'));
   }
 }

@@ -1,8 +1,12 @@
 import { type Box, clamp, contains, enclose, grow, mix, overlaps, type Point } from './geometry';
 import { progress } from './motion';
 
-export const MIN_ZOOM = 0.1;
+/** Far enough out to show the two ends of the board on a phone. */
+export const MIN_ZOOM = 0.0005;
 export const MAX_ZOOM = 4;
+/** The view goes further out than this only when it is asked to. */
+const LEGIBLE_ZOOM = 0.1;
+/** In CSS pixels. */
 const FIT_MARGIN = 16;
 
 /** The board point at the centre of the clear area, and the CSS pixels to a board unit. */
@@ -72,8 +76,8 @@ export class Camera extends EventTarget {
   /** The view that shows all of `boxes`, at no more than life size. */
   viewOf(boxes: readonly Box[]): View {
     if (boxes.length === 0) return HOME;
-    const { x, y, width, height } = grow(enclose(boxes), FIT_MARGIN);
-    const screen = this.screen;
+    const { x, y, width, height } = enclose(boxes);
+    const screen = grow(this.screen, -FIT_MARGIN);
     return { x, y, zoom: Math.min(screen.width / width, screen.height / height, 1) };
   }
 
@@ -82,7 +86,7 @@ export class Camera extends EventTarget {
     const visible = this.visible;
     if (boxes.every((box) => contains(visible, box))) return;
     const withOthers = this.viewOf([...boxes, ...others.filter((box) => overlaps(visible, box))]);
-    this.glideTo(withOthers.zoom >= MIN_ZOOM ? withOthers : this.viewOf(boxes));
+    this.glideTo(withOthers.zoom >= LEGIBLE_ZOOM ? withOthers : this.viewOf(boxes));
   }
 
   #move({ x, y, zoom }: View, startedAt: number): void {

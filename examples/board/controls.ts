@@ -59,5 +59,8 @@ export function addControls(canvas: HTMLCanvasElement, board: Board, camera: Cam
   element('#zoom-out', HTMLButtonElement).addEventListener('click', zoomOut);
   element('#fit', HTMLButtonElement).addEventListener('click', fit);
   const level = element('#zoom-level', HTMLElement);
-  camera.addEventListener('change', () => setText(level, `${Math.round(camera.view.zoom * 100)}%`));
+  camera.addEventListener('change', () => {
+    const percent = camera.view.zoom * 100;
+    setText(level, percent < 1 ? '<1%' : `${Math.round(percent)}%`);
+  });
 }

@@ -5,21 +5,29 @@ import { element, setText } from './dom';
 const NO_CODE = 'XXXXX-XXXXX';
 const COPIED_MS = 1500;
 
-/** How many of the card's steps are behind the person. */
-function stepsDone({ roster, pendingRequests }: State): number {
-  if (roster.some(({ role }) => role === 'driver')) return 2;
-  return roster.length > 0 || pendingRequests.length > 0 ? 1 : 0;
+/** The step of the card that the person is at, and the button that it asks for, if that is in the widget now. */
+function progressOf({ roster, pendingRequests }: State): { step: number; button?: string } {
+  if (roster.some(({ role }) => role === 'driver')) return { step: 2 };
+  if (pendingRequests.length > 0) return { step: 1, button: 'Allow as driver' };
+  return roster.length > 0 ? { step: 1, button: 'Make driver' } : { step: 0 };
 }
 
-function showState(state: State): void {
+export function showProgress(state: State): void {
   for (const slot of document.querySelectorAll('.pairing-code'))
     setText(slot, state.pairing?.code ?? NO_CODE);
-  const done = stepsDone(state);
-  document.querySelectorAll('#steps > li').forEach((step, index) => {
-    step.classList.toggle('done', index < done);
-    step.ariaCurrent = index === done ? 'step' : null;
+  const { step, button = 'Allow as driver' } = progressOf(state);
+  document.querySelectorAll('#steps > li').forEach((item, index) => {
+    item.classList.toggle('done', index < step);
+    item.ariaCurrent = index === step ? 'step' : null;
   });
-  showProblem(state.error ?? '');
+  setText(element('#button-name', HTMLElement), button);
+  setText(
+    element('#button-place', HTMLElement),
+    button === 'Make driver'
+      ? 'An observer can only look. The button is in the widget, under People.'
+      : "Your client's request appears in the widget.",
+  );
+  setText(element('#problem', HTMLElement), state.error ?? '');
 }
 
 async function copy(button: Element, source: Element): Promise<void> {
@@ -33,11 +41,7 @@ async function copy(button: Element, source: Element): Promise<void> {
   }
 }
 
-export function showProblem(text: string): void {
-  setText(element('#problem', HTMLElement), text);
-}
-
-/** The getting-started card. It follows the adapter's state, and shows only on an empty board. */
+/** The getting-started card. It shows only on an empty board. */
 export function showGuide(board: Board): void {
   const guide = element('#guide', HTMLElement);
   const update = (): void => {
@@ -46,7 +50,6 @@ export function showGuide(board: Board): void {
   board.addEventListener('change', update);
   update();
 
-  document.addEventListener('tabwire:state', (event) => showState(event.detail));
   for (const button of guide.querySelectorAll('button')) {
     const source = button.previousElementSibling;
     if (source) button.addEventListener('click', () => void copy(button, source));

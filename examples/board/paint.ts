@@ -13,6 +13,8 @@ const CORNERS = { note: 4, rectangle: 12, text: 4, frame: 16 };
 const ARROW_CLEARANCE = 7;
 const ARROW_HEAD = 11;
 const CAPTION_WIDTH = 96;
+/** In CSS pixels. */
+const MARKER_SIZE = 12;
 
 // Items never change, so each label is typeset once.
 const labels = new WeakMap<Figure | Arrow, TextBlock>();
@@ -93,6 +95,18 @@ export function paintFigure(pen: Pen, figure: Figure, presence: number): void {
   }
   const labelY = shape === 'frame' ? y - figure.height / 2 + PADDING + label.height / 2 : y;
   write(pen, label, { x, y: labelY }, tint(color, shape === 'note' ? 'noteInk' : 'ink'));
+}
+
+export function isTooSmallToSee({ width, height }: Figure, zoom: number): boolean {
+  return Math.max(width, height) * zoom < MARKER_SIZE;
+}
+
+/** Stands for a figure that is too small to see, at one size whatever the zoom. */
+export function paintMarker(pen: Pen, { x, y, color }: Figure, zoom: number): void {
+  const size = MARKER_SIZE / zoom;
+  traceBox(pen, { x, y, width: size, height: size }, size / 4);
+  fill(pen, tint(color, 'note'));
+  stroke(pen, tint(color, 'line'), 1.5 / zoom);
 }
 
 /** Where a line from a figure's centre towards `target` clears its outline. */

@@ -2,7 +2,7 @@ import type { Board } from './board';
 import type { Camera, View } from './camera';
 import type { Box } from './geometry';
 import type { Arrow, Item } from './item';
-import { paintArrow, paintFigure, paintGlow, paintGrid, route, type Route } from './paint';
+import { isTooSmallToSee, paintArrow, paintFigure, paintGlow, paintGrid, paintMarker, route, type Route } from './paint';
 import { Presence } from './presence';
 import { darkScheme } from './theme';
 
@@ -73,6 +73,8 @@ export function showBoard(canvas: HTMLCanvasElement, board: Board, camera: Camer
       if (item.shape === 'arrow') {
         const line = routeOf(item, all);
         if (line) faded(presence, () => paintArrow(pen, item, line, presence));
+      } else if (isTooSmallToSee(item, view.zoom)) {
+        faded(presence, () => paintMarker(pen, item, view.zoom));
       } else {
         faded(presence, () => paintFigure(pen, item, presence));
       }

@@ -1,26 +1,25 @@
-import type { Item } from './item';
+/** A value that the tab keeps across reloads. Give the key a new number when the value's shape changes. */
+export class Saved<T> {
+  readonly #key: string;
 
-const KEY = 'tabwire-board:1';
-
-export interface Saved {
-  readonly items: readonly Item[];
-  readonly lastId: number;
-}
-
-export function load(): Saved {
-  try {
-    const { items, lastId } = JSON.parse(sessionStorage.getItem(KEY) ?? '{}') as Partial<Saved>;
-    if (Array.isArray(items) && typeof lastId === 'number') return { items, lastId };
-  } catch {
-    // Blocked or unreadable storage means an empty board.
+  constructor(key: string) {
+    this.#key = key;
   }
-  return { items: [], lastId: 0 };
-}
 
-export function save(saved: Saved): void {
-  try {
-    sessionStorage.setItem(KEY, JSON.stringify(saved));
-  } catch {
-    // Without storage the board still works until the next reload.
+  read(): T | undefined {
+    try {
+      return (JSON.parse(sessionStorage.getItem(this.#key) ?? 'null') as T | null) ?? undefined;
+    } catch {
+      // Blocked or unreadable storage means a fresh start.
+      return undefined;
+    }
+  }
+
+  write(value: T): void {
+    try {
+      sessionStorage.setItem(this.#key, JSON.stringify(value));
+    } catch {
+      // Without storage the page still works until the next reload.
+    }
   }
 }

@@ -13,7 +13,7 @@ function describeView(board: Board, camera: Camera): object {
     y: Math.round(visible.y),
     width: Math.round(visible.width),
     height: Math.round(visible.height),
-    zoom: Number(camera.view.zoom.toFixed(3)),
+    zoom: Number(camera.view.zoom.toPrecision(3)),
     visibleIds: board.items
       .filter((item) => board.anchors(item).some((figure) => overlaps(visible, figure)))
       .map((item) => item.id),

@@ -1,4 +1,3 @@
-import { initializeWebMCPPolyfill } from '@mcp-b/webmcp-polyfill';
 import { Refusal } from './refusal';
 import { check, type Fields, type Input } from './schema';
 
@@ -47,9 +46,8 @@ export function defineTool<const F extends Fields, R extends keyof F & string = 
   };
 }
 
-/** Registers with the browser's own WebMCP, or else the polyfill. An insecure page has neither. */
+/** An insecure page has no WebMCP, and is still a board. */
 export async function register(tools: readonly Tool[]): Promise<void> {
-  initializeWebMCPPolyfill();
   const { modelContext } = document as { modelContext?: ModelContext };
   if (modelContext) await Promise.all(tools.map((tool) => modelContext.registerTool(tool)));
 }

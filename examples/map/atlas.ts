@@ -1,9 +1,19 @@
-import type { Observation, WalkthroughPosition } from '../../adapter/src/map/types';
+import type { Clock, Layer, Observation, Viewpoint, WalkthroughPosition } from '../../adapter/src/map/types';
 import { Camera } from './camera';
 import { MapClock } from './clock';
 import { Layers } from './layers';
 import { type Lesson, LESSONS, type LessonStop } from './lessons';
 import { OBSERVATIONS } from './observations';
+
+/** What an atlas shows, as plain data. */
+export interface Scene {
+  readonly position: WalkthroughPosition;
+  /** Set while the class looks at an observation. */
+  readonly observationId?: string;
+  readonly view: Viewpoint;
+  readonly clock: Clock;
+  readonly layers: readonly Layer[];
+}
 
 /** All that the page shows, whether the person or a tool chose it. Fires `change`. */
 export class Atlas extends EventTarget {
@@ -14,14 +24,25 @@ export class Atlas extends EventTarget {
   #observationId: string | undefined;
   #isAtObservation = false;
 
-  constructor(canvas: Element) {
+  constructor(canvas: Element, scene?: Scene) {
     super();
     this.camera = new Camera(canvas);
     const changed = (): void => void this.dispatchEvent(new Event('change'));
     for (const part of [this.camera, this.clock, this.layers]) part.addEventListener('change', changed);
     // The bounds of the view follow the shape of the canvas.
     new ResizeObserver(changed).observe(canvas);
-    void this.goToStop(this.#position);
+    if (scene) this.#restore(scene);
+    else void this.goToStop(this.#position);
+  }
+
+  get scene(): Scene {
+    return {
+      position: this.#position,
+      observationId: this.#isAtObservation ? this.#observationId : undefined,
+      view: this.camera.pose,
+      clock: this.clock.reading,
+      layers: this.layers.all,
+    };
   }
 
   get position(): WalkthroughPosition {
@@ -67,5 +88,13 @@ export class Atlas extends EventTarget {
     const { time, viewpoint } = this.observation as Observation;
     this.clock.set({ time, playing: false });
     await this.camera.glideTo(viewpoint);
+  }
+
+  #restore({ position, observationId, view, clock, layers }: Scene): void {
+    void this.goToStop(position);
+    if (observationId) void this.viewFromObservation(observationId);
+    for (const { id, visible, opacity } of layers) this.layers.set(id, { visible, opacity });
+    this.clock.set(clock);
+    void this.camera.glideTo(view);
   }
 }

@@ -2,10 +2,21 @@ import { element, setText } from '../board/dom';
 import type { Atlas } from './atlas';
 import { LESSONS } from './lessons';
 
+const SMALLEST_TEXT_PERCENT = 60;
+
 const write = (id: string, text: string): void => setText(element(`#${id}`, HTMLElement), text);
+
+/** Makes the card's text as large as its room allows, since a class cannot scroll it. */
+function fitText(card: HTMLElement): void {
+  for (let percent = 100; percent >= SMALLEST_TEXT_PERCENT; percent -= 4) {
+    card.style.setProperty('--text-scale', String(percent / 100));
+    if (card.scrollHeight <= card.clientHeight) return;
+  }
+}
 
 /** The card that tells the class about the stop or observation in view. */
 export function showCard(atlas: Atlas): void {
+  const card = element('article', HTMLElement);
   const lessons = element('#lesson', HTMLSelectElement);
   const steps = element('#steps', HTMLElement);
   const evidence = element('#evidence', HTMLButtonElement);
@@ -47,6 +58,8 @@ export function showCard(atlas: Atlas): void {
     element('#previous', HTMLElement).ariaDisabled = String(stopIndex === 0 && !shown);
     element('#next', HTMLElement).ariaDisabled = String(stopIndex === lesson.stops.length - 1);
   }
+  new ResizeObserver(() => fitText(card)).observe(card);
+  new MutationObserver(() => fitText(card)).observe(card, { childList: true, subtree: true });
   atlas.addEventListener('change', update);
   update();
 }

@@ -17,7 +17,7 @@ function followWheel(canvas: HTMLCanvasElement, camera: Camera): void {
   canvas.addEventListener('wheel', onWheel, { passive: false });
 }
 
-/** Lets the person move the map and step through the lesson. Page Up and Down are what a clicker sends. */
+/** Lets the person move the map and step through the lesson. */
 export function addControls(canvas: HTMLCanvasElement, atlas: Atlas): void {
   const { camera } = atlas;
   const next = (): void => atlas.step(1);
@@ -27,7 +27,7 @@ export function addControls(canvas: HTMLCanvasElement, atlas: Atlas): void {
   const fit = (): void => void camera.glideTo(WHOLE_ISLAND);
 
   type Keys = Partial<Record<string, () => void>>;
-  const plain: Keys = { ArrowRight: next, PageDown: next, ArrowLeft: previous, PageUp: previous };
+  const plain: Keys = { ArrowRight: next, ArrowLeft: previous };
   const shifted: Keys = {
     ArrowLeft: () => camera.nudge(-PAN_STEP, 0),
     ArrowRight: () => camera.nudge(PAN_STEP, 0),
@@ -35,14 +35,21 @@ export function addControls(canvas: HTMLCanvasElement, atlas: Atlas): void {
     ArrowDown: () => camera.nudge(0, PAN_STEP),
   };
   const zooms: Keys = { '+': zoomIn, '=': zoomIn, '-': zoomOut, '0': fit };
-  document.addEventListener('keydown', (event) => {
-    const action = zooms[event.key] ?? (event.shiftKey ? shifted : plain)[event.key];
-    // Fields keep their own keys, and so does the widget, which is outside <main>.
-    const isOurs = (event.target as Element).matches('body, main :not(select, [type=range], [type=radio])');
-    if (!action || !isOurs || event.ctrlKey || event.metaKey || event.altKey) return;
+  const clicker: Keys = { PageDown: next, PageUp: previous };
+
+  function actionFor({ key, shiftKey, target }: KeyboardEvent): (() => void) | undefined {
+    // Fields keep their own keys, and so does the widget, which is outside <main>. A clicker works everywhere.
+    const isOurs = (target as Element).matches('body, main :not(select, [type=range], [type=radio])');
+    return clicker[key] ?? (isOurs ? (zooms[key] ?? (shiftKey ? shifted : plain)[key]) : undefined);
+  }
+  const onKey = (event: KeyboardEvent): void => {
+    const action = actionFor(event);
+    if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
     action();
-  });
+  };
+  // The widget keeps its keys from bubbling.
+  window.addEventListener('keydown', onKey, { capture: true });
 
   const buttons = { next, previous, 'zoom-in': zoomIn, 'zoom-out': zoomOut, fit };
   for (const [id, action] of Object.entries(buttons)) {

@@ -1,19 +1,23 @@
-import type * as Adapter from '../../adapter/src/index.js';
 import {
   registerWebMcpTools,
   resolveDocumentModelContext,
   type ToolDescriptor,
 } from '../../adapter/src/webmcp/register.js';
-import { adapterFile, findRelay } from '../board/host.js';
-import { Cart } from './cart.js';
+import { findRelay, loadAdapter } from '../board/host.js';
+import { Saved } from '../board/storage.js';
+import { Cart, type Quantities } from './cart.js';
+import { price } from './teas.js';
 import { fill, showShop } from './view.js';
 
 /** What the server offers on each surface. build.mjs asks it. */
 declare const TOOLS: { webmcp: ToolDescriptor[]; mcp: ToolDescriptor[] };
 
-const cart = new Cart();
+const saved = new Saved<Quantities>('tabwire-shop:1');
+const cart = new Cart(saved.read());
+cart.addEventListener('change', () => saved.write(cart.quantities));
 showShop(cart);
 
+const { attach } = await loadAdapter();
 const { mcpContext } = await registerWebMcpTools(
   resolveDocumentModelContext(),
   TOOLS.webmcp,
@@ -26,5 +30,4 @@ const { mcpContext } = await registerWebMcpTools(
   { mcpTools: TOOLS.mcp },
 );
 
-const { attach } = (await import(adapterFile('index.js'))) as typeof Adapter;
-attach({ relay: await findRelay(), account: false, modelContext: mcpContext });
+attach({ relay: await findRelay(), account: false, modelContext: mcpContext, ui: { describe: ({ tool }) => (tool === 'place_order' ? `The total is ${price(cart.cents)}.` : undefined) } });
