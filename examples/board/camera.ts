@@ -1,4 +1,4 @@
-import { type Box, clamp, contains, enclose, grow, mix, overlaps, type Point } from './geometry';
+import { type Box, boxOf, clamp, contains, enclose, grow, largestPartBeside, mix, overlaps, type Point } from './geometry';
 import { progress } from './motion';
 
 /** Far enough out to show the two ends of the board on a phone. */
@@ -9,7 +9,7 @@ const LEGIBLE_ZOOM = 0.1;
 /** In CSS pixels. */
 const FIT_MARGIN = 16;
 
-/** The board point at the centre of the clear area, and the CSS pixels to a board unit. */
+/** The board point at the centre of the screen, and the CSS pixels to a board unit. */
 export interface View extends Point {
   readonly zoom: number;
 }
@@ -18,14 +18,15 @@ const HOME: View = { x: 0, y: 0, zoom: 1 };
 
 /** Which part of the board is shown. Fires `change`. */
 export class Camera extends EventTarget {
-  readonly #clearArea: Element;
+  readonly #screen: Element;
+  #widget: Box | undefined;
   #view = HOME;
   #glide = { from: HOME, startedAt: -Infinity };
 
-  /** `clearArea` marks the part of the window that neither the toolbar nor the widget covers. */
-  constructor(clearArea: Element) {
+  /** `screen` marks the part of the window below the toolbar. */
+  constructor(screen: Element) {
     super();
-    this.#clearArea = clearArea;
+    this.#screen = screen;
   }
 
   /** Where the camera comes to rest. Tools use this, so their answers never depend on an animation. */
@@ -33,17 +34,31 @@ export class Camera extends EventTarget {
     return this.#view;
   }
 
-  /** The clear area, in CSS pixels. */
+  /** In CSS pixels. */
   get screen(): Box {
-    const { x, y, width, height } = this.#clearArea.getBoundingClientRect();
-    return { x: x + width / 2, y: y + height / 2, width, height };
+    return boxOf(this.#screen.getBoundingClientRect());
   }
 
-  /** The clear area, in board units. */
+  /** What the person can see, in board units. */
   get visible(): Box {
     const { x, y, zoom } = this.#view;
-    const { width, height } = this.screen;
-    return { x, y, width: width / zoom, height: height / zoom };
+    const [clear, screen] = [this.#clearArea, this.screen];
+    return {
+      x: x + (clear.x - screen.x) / zoom,
+      y: y + (clear.y - screen.y) / zoom,
+      width: clear.width / zoom,
+      height: clear.height / zoom,
+    };
+  }
+
+  /** The part of the screen that the widget leaves free. */
+  get #clearArea(): Box {
+    return this.#widget ? largestPartBeside(this.screen, this.#widget) : this.screen;
+  }
+
+  /** Says where the widget is now. The board stays still, and later moves keep clear of it. */
+  avoid(widget: Box): void {
+    this.#widget = widget;
   }
 
   /** What to draw at `now`. It is `view` itself once a glide has ended. */
@@ -73,12 +88,23 @@ export class Camera extends EventTarget {
     this.jumpTo({ x: along('x'), y: along('y'), zoom });
   }
 
-  /** The view that shows all of `boxes`, at no more than life size. */
-  viewOf(boxes: readonly Box[]): View {
+  /** The view that has this board point in the middle of what the person can see. */
+  centredOn({ x, y, zoom: wanted }: View): View {
+    const zoom = clamp(wanted, MIN_ZOOM, MAX_ZOOM);
+    const [clear, screen] = [this.#clearArea, this.screen];
+    return { x: x - (clear.x - screen.x) / zoom, y: y - (clear.y - screen.y) / zoom, zoom };
+  }
+
+  /** The middle of `boxes`, and the zoom at which all can be seen, up to life size. */
+  focusOf(boxes: readonly Box[]): View {
     if (boxes.length === 0) return HOME;
     const { x, y, width, height } = enclose(boxes);
-    const screen = grow(this.screen, -FIT_MARGIN);
-    return { x, y, zoom: Math.min(screen.width / width, screen.height / height, 1) };
+    const room = grow(this.#clearArea, -FIT_MARGIN);
+    return { x, y, zoom: Math.min(room.width / width, room.height / height, 1) };
+  }
+
+  viewOf(boxes: readonly Box[]): View {
+    return this.centredOn(this.focusOf(boxes));
   }
 
   /** Brings `boxes` into sight, and keeps those of `others` that are in sight now if there is room. */

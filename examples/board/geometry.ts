@@ -42,3 +42,23 @@ export function enclose(boxes: readonly Box[]): Box {
   const bottom = Math.max(...boxes.map((box) => box.y + box.height / 2));
   return { x: (left + right) / 2, y: (top + bottom) / 2, width: right - left, height: bottom - top };
 }
+
+export function boxOf({ x, y, width, height }: DOMRectReadOnly): Box {
+  return { x: x + width / 2, y: y + height / 2, width, height };
+}
+
+/** The largest part of `area` that lies wholly to one side of `obstacle`. */
+export function largestPartBeside(area: Box, obstacle: Box): Box {
+  if (!overlaps(area, obstacle)) return area;
+  const parts = [-1, 1].flatMap((side) => {
+    const width = (area.width - obstacle.width) / 2 + side * (area.x - obstacle.x);
+    const height = (area.height - obstacle.height) / 2 + side * (area.y - obstacle.y);
+    return [
+      { ...area, x: obstacle.x + (side * (obstacle.width + width)) / 2, width },
+      { ...area, y: obstacle.y + (side * (obstacle.height + height)) / 2, height },
+    ];
+  });
+  const size = ({ width, height }: Box): number => width * height;
+  const largest = parts.reduce((a, b) => (size(b) > size(a) ? b : a));
+  return size(largest) > 0 ? largest : area;
+}

@@ -69,7 +69,8 @@ export function boardTools(board: Board, camera: Camera): Tool[] {
       },
       run({ fit, ...changes }) {
         if (!fit && Object.keys(changes).length === 0) throw new Refusal('Give x, y, zoom or fit: true.');
-        camera.glideTo({ ...(fit ? camera.viewOf(board.figures) : camera.view), ...changes });
+        const focus = fit ? camera.focusOf(board.figures) : { ...camera.visible, zoom: camera.view.zoom };
+        camera.glideTo(camera.centredOn({ ...focus, ...changes }));
         return describeView(board, camera);
       },
     }),

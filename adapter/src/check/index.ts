@@ -1,19 +1,19 @@
 // `tabwire check` and `tabwire lesson` run this before a page's own scripts. It turns the page to their relay, and lets them see the widget.
 
-import { locate, shownCode, shownText } from '../testing/inside.js';
+import { locate, shownText } from '../testing/inside.js';
 
 /** The check wraps this script in a function with this parameter. */
 declare const checkRelay: string;
 
 let widget: ShadowRoot | undefined;
 let hasDialled = false;
-const codes = new Set<string>();
 
 window.WebSocket = new Proxy(WebSocket, {
   construct(target, [url, ...rest]: [string | URL, ...unknown[]], newTarget) {
-    const isRelay = /\/page\/?$/.test(new URL(url, location.href).pathname);
-    hasDialled ||= isRelay;
-    return Reflect.construct(target, [isRelay ? checkRelay : url, ...rest], newTarget) as object;
+    const { host, pathname } = new URL(url, location.href);
+    const isPagesRelay = /\/page\/?$/.test(pathname) && host !== new URL(checkRelay).host;
+    hasDialled ||= isPagesRelay;
+    return Reflect.construct(target, [isPagesRelay ? checkRelay : url, ...rest], newTarget) as object;
   },
 });
 
@@ -21,41 +21,39 @@ window.WebSocket = new Proxy(WebSocket, {
 Element.prototype.attachShadow = new Proxy(Element.prototype.attachShadow, {
   apply(target, host: Element, options: [ShadowRootInit]) {
     const root = Reflect.apply(target, host, options);
-    if (host.localName === 'tabwire-widget') watch(root);
+    if (host.localName === 'tabwire-widget') widget = root;
     return root;
   },
 });
 
-function watch(root: ShadowRoot): void {
-  widget = root;
-  new MutationObserver(() => {
-    const code = shownCode(root);
-    if (code) codes.add(code);
-  }).observe(root, { subtree: true, childList: true, characterData: true });
-}
-
-async function countTools(): Promise<number | null> {
+async function look(): Promise<object> {
   const { modelContext } = document as { modelContext?: { getTools(): Promise<unknown[]> } };
-  return modelContext ? (await modelContext.getTools()).length : null;
+  return {
+    hasWidget: widget?.isConnected ?? false,
+    hasDialled,
+    path: location.pathname,
+    isLoaded: document.readyState === 'complete',
+    text: widget ? shownText(widget) : '',
+    tools: modelContext ? (await modelContext.getTools()).length : null,
+  };
 }
 
 Object.defineProperty(window, 'tabwireCheck', {
   value: {
-    look: async () => ({
-      tools: await countTools(),
-      isLoaded: document.readyState === 'complete',
-      hasDialled,
-      hasWidget: widget?.isConnected ?? false,
-      code: widget ? shownCode(widget) : null,
-      codes: [...codes],
-      text: widget ? shownText(widget) : '',
-    }),
+    look,
+    /** A launcher or a hidden widget does not connect by itself. */
+    show() {
+      document.dispatchEvent(new Event('tabwire:show'));
+      return look();
+    },
     locate: (name: string) => (widget ? locate(widget, name) : null),
+    store(items: [name: string, value: string][]) {
+      for (const [name, value] of items) localStorage.setItem(name, value);
+    },
     /** For a page that has no widget of its own. */
-    async inject(source: string) {
-      const url = URL.createObjectURL(new Blob([source], { type: 'text/javascript' }));
-      const { attach } = (await import(url)) as { attach: (options: object) => unknown };
-      attach({ relay: checkRelay, policy: { imageTools: ['capture_view'] } });
+    async inject(module: string, relay: string) {
+      const { attach } = (await import(module)) as { attach: (options: object) => unknown };
+      attach({ relay });
     },
   },
 });

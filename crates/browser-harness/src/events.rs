@@ -1,4 +1,4 @@
-//! Handles a tab's events: records its console, dismisses its dialogs, and serves it the adapter.
+//! Handles a tab's events: records its console, dismisses its dialogs, and answers some of its requests.
 
 use std::sync::Arc;
 
@@ -10,6 +10,9 @@ use crate::devtools::{DevTools, Events};
 
 const MAX_CONSOLE_BYTES: usize = 16 << 20;
 const MAX_PROBLEMS: usize = 20;
+
+/// On any origin, an empty page that no server is asked for.
+pub const BLANK_PATH: &str = "/tabwire-check-blank";
 
 /// Looks up a file of adapter/dist by its name.
 pub type AdapterFiles = fn(&str) -> Option<&'static str>;
@@ -30,7 +33,7 @@ pub async fn handle(
     while let Some(event) = events.recv().await {
         let params = &event["params"];
         let (method, reply) = match event["method"].as_str().unwrap_or_default() {
-            "Fetch.requestPaused" => serve_adapter(params, adapter),
+            "Fetch.requestPaused" => answer(params, adapter),
             "Page.javascriptDialogOpening" => ("Page.handleJavaScriptDialog", json!({"accept": false})),
             "Runtime.consoleAPICalled" | "Runtime.exceptionThrown" => {
                 console.lock().record(params);
@@ -43,17 +46,26 @@ pub async fn handle(
     }
 }
 
-/// A page may load the adapter from a local relay that is not running here.
-fn serve_adapter(paused: &Value, adapter: AdapterFiles) -> (&'static str, Value) {
-    let name = paused["request"]["url"].as_str().and_then(|url| url.rsplit('/').next());
+/// The requests that [`answer`] is given.
+pub fn intercepted() -> Value {
+    json!([
+        {"urlPattern": format!("*{BLANK_PATH}"), "requestStage": "Request"},
+        {"urlPattern": "*/adapter/*.js", "requestStage": "Response"},
+    ])
+}
+
+fn answer(paused: &Value, adapter: AdapterFiles) -> (&'static str, Value) {
+    let url = paused["request"]["url"].as_str().unwrap_or_default();
     let has_failed = paused["responseStatusCode"].as_u64().is_none_or(|status| status >= 400);
-    let script = match name.and_then(adapter) {
-        Some(script) if has_failed => script,
+    let (content_type, body) = match url.rsplit('/').next().and_then(adapter) {
+        _ if url.ends_with(BLANK_PATH) => ("text/html", "<!doctype html><link rel=icon href=data:,>"),
+        // A page may load the adapter from a local relay that is not running here.
+        Some(script) if has_failed => ("text/javascript; charset=utf-8", script),
         _ => return ("Fetch.continueRequest", json!({"requestId": paused["requestId"]})),
     };
-    let headers = [("Content-Type", "text/javascript; charset=utf-8"), ("Access-Control-Allow-Origin", "*")]
+    let headers = [("Content-Type", content_type), ("Access-Control-Allow-Origin", "*")]
         .map(|(name, value)| json!({"name": name, "value": value}));
-    let body = STANDARD.encode(script);
+    let body = STANDARD.encode(body);
     (
         "Fetch.fulfillRequest",
         json!({"requestId": paused["requestId"], "responseCode": 200, "responseHeaders": headers, "body": body}),

@@ -6,11 +6,13 @@ mod browser;
 mod devtools;
 mod events;
 mod process;
+mod storage_state;
 mod tab;
 
 pub use crate::{
     browser::{Browser, Screen, find_chromium},
     events::{AdapterFiles, Console},
     process::Process,
-    tab::Tab,
+    storage_state::StorageState,
+    tab::{Adapter, Tab},
 };

@@ -14,24 +14,29 @@ use url::Url;
 use crate::{
     browser::Browser,
     devtools::DevTools,
-    events::{self, AdapterFiles, Console, describe},
+    events::{self, AdapterFiles, BLANK_PATH, Console, describe},
     process::Process,
+    storage_state::StorageState,
 };
 
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 /// How long a loaded page with tools has to show a widget of its own.
 const OWN_WIDGET_TIMEOUT: Duration = Duration::from_secs(3);
-const ADAPTER_SCRIPTS: [&str; 6] =
-    ["core-js.js", "index.js", "map.js", "register.js", "tabwire.js", "webmcp.js"];
 
 /// The one tab of a browser. Dropping it ends the browser.
 pub struct Tab {
     step_timeout: Duration,
-    adapter: AdapterFiles,
     devtools: DevTools,
     console: Arc<Mutex<Console>>,
-    codes: Mutex<Vec<String>>,
     browser: Process,
+}
+
+/// What a loaded page has of the adapter.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Adapter {
+    WithWidget,
+    WithoutWidget,
+    Absent,
 }
 
 /// What `look()` reports from the page.
@@ -40,11 +45,10 @@ pub struct Tab {
 struct Snapshot {
     /// None without WebMCP.
     tools: Option<u32>,
+    path: String,
     is_loaded: bool,
     has_dialled: bool,
     has_widget: bool,
-    code: Option<String>,
-    codes: Vec<String>,
     text: String,
 }
 
@@ -67,13 +71,12 @@ impl Tab {
         let Browser { devtools, events, process } = browser;
         let console = Arc::default();
         tokio::spawn(events::handle(events, devtools.clone(), adapter, Arc::clone(&console)));
-        let source = format!("((checkRelay) => {{{}}})({})", script(adapter, "check.js")?, json!(relay));
-        let patterns = ADAPTER_SCRIPTS
-            .map(|name| json!({"urlPattern": format!("*/adapter/{name}"), "requestStage": "Response"}));
+        let script = adapter("check.js").context("this build lacks check.js. Run `cargo xtask adapter`")?;
+        let source = format!("((checkRelay) => {{{script}}})({})", json!(relay));
         for (method, params) in [
             ("Page.enable", json!({})),
             ("Runtime.enable", json!({})),
-            ("Fetch.enable", json!({"patterns": patterns})),
+            ("Fetch.enable", json!({"patterns": events::intercepted()})),
             // The page's policy names its own relay, not this one.
             ("Page.setBypassCSP", json!({"enabled": true})),
             ("Page.addScriptToEvaluateOnNewDocument", json!({"source": source})),
@@ -81,7 +84,7 @@ impl Tab {
         ] {
             devtools.send(method, params).await?;
         }
-        Ok(Self { step_timeout, adapter, devtools, console, codes: Mutex::default(), browser: process })
+        Ok(Self { step_timeout, devtools, console, browser: process })
     }
 
     /// How long the page may take over one step.
@@ -89,42 +92,52 @@ impl Tab {
         self.step_timeout
     }
 
-    /// Loads the page, and waits for its tools. If it has no widget, injects the adapter and returns a warning.
-    pub async fn open(&self, url: &Url) -> Result<Option<&'static str>> {
-        let loaded = self.send("Page.navigate", json!({"url": url})).await?;
-        if let Some(cause) = loaded["errorText"].as_str() {
-            bail!("cannot load the page: {cause}");
+    /// Gives the browser these cookies and this localStorage. It makes no request.
+    pub async fn restore(&self, state: &StorageState) -> Result<()> {
+        // The browser's own errors may quote what they refuse.
+        for (index, cookie) in state.cookies.iter().enumerate() {
+            let set = self.send("Network.setCookies", json!({"cookies": [cookie.for_devtools()]})).await;
+            ensure!(set.is_ok(), "the browser refuses cookies[{index}]");
         }
-        let page = self.poll(self.step_timeout, |page| page.is_loaded && page.tools > Some(0)).await;
+        for (index, storage) in state.origins.iter().enumerate() {
+            let store = async {
+                self.navigate(&storage.origin.join(BLANK_PATH)?).await?;
+                self.evaluate::<Value>(&format!("store({})", json!(storage.items()))).await
+            };
+            ensure!(store.await.is_ok(), "the browser refuses the localStorage of origins[{index}]");
+        }
+        Ok(())
+    }
+
+    /// Loads the page, waits for its tools, and opens its widget.
+    pub async fn open(&self, url: &Url) -> Result<Adapter> {
+        self.navigate(url).await?;
+        let limit = self.step_timeout;
+        let page = self.poll("look()", limit, |page| page.is_loaded && page.tools > Some(0)).await;
         match page.tools {
-            _ if !page.is_loaded => bail!("the page did not load within {:?}", self.step_timeout),
-            None => bail!("the page has no WebMCP. Use a newer Chromium, or load a polyfill in the page"),
-            Some(0) => bail!("the page registered no WebMCP tool within {:?}", self.step_timeout),
+            _ if !page.is_loaded => bail!("the page did not load within {limit:?}"),
+            None => bail!("the page has no WebMCP. Add the adapter to it, or use a newer Chromium"),
+            Some(0) => bail!(
+                "the page, now at {}, registered no WebMCP tool within {limit:?}. \
+                 If it needs a sign-in, give a fresh one with --storage-state",
+                page.path
+            ),
             Some(_) => {}
         }
-        let page = self.poll(OWN_WIDGET_TIMEOUT, |page| page.has_widget).await;
-        if page.has_widget {
-            return Ok(None);
-        }
-        self.evaluate::<Value>(&format!("inject({})", json!(script(self.adapter, "index.js")?))).await?;
-        Ok(Some(if page.has_dialled {
-            "the page's adapter has no widget, so the built-in one stood in, with its own policy"
-        } else {
-            "the page has no adapter, so the built-in one stood in"
-        }))
+        Ok(match self.poll("show()", OWN_WIDGET_TIMEOUT, |page| page.has_widget).await {
+            Snapshot { has_widget: true, .. } => Adapter::WithWidget,
+            Snapshot { has_dialled: true, .. } => Adapter::WithoutWidget,
+            _ => Adapter::Absent,
+        })
     }
 
-    pub async fn pairing_code(&self) -> Result<String> {
-        let Snapshot { code, text, .. } = self.poll(self.step_timeout, |page| page.code.is_some()).await;
-        let code = code.with_context(|| format!("the widget shows no pairing code. It says: {text}"))?;
-        self.codes.lock().push(code.clone());
-        Ok(code)
+    /// Imports the adapter from the URL `module`, and attaches it to `relay`.
+    pub async fn inject(&self, module: &Url, relay: &str) -> Result<()> {
+        self.evaluate::<Value>(&format!("inject({}, {})", json!(module), json!(relay))).await.map(drop)
     }
 
-    /// Every code that the widget has shown.
-    pub async fn codes(&self) -> Vec<String> {
-        let shown = self.evaluate::<Snapshot>("look()").await.unwrap_or_default().codes;
-        [shown, self.codes.lock().clone()].concat()
+    pub async fn widget_text(&self) -> String {
+        self.evaluate::<Snapshot>("look()").await.unwrap_or_default().text
     }
 
     pub fn console(&self) -> Console {
@@ -185,7 +198,8 @@ impl Tab {
 
     /// Waits until the widget shows text that matches, and returns the match.
     pub async fn wait_for_text(&self, pattern: &Regex) -> Result<String> {
-        let Snapshot { text, .. } = self.poll(self.step_timeout, |page| pattern.is_match(&page.text)).await;
+        let Snapshot { text, .. } =
+            self.poll("look()", self.step_timeout, |page| pattern.is_match(&page.text)).await;
         let found = pattern.find(&text).map(|found| found.as_str().into());
         found.with_context(|| format!("the widget does not show {pattern}. It says: {text:.400}"))
     }
@@ -215,12 +229,19 @@ impl Tab {
         Ok(true)
     }
 
-    /// Polls until the page's state satisfies `is_enough`. After `limit`, returns the last state.
-    async fn poll(&self, limit: Duration, is_enough: impl Fn(&Snapshot) -> bool) -> Snapshot {
+    async fn navigate(&self, url: &Url) -> Result<()> {
+        match self.send("Page.navigate", json!({"url": url})).await?["errorText"].as_str() {
+            Some(cause) => bail!("cannot load the page: {cause}"),
+            None => Ok(()),
+        }
+    }
+
+    /// Repeats `call` until the page's state satisfies `is_enough`. After `limit`, returns the last state.
+    async fn poll(&self, call: &str, limit: Duration, is_enough: impl Fn(&Snapshot) -> bool) -> Snapshot {
         let deadline = Instant::now() + limit;
         loop {
             // It fails while the page is navigating.
-            let page = self.evaluate("look()").await.unwrap_or_default();
+            let page = self.evaluate(call).await.unwrap_or_default();
             if is_enough(&page) || Instant::now() >= deadline {
                 return page;
             }
@@ -241,8 +262,4 @@ impl Tab {
         let answer = timeout(self.step_timeout, self.devtools.send(method, params)).await;
         answer.ok().with_context(|| format!("the page did not answer within {:?}", self.step_timeout))?
     }
-}
-
-fn script(adapter: AdapterFiles, name: &str) -> Result<&'static str> {
-    adapter(name).with_context(|| format!("this build lacks {name}. Run `cargo xtask adapter`"))
 }

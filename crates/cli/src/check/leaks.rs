@@ -5,19 +5,23 @@ use regex::Regex;
 
 use super::report::Case;
 
+pub const REDACTED: &str = "[secret]";
+
 pub struct Secrets(Vec<(&'static str, Regex)>);
 
 impl Secrets {
-    pub fn new(token: String, codes: Vec<String>) -> Result<Self> {
+    pub fn new(token: &str, codes: &[String], page_tokens: &[String]) -> Result<Self> {
         // The relay takes a code in either case, and without its dash.
         let code = |code: &String| code.split('-').map(regex::escape).collect::<Vec<_>>().join("[- ]?");
         let codes = codes.iter().map(|shown| ("a pairing code", format!("(?i){}", code(shown))));
+        let page_tokens = page_tokens.iter().map(|token| ("a page token", regex::escape(token)));
         let others = [
-            ("the relay's token", regex::escape(&token)),
+            ("the relay's token", regex::escape(token)),
             ("an agent token", "twa_[0-9a-f]{32}".into()),
             ("an invite link", "/i#[0-9a-f]{32}".into()),
         ];
-        let compiled = codes.chain(others).map(|(kind, pattern)| Ok((kind, Regex::new(&pattern)?)));
+        let compiled =
+            codes.chain(page_tokens).chain(others).map(|(kind, pattern)| Ok((kind, Regex::new(&pattern)?)));
         compiled.collect::<Result<_>>().map(Self)
     }
 
@@ -33,6 +37,6 @@ impl Secrets {
     }
 
     pub fn redact(&self, text: &str) -> String {
-        self.0.iter().fold(text.into(), |text, (_, secret)| secret.replace_all(&text, "[secret]").into())
+        self.0.iter().fold(text.into(), |text, (_, secret)| secret.replace_all(&text, REDACTED).into())
     }
 }

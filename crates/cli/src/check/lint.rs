@@ -1,6 +1,7 @@
 //! Checks that apply to any page's tools.
 
-use serde_json::json;
+use jsonschema::error::ValidationErrorKind;
+use serde_json::{Value, json};
 
 use super::report::{Case, Report};
 use crate::harness::{Listing, PageClient, Tool};
@@ -42,7 +43,10 @@ fn problems(Tool { description, input_schema: schema, .. }: &Tool) -> Vec<String
     if description.trim().is_empty() {
         problems.push("it has no description".into());
     }
-    if let Err(error) = jsonschema::validator_for(schema) {
+    // The tab skips a reference that it cannot follow, and checks the rest.
+    if let Err(error) = jsonschema::validator_for(schema)
+        && !matches!(error.kind(), ValidationErrorKind::Referencing(_))
+    {
         problems.push(format!("its inputSchema is not a JSON Schema: {error}"));
     } else if schema.get("type").is_some_and(|kind| kind != "object") {
         problems.push("the type of its inputSchema must be \"object\"".into());
@@ -66,6 +70,7 @@ fn advice(tool: &Tool) -> Vec<String> {
         ),
         (name.len() > MAX_NAME_CHARS, "its name is too long for a first-class tool"),
         (schema.get("type").is_none(), "its inputSchema has no type, which some clients require"),
+        (has_array_without_items(schema), "some clients reject an array that has no items"),
         (
             ["oneOf", "anyOf", "allOf"].iter().any(|word| schema.get(word).is_some()),
             "some clients reject oneOf, anyOf or allOf at the top of an inputSchema",
@@ -78,4 +83,12 @@ fn advice(tool: &Tool) -> Vec<String> {
     });
     let advice = rules.into_iter().filter(|(applies, _)| *applies).map(|(_, advice)| advice.to_owned());
     advice.chain(untyped.map(|(name, _)| format!("its argument {name} has no type or description"))).collect()
+}
+
+fn has_array_without_items(schema: &Value) -> bool {
+    let properties = schema["properties"].as_object().into_iter().flat_map(|all| all.values());
+    match schema.get("items") {
+        None if schema["type"] == "array" => true,
+        items => properties.chain(items).any(has_array_without_items),
+    }
 }

@@ -172,9 +172,7 @@ impl Walker<'_> {
         }
         if self.listing.has("capture_view") {
             let capture = self.client.call("capture_view", json!({"maxWidthPx": CAPTURE_WIDTH_PX})).await?;
-            case.capture = Some(
-                capture.image.context("capture_view gave no image. Name it in the policy's imageTools")?,
-            );
+            case.capture = Some(capture.image.context("capture_view gave no image")?);
         }
         if let Some(limit) = self.state_timeout {
             let problems = |published: &Value| differences("the published state", &state, published);

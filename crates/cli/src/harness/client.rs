@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use parking_lot::Mutex;
 use rmcp::model::Implementation;
 use serde::Deserialize;
@@ -14,11 +14,12 @@ use tabwire_browser_harness::Tab;
 use tabwire_platform::settings::Settings;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::relay::TempRelay;
+use super::{links::Links, relay::TempRelay};
 use crate::client::connection::{Connection, text_of};
 
 /// A list of tools that has not changed for this long is considered complete.
 const SETTLE_TIME: Duration = Duration::from_millis(500);
+const CODE_POLL_INTERVAL: Duration = Duration::from_millis(50);
 const LONGEST_WAIT: Duration = Duration::from_secs(40);
 const MAX_KEPT_BYTES: usize = 256 << 20;
 
@@ -78,9 +79,9 @@ impl<'a> PageClient<'a> {
         })
     }
 
-    /// Attaches as a driver.
-    pub async fn pair(&mut self) -> Result<()> {
-        let request = json!({"code": self.tab.pairing_code().await?});
+    /// Attaches as a driver to the page that has dialled `links`.
+    pub async fn pair(&mut self, links: &Links) -> Result<()> {
+        let request = json!({"code": self.pairing_code(links).await?});
         let paired = self.tab.clicking("Allow as driver", self.request("pair_page", request)).await?;
         self.page = serde_json::from_value(paired.json()?["page"].take())?;
         // A page with automatic approval admits the client only as an observer.
@@ -142,6 +143,17 @@ impl<'a> PageClient<'a> {
 
     pub fn answers(&self) -> String {
         self.answers.lock().clone()
+    }
+
+    async fn pairing_code(&self, links: &Links) -> Result<String> {
+        let deadline = Instant::now() + self.tab.step_timeout();
+        while Instant::now() < deadline {
+            match links.codes().pop() {
+                Some(code) => return Ok(code),
+                None => sleep(CODE_POLL_INTERVAL).await,
+            }
+        }
+        bail!("the page did not connect to the relay. Its widget says: {}", self.tab.widget_text().await)
     }
 
     async fn list(&self) -> Result<Listing> {

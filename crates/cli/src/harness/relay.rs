@@ -54,8 +54,9 @@ impl TempRelay {
         Ok(Self { mcp_url: mcp, page_url: page, token: read_token_file(&token_file)?, program, process })
     }
 
-    pub fn map_page(&self) -> Result<Url> {
-        Ok(Url::parse(&self.mcp_url)?.join("/map/")?)
+    /// Of something that it serves.
+    pub fn url(&self, path: &str) -> Result<Url> {
+        Ok(Url::parse(&self.mcp_url)?.join(path)?)
     }
 
     pub fn output(&self) -> String {

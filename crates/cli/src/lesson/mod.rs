@@ -15,7 +15,7 @@ use tabwire_platform::settings::Settings;
 use tokio::time::sleep;
 
 use crate::{
-    harness::{PageClient, TempRelay},
+    harness::{Links, PageClient, TempRelay},
     relay::assets::adapter_file,
     terminal::print_line,
 };
@@ -55,18 +55,19 @@ pub async fn run(Flags { guests, headless, out, chromium }: Flags, settings: Set
         .with_context(|| format!("cannot write to {} (choose another folder with --out)", out.display()))?;
     let screen = if has_display() && !headless { Screen::Window } else { Screen::Headless };
     let relay = TempRelay::start(None).await?;
-    let url = relay.map_page()?;
+    let url = relay.url("/map/")?;
     let browser = Browser::launch(&chromium, &url, screen).await.map_err(|error| match screen {
         Screen::Window => error.context("cannot open a window (--headless needs none)"),
         Screen::Headless => error,
     })?;
-    let tab = Tab::new(browser, adapter_file, &relay.page_url, STEP_TIMEOUT).await?;
+    let links = Links::start(&relay.page_url).await?;
+    let tab = Tab::new(browser, adapter_file, &links.url, STEP_TIMEOUT).await?;
     tab.open(&url).await?;
     let teacher = PageClient::connect(&relay, &relay.token, &tab, "tabwire lesson", &settings).await?;
 
     let mut lesson = Lesson { relay: &relay, tab: &tab, settings, teacher, screen, out };
     lesson.narrate("A relay is running on this machine, and the teacher has opened its map page.").await?;
-    lesson.teacher.pair().await?;
+    lesson.teacher.pair(&links).await?;
     lesson
         .narrate("The teacher pairs their own MCP client with the widget's code, and lets it drive.")
         .await?;
