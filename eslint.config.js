@@ -7,7 +7,7 @@ export default defineConfig(
   globalIgnores(['target', '**/dist', 'adapter/core/pkg']),
   js.configs.recommended,
   {
-    files: ['**/*.ts'],
+    files: ['**/*.ts', '**/*.tsx'],
     extends: [tseslint.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {

@@ -1,4 +1,15 @@
-import { type Box, boxOf, clamp, contains, enclose, grow, largestPartBeside, mix, overlaps, type Point } from './geometry';
+import {
+  type Box,
+  boxOf,
+  clamp,
+  contains,
+  enclose,
+  grow,
+  largestPartBeside,
+  mix,
+  overlaps,
+  type Point,
+} from './geometry';
 import { progress } from './motion';
 
 /** Far enough out to show the two ends of the board on a phone. */

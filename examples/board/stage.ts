@@ -2,7 +2,16 @@ import type { Board } from './board';
 import type { Camera, View } from './camera';
 import type { Box } from './geometry';
 import type { Arrow, Item } from './item';
-import { isTooSmallToSee, paintArrow, paintFigure, paintGlow, paintGrid, paintMarker, route, type Route } from './paint';
+import {
+  isTooSmallToSee,
+  paintArrow,
+  paintFigure,
+  paintGlow,
+  paintGrid,
+  paintMarker,
+  route,
+  type Route,
+} from './paint';
 import { Presence } from './presence';
 import { darkScheme } from './theme';
 

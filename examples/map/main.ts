@@ -21,7 +21,11 @@ showClock(atlas.clock);
 addControls(canvas, atlas);
 
 const { attach } = await loadAdapter();
-const tabwire = attach({ relay: await findRelay(), account: false, policy: { invites: 'all', proposals: 'all' } });
+const tabwire = attach({
+  relay: await findRelay(),
+  account: false,
+  policy: { invites: 'all', proposals: 'all' },
+});
 // An insecure page has no WebMCP, and is still a map.
 if ('modelContext' in document) {
   const { changed } = registerMapTools(mapDriver(atlas, capture), {

@@ -30,4 +30,9 @@ const { mcpContext } = await registerWebMcpTools(
   { mcpTools: TOOLS.mcp },
 );
 
-attach({ relay: await findRelay(), account: false, modelContext: mcpContext, ui: { describe: ({ tool }) => (tool === 'place_order' ? `The total is ${price(cart.cents)}.` : undefined) } });
+attach({
+  relay: await findRelay(),
+  account: false,
+  modelContext: mcpContext,
+  ui: { describe: ({ tool }) => (tool === 'place_order' ? `The total is ${price(cart.cents)}.` : undefined) },
+});
