@@ -1,6 +1,7 @@
 // `tabwire doctor` on relays that are well, and on each thing that an operator gets wrong.
 
 import assert from 'node:assert/strict';
+import { generateKeyPairSync } from 'node:crypto';
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, before, describe, it } from 'node:test';
@@ -89,15 +90,17 @@ describe('tabwire doctor on a hosted relay', () => {
     }
   });
 
-  it('poses as a page of any kind of origin, unless pages need a token', async () => {
+  it('poses as a page of any kind of origin, also where pages need a token', async () => {
     await cluster.declare('wild', 'origins = ["https://*.example.org"]');
     await cluster.declare('bare', '');
-    const tokens = `page_tokens = { required = true, keys = ["${'k'.repeat(40)}"] }`;
+    // With only a public key, nobody but the tenant's back end can sign one.
+    const key = generateKeyPairSync('ed25519').publicKey.export({ type: 'spki', format: 'pem' });
+    const tokens = `page_tokens = { required = true, keys = ${JSON.stringify([key])} }`;
     await cluster.declare('strict', `origins = ["loopback"]\n${tokens}`);
     const trip = async (tenant) => (await onFleet({}, '--tenant', tenant))['round trip'];
     assert.match(await trip('wild'), /^ok /);
     assert.match(await trip('bare'), /^FAIL .*no page can connect/);
-    assert.match(await trip('strict'), /^WARN .*page token/);
+    assert.match(await trip('strict'), /^ok .* of strict/);
   });
 
   it('names a suspended tenant, which it cannot check', async (test) => {

@@ -20,6 +20,12 @@ pub const TOOL: &str = "echo";
 
 pub struct Page(WebSocketStream<Upgraded>);
 
+pub struct Identity {
+    pub origin: String,
+    /// Empty where the tenant needs none.
+    pub page_token: String,
+}
+
 impl Page {
     pub async fn connect(client: &Client, url: &str, origin: &str) -> Result<Self> {
         let request = client
@@ -40,12 +46,13 @@ impl Page {
     }
 
     /// Opens a room, and returns its page id and its pairing code.
-    pub async fn open_room(&mut self, origin: &str) -> Result<(String, String)> {
+    pub async fn open_room(&mut self, Identity { origin, page_token }: Identity) -> Result<(String, String)> {
         let tool =
             Tool { name: TOOL.into(), description: "Returns its arguments.".into(), ..Tool::default() };
         self.send(Outgoing::Hello(Hello {
             place: Some(Place { url: format!("{origin}/"), title: "tabwire doctor".into(), number: 0 }),
             tools: Some(ToolList { tools: vec![tool], ..ToolList::default() }),
+            page_token,
             ..Hello::default()
         }))
         .await?;

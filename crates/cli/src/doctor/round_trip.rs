@@ -11,14 +11,15 @@ use tabwire_platform::{
     settings::Settings,
 };
 use tabwire_proto::auth::{
-    CreateTokenRequest, RevokeTokenRequest, Tenant, revoke_token_request::Target, tokens_client::TokensClient,
+    CreatePageTokenRequest, CreateTokenRequest, RevokeTokenRequest, Tenant, keys_client::KeysClient,
+    revoke_token_request::Target, tokens_client::TokensClient,
 };
 use tabwire_tenancy::tenant_path;
 use tokio::time::timeout;
 
 use super::{
-    page::{self, Page},
-    report::{Checked, Finding, OrFail as _, failure, warning},
+    page::{self, Identity, Page},
+    report::{Checked, Finding, OrFail as _, failure},
     routes,
     setup::Database,
 };
@@ -37,16 +38,10 @@ const STEP_TIMEOUT: Duration = Duration::from_secs(25);
 const LEAVE_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub async fn check(settings: &Settings, relay: &Origin, database: &Database) -> Finding {
-    let needs_token = |tenant: &Tenant| tenant.page_tokens.as_ref().is_some_and(|tokens| tokens.required);
-    let open = database.tenants.iter().filter(|tenant| !needs_token(tenant));
-    match open.filter_map(|tenant| Some((&tenant.name, page_origin(tenant)?))).next() {
+    match database.tenants.iter().find_map(|tenant| Some((tenant, page_origin(tenant)?))) {
         Some((tenant, origin)) => {
-            with_token(settings, relay, database, tenant, &origin).await.unwrap_or_else(|failure| failure)
+            with_token(settings, relay, database, tenant, origin).await.unwrap_or_else(|failure| failure)
         }
-        None if database.tenants.iter().any(|tenant| !tenant.origins.is_empty()) => warning(
-            "It was not made: pages need a page token, which only the tenant's back end signs.",
-            "Add a tenant with an origin and no page tokens, for this check.",
-        ),
         None => failure(
             "No tenant allows any origin, so no page can connect.",
             "Set TABWIRE_ALLOWED_ORIGINS, or give a tenant `origins`.",
@@ -67,8 +62,8 @@ async fn with_token(
     settings: &Settings,
     relay: &Origin,
     database: &Database,
-    tenant: &str,
-    origin: &str,
+    Tenant { name: tenant, page_tokens, .. }: &Tenant,
+    origin: String,
 ) -> Checked {
     let mut tokens = TokensClient::new(database.auth.clone());
     let request = CreateTokenRequest {
@@ -86,7 +81,14 @@ async fn with_token(
     let base = format!("{}{}", relay.as_str(), tenant_path(tenant, ""));
     let settings =
         Settings { url: Some(format!("{base}/mcp")), token: Some(created.secret), ..settings.clone() };
-    let took = with_page(&settings, relay, &base, origin, &token.user.unwrap_or_default().id).await;
+    let user_id = token.user.unwrap_or_default().id;
+    let needs_page_token = page_tokens.as_ref().is_some_and(|tokens| tokens.required);
+    let took = async {
+        let page_token =
+            if needs_page_token { page_token(database, tenant, &user_id).await? } else { String::new() };
+        with_page(&settings, relay, &base, Identity { origin, page_token }, &user_id).await
+    };
+    let took = took.await;
 
     let target = Some(Target::TokenId(token.id));
     tokens.revoke(RevokeTokenRequest { tenant: tenant.into(), target, actor: ACTOR.into() }).await.ok();
@@ -96,19 +98,30 @@ async fn with_token(
     )))
 }
 
+/// Only the tenant's back end can sign a page token, so the relay's secret key seals one instead.
+async fn page_token(database: &Database, tenant: &str, user_id: &str) -> Checked<String> {
+    let request = CreatePageTokenRequest { tenant: tenant.into(), user_id: user_id.into() };
+    let made = reply(KeysClient::new(database.auth.clone()).create_page_token(request).await);
+    Ok(made
+        .context("cannot make a page token")
+        .or_fail("Give this command the relay's TABWIRE_SECRET_KEY.")?
+        .secret)
+}
+
 async fn with_page(
     settings: &Settings,
     relay: &Origin,
     base: &str,
-    origin: &str,
+    identity: Identity,
     user_id: &str,
 ) -> Checked<Duration> {
-    let connect =
-        async { Page::connect(&routes::client(settings, relay)?, &format!("{base}/page"), origin).await };
+    let connect = async {
+        Page::connect(&routes::client(settings, relay)?, &format!("{base}/page"), &identity.origin).await
+    };
     let mut page = step("the page's socket", connect).await.or_fail(
         "Have the proxy pass WebSockets and the Origin header. After a 403, give this command the relay's TABWIRE_ALLOWED_ORIGINS; after a 503, look at auth-service.",
     )?;
-    let (page_id, code) = step("a pairing code", page.open_room(origin)).await.or_fail(
+    let (page_id, code) = step("a pairing code", page.open_room(identity)).await.or_fail(
         "Check that page-gateway reaches room-service, and that one reaches the database and Redis.",
     )?;
     let took = tokio::select! {
