@@ -8,6 +8,7 @@ import { firstSteps } from './snippets/first-steps.mjs';
 import { hosting } from './snippets/hosting.mjs';
 import { inPageServer } from './snippets/in-page-server.mjs';
 import { notRun } from './snippets/not-run.mjs';
+import { ownApp } from './snippets/own-app.mjs';
 import { pages } from './snippets/pages.mjs';
 import { Reader } from './snippets/reader.mjs';
 import { rooms } from './snippets/rooms.mjs';
@@ -21,7 +22,7 @@ describe("the manual's blocks", () => {
   const follow = (title, blocks, steps) =>
     it(title, async (test) => steps(await Reader.start(test, browser), ...blocks));
 
-  for (const chapter of [firstSteps, pages, inPageServer, rooms, hosting]) chapter(follow);
+  for (const chapter of [firstSteps, ownApp, pages, inPageServer, rooms, hosting]) chapter(follow);
   notRun();
 
   it('are all run, or listed in not-run.mjs', () => assert.deepEqual(unclaimedBlocks(), []));

@@ -15,42 +15,7 @@ export const GREETING_PAGE = `
   await document.modelContext.registerTool({ name: 'greet', description: 'Greets.', annotations, execute: () => 'Hello' });
 `;
 
-/** Keeps the adapter's newest state in `window.state`. */
-const FOLLOW_STATE = `<script>document.addEventListener('tabwire:state', ({ detail }) => (window.state = detail));</script>`;
-
 export function pages(follow) {
-  const guide = (words) => block('docs/add-to-your-app.md', words);
-  const [tools, call] = [guide('registerTool'), guide('tabwire call')];
-
-  for (const [title, tag, maxDrivers] of [
-    ["README: the relay's script tag", block('README.md', '<script'), 1],
-    ["add it to your app: the relay's script tag", guide('localhost:8787/adapter'), 1],
-    ["add it to your app: the site's own script tag", guide('data-max-drivers'), 2],
-    ['add it to your app: the tag of a page with a sign-in', guide('data-account'), 1],
-  ]) {
-    follow(title, [], async (reader) => {
-      await reader.startRelay();
-      const page = await reader.openHtml(FOLLOW_STATE + tag + tools);
-      await reader.runPairing(page, call);
-      assert.equal(await page.textContent('h1'), 'Hello');
-      assert.equal(await page.evaluate(() => window.state.policy.maxDrivers), maxDrivers);
-    });
-  }
-
-  follow('add it to your app: the polyfill', [guide('npm install')], async (reader, lines) => {
-    // The test command has installed the package.
-    await reader.installPackages();
-    await reader.run(lines.replace(/^npm install .*/, ''));
-    assert.match(await reader.run('cat polyfill.js'), /modelContext/);
-  });
-
-  follow('add it to your app: the module', [guide('import { attach }')], async (reader, module) => {
-    await reader.startRelay();
-    const page = await reader.openHtml(`${tools}<script type="module">${module}</script>`);
-    await reader.runPairing(page, call);
-    await until('the title', async () => (await page.title()) === '1 attached');
-  });
-
   follow('from Tabdock', [block('docs/compatibility.md', 'attach(')], async (reader, module) => {
     await reader.startRelay();
     const [page, client] = await Promise.all([reader.openModule(GREETING_PAGE + module), reader.member()]);
