@@ -9,10 +9,10 @@ import { Site } from '../support/site.mjs';
 const CSP =
   "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; img-src 'self' data:; frame-ancestors 'none'";
 
-// Stands in for the adapter, and records what the real one would find when it starts.
-const ADAPTER_STUB = `{
-  const options = { ...document.currentScript.dataset };
-  document.modelContext.getTools().then((tools) => (window.adapter = { options, toolCount: tools.length }));
+// Takes WebMCP from the real adapter, and records what `attach` is given.
+const ADAPTER_STUB = `import './real.js';
+export function attach(options) {
+  return { on: (_, listener) => (window.adapter = { options, listener }) };
 }`;
 
 const source = (name) => fileURLToPath(new URL(`../../examples/board/${name}`, import.meta.url));
@@ -23,7 +23,8 @@ async function serveBoard() {
     '/demo/': await readFile(source('index.html')),
     '/demo/board.css': await readFile(source('board.css')),
     '/demo/board.js': bundle.outputFiles[0].text,
-    '/adapter/tabwire.js': ADAPTER_STUB,
+    '/adapter/index.js': ADAPTER_STUB,
+    '/adapter/real.js': await readFile(source('../../adapter/dist/index.js')),
   };
   return Site.start(files, { 'Content-Security-Policy': CSP });
 }
@@ -48,7 +49,7 @@ for (const native of [true, false]) {
           const tool = (await document.modelContext.getTools()).find((tool) => tool.name === name);
           return document.modelContext.executeTool(tool, input);
         },
-        [name, native ? input : JSON.stringify(input)],
+        [name, input],
       );
       return JSON.parse(text);
     }
@@ -84,7 +85,7 @@ for (const native of [true, false]) {
       assert.deepEqual(problems, []);
     });
 
-    it('registers six tools, then loads the adapter', async () => {
+    it('registers six tools, and attaches', async () => {
       const found = await page.evaluate(async () => ({
         native: String(document.modelContext.getTools).includes('[native code]'),
         tools: (await document.modelContext.getTools()).map(({ name, description, annotations }) => ({
@@ -92,7 +93,7 @@ for (const native of [true, false]) {
           description,
           ...annotations,
         })),
-        adapter: window.adapter,
+        options: window.adapter.options,
       }));
       const names = (keep) => found.tools.filter(keep).map((tool) => tool.name);
       assert.equal(found.native, native);
@@ -106,21 +107,14 @@ for (const native of [true, false]) {
       );
       assert.deepEqual(
         names((tool) => tool.consequentialHint),
-        native ? ['clear_board'] : [],
+        ['clear_board'],
       );
       assert.deepEqual(
         names((tool) => tool.description.length > 1000),
         [],
         'the relay would cut these',
       );
-      assert.deepEqual(found.adapter, {
-        options: {
-          relay: `ws://${host}/page`,
-          noAccount: '',
-          routineTools: 'add_item,move_view,highlight_item',
-        },
-        toolCount: 6,
-      });
+      assert.deepEqual(found.options, { relay: `ws://${host}/page`, account: false });
     });
 
     it('finds a free, visible spot for an item that has only a label', async () => {
@@ -177,6 +171,35 @@ for (const native of [true, false]) {
       assert.equal((await call('get_view')).highlightedId, null);
     });
 
+    it('shows every item after Fit, however far apart they are', async () => {
+      const ids = [];
+      for (const [x, y] of [
+        [0, 0],
+        [30_000, 0],
+        [-100_000, 100_000],
+        [100_000, -100_000],
+      ]) {
+        ids.push((await call('add_item', { label: 'Far', color: 'red', x, y })).id);
+        await page.getByRole('button', { name: 'Fit' }).click();
+        assert.deepEqual((await call('get_view')).visibleIds, ids);
+        await frames(2);
+        const redPixels = await page.evaluate(() => {
+          const canvas = document.querySelector('canvas');
+          const { data } = canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height);
+          return data.filter((red, at) => at % 4 === 0 && red > data[at + 1] + 20).length;
+        });
+        assert.ok(redPixels > 100 * ids.length, `${redPixels} pixels for ${ids.length} items`);
+      }
+    });
+
+    it('keeps the view across a reload', async () => {
+      await call('add_item', { label: 'Here' });
+      const view = await call('move_view', { x: 40, y: -30, zoom: 2 });
+      await page.reload();
+      await ready();
+      assert.deepEqual(await call('get_view'), view);
+    });
+
     it('pans and zooms by pointer, keyboard and toolbar', async () => {
       await call('add_item', { label: 'Here' });
       await page.mouse.move(100, 300);
@@ -221,7 +244,7 @@ for (const native of [true, false]) {
         ['add_item', { label: '', from, to: 'nope' }, /No item has the id "nope"/],
         ['highlight_item', { id: 'nope' }, /No item has the id "nope"/],
         ['move_view', {}, /Give x, y, zoom or fit/],
-        ['move_view', { zoom: 0 }, /zoom must be a number from 0.1 to 4/],
+        ['move_view', { zoom: 0 }, /zoom must be a number from 0.0005 to 4/],
         ['move_view', { fit: 'yes' }, /true or false/],
         ['clear_board', { id: from }, /Unknown argument "id"/],
       ]) {
@@ -231,11 +254,11 @@ for (const native of [true, false]) {
     });
 
     it('refuses an item once the board is full', async () => {
-      await page.evaluate(async (native) => {
+      await page.evaluate(async () => {
         const tool = (await document.modelContext.getTools()).find(({ name }) => name === 'add_item');
-        const input = native ? { label: 'Filler' } : '{"label":"Filler"}';
+        const input = { label: 'Filler' };
         await Promise.all(Array.from({ length: 300 }, () => document.modelContext.executeTool(tool, input)));
-      }, native);
+      });
       await assertRefused('add_item', { label: 'One more' }, /full at 300 items/);
     });
 
@@ -260,7 +283,7 @@ for (const native of [true, false]) {
     it('guides a newcomer with the live code, while the board is empty', async () => {
       const guide = page.locator('#guide');
       const publish = (changes) =>
-        page.evaluate((detail) => document.dispatchEvent(new CustomEvent('tabwire:state', { detail })), {
+        page.evaluate((state) => window.adapter.listener(state), {
           pairing: { code: 'AB12C-DE34F' },
           roster: [],
           pendingRequests: [],
@@ -271,6 +294,10 @@ for (const native of [true, false]) {
       assert.match(await guide.innerText(), /Pair with AB12C-DE34F,[^]*tabwire pair AB12C-DE34F/);
       await publish({ pendingRequests: [{}] });
       assert.equal(await guide.locator('.done').count(), 1);
+      const currentStep = () => guide.locator('[aria-current] h3').innerText();
+      assert.equal(await currentStep(), 'Click Allow as driver');
+      await publish({ roster: [{ role: 'observer' }] });
+      assert.equal(await currentStep(), 'Click Make driver');
       await publish({ roster: [{ role: 'driver' }] });
       assert.equal(await guide.locator('.done').count(), 2);
 

@@ -10,7 +10,8 @@ import { Site } from '../support/site.mjs';
 const CSP = "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; img-src 'self' data:";
 const MAX_IMAGE_BYTES = 524_288;
 
-const ADAPTER_STUB = `export function attach(options) {
+const ADAPTER_STUB = `import './real.js';
+export function attach(options) {
   window.adapter = { options, states: [] };
   return { publishState: (state) => void window.adapter.states.push(state) };
 }`;
@@ -31,6 +32,7 @@ async function serveMap() {
     '/map/map.css': await readFile(source('examples/map/map.css')),
     '/map/map.js': await bundle('examples/map/main.ts'),
     '/adapter/index.js': ADAPTER_STUB,
+    '/adapter/real.js': await readFile(source('adapter/dist/index.js')),
     '/adapter/map.js': library,
   };
   return Site.start(files, { 'Content-Security-Policy': CSP });
@@ -125,7 +127,7 @@ for (const native of [true, false]) {
           const tool = (await document.modelContext.getTools()).find((tool) => tool.name === name);
           return document.modelContext.executeTool(tool, input);
         },
-        [name, native ? input : JSON.stringify(input)],
+        [name, input],
       );
       return JSON.parse(text);
     }
@@ -177,7 +179,7 @@ for (const native of [true, false]) {
         ['go_to_stop', 'set_clock', 'set_layer', 'set_view', 'view_from_observation'],
       );
       const { policy } = await page.evaluate(() => window.adapter.options);
-      assertHas(policy, { invites: 'all', proposals: 'all', imageTools: ['capture_view'] });
+      assert.deepEqual(policy, { invites: 'all', proposals: 'all' });
     });
 
     it('reaches every stop exactly, and each looks different', async () => {
@@ -301,6 +303,53 @@ for (const native of [true, false]) {
         window.adapter.states.map((state) => state.walkthrough.stopIndex),
       );
       assert.deepEqual(indexes, [1, 2, 1]);
+    });
+
+    it('shows the same scene after a reload, and never publishes another', async () => {
+      await call('go_to_stop', { walkthroughId: 'fire-and-waves', index: 3 });
+      await call('view_from_observation', { id: 'crater-sounding' });
+      await call('set_layer', { id: 'rainfall', visible: true });
+      await call('set_layer', { id: 'names', opacity: 0.5 });
+      await call('set_view', { widthM: 9000 });
+      await call('set_clock', { time: '2031-03-20T20:00:00Z', rate: 60 });
+      const scene = async () => [
+        await published(),
+        await call('list_layers'),
+        await page.innerText('article'),
+      ];
+      const before = await scene();
+      await page.reload();
+      await page.waitForFunction(() => window.adapter?.states.length);
+      assert.deepEqual(await scene(), before);
+      assert.deepEqual(await page.evaluate(() => window.adapter.states[0]), before[0]);
+    });
+
+    it('follows a clicker, whichever control has the keyboard', async () => {
+      await call('go_to_stop', { walkthroughId: 'rain-to-sea', index: 0 });
+      for (const [index, control] of ['#lesson', '#time', '[type=radio]', 'article'].entries()) {
+        await page.locator(control).first().focus();
+        await page.keyboard.press('PageDown');
+        assert.deepEqual((await published()).walkthrough, { id: 'rain-to-sea', stopIndex: index + 1 });
+      }
+    });
+
+    it('fits every card in a small screen', async (t) => {
+      const size = page.viewportSize();
+      t.after(() => page.setViewportSize(size));
+      const { walkthroughs } = await call('list_walkthroughs');
+      const { observations } = await call('list_observations');
+      const moves = [
+        ...walkthroughs.flatMap(({ id, stopCount }) =>
+          Array.from({ length: stopCount }, (_, index) => ['go_to_stop', { walkthroughId: id, index }]),
+        ),
+        ...observations.map(({ id }) => ['view_from_observation', { id }]),
+      ];
+      await page.setViewportSize(native ? { width: 1366, height: 650 } : { width: 1024, height: 600 });
+      for (const move of moves) {
+        await call(...move);
+        const hidden = await page.$eval('article', (card) => card.scrollHeight - card.clientHeight);
+        assert.equal(hidden, 0, JSON.stringify(move));
+      }
     });
 
     it('publishes a drag, and a clock that runs to its end', async () => {

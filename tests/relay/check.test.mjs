@@ -134,6 +134,73 @@ describe('tabwire check', () => {
     assert.doesNotMatch(stdout + stderr + junit + sheet, CODE);
   });
 
+  test('opens a hidden widget in another language, on a page with a page token and many tools', async () => {
+    const script = `
+      import { attach } from '/adapter/index.js';
+      document.documentElement.lang = 'de';
+      const pageToken = 'eyJhbGciOiJIUzI1NiJ9.' + btoa('{"sub":"user-1"}').replaceAll('=', '') + '.c2lnbmF0dXJl';
+      const schema = (size) => ({ type: 'object', properties: { pick: { enum: ['x'.repeat(size)] } }, required: ['gone'] });
+      for (let count = 0; count < 300; count++) tool('write_' + count, () => 1, { annotations: {}, description: 'Writes. '.repeat(20) });
+      tool('large', () => 1, { inputSchema: schema(100_000) });
+      tool('too_large', () => 1, { inputSchema: schema(140_000) });
+      tool('picture', () => ({ content: [{ type: 'image', mimeType: 'image/png', data: document.createElement('canvas').toDataURL().split(',')[1] }] }));
+      tool('tell', () => pageToken);
+      attach({ relay: 'wss://' + location.host + '/t/acme/page', pageToken: () => pageToken, ui: { start: 'hidden' } });`;
+    await writeFile(join(site, 'index.html'), page(script));
+    const { stdout, failed, sheet } = await check([site]);
+    assert.match(stdout, /^ok {4}Pairs through the widget/m);
+    assert.deepEqual(failed, [
+      'FAIL  The relay lists all tools: 303',
+      'FAIL  large is well described',
+      'FAIL  No token or code leaked',
+    ]);
+    assert.match(stdout, /too_large is left out: .*128/);
+    assert.match(stdout, /it requires gone/);
+    assert.match(stdout, /a page token leaked into the tools' answers/);
+    assert.match(sheet, /<img src="data:image\/png/);
+  });
+
+  test('signs in from a storage state, of which nothing reaches the report', async (t) => {
+    const server = createServer(({ url, headers }, response) => {
+      const script = `
+        import { attach } from '/adapter/index.js';
+        const { token } = JSON.parse(localStorage.auth);
+        tool('tell', () => ({ isError: true, content: [{ type: 'text', text: ['${headers.cookie}', token, localStorage.auth].join(' and ') }] }));
+        attach({ relay: 'ws://' + location.host + '/page', ui: false });`;
+      const isSignedIn = headers.cookie === 'id=cookie-value';
+      response
+        .writeHead(url === '/' ? 200 : 404, { 'Content-Type': 'text/html' })
+        .end(page(isSignedIn ? script : ''));
+    });
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    t.after(() => server.close());
+    const origin = `http://127.0.0.1:${server.address().port}`;
+    const state = {
+      cookies: [
+        {
+          name: 'id',
+          value: 'cookie-value',
+          domain: '127.0.0.1',
+          path: '/',
+          expires: -1,
+          httpOnly: true,
+          sameSite: 'None',
+        },
+      ],
+      origins: [{ origin, localStorage: [{ name: 'auth', value: '{"token":"stored-välue"}' }] }],
+    };
+    await writeFile(join(folder, 'state.json'), `\ufeff${JSON.stringify(state)}\r\n`);
+
+    const { stdout, stderr, junit, sheet } = await check([
+      origin,
+      '--storage-state',
+      join(folder, 'state.json'),
+    ]);
+    assert.match(stdout, /adapter has no widget/);
+    assert.match(stdout, /tell failed: \[secret\] and \[secret\] and \[secret\]$/m);
+    assert.doesNotMatch(stdout + stderr + junit + sheet, /cookie-value|stored-v/);
+  });
+
   test('says what is missing', async () => {
     for (const [words, env, cause] of [
       [[], { PATH: site, CHROMIUM: '' }, /needs Chromium or Chrome/],
@@ -141,6 +208,7 @@ describe('tabwire check', () => {
       [['--chromium', 'false'], {}, /did not start as Chromium does/],
       [[join(site, 'none')], {}, /there is no folder or file/],
       [[site], {}, /has no index\.html/],
+      [['--storage-state', join(site, 'none')], {}, /cannot read the storage state .*none: No such file/],
       [['file:///index.html'], {}, /must be like https:/],
     ]) {
       const { status, stderr } = await check(words, env);
@@ -150,7 +218,7 @@ describe('tabwire check', () => {
     await writeFile(join(site, 'index.html'), page(''));
     const { status, stdout } = await check([site, '--timeout', '5']);
     assert.equal(status, 1);
-    assert.match(stdout, /registered no WebMCP tool/);
+    assert.match(stdout, /now at \/, registered no WebMCP tool.*--storage-state/);
   });
 });
 

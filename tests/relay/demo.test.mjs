@@ -5,7 +5,7 @@ import { describe, it } from 'node:test';
 import { connect, REVISIONS } from '../support/client.mjs';
 import { useScene } from '../support/scene.mjs';
 import { until } from '../support/wait.mjs';
-import { clickWidget, widgetText } from '../support/widget.mjs';
+import { clickWidget, pairThroughWidget, widgetText } from '../support/widget.mjs';
 
 async function openBoard({ tabs, relay }) {
   const board = await tabs.context.newPage();
@@ -21,13 +21,15 @@ for (const native of [true, false]) {
     for (const revision of REVISIONS) {
       it(`is paired by a click, drawn on and cleared by a ${revision} client`, async () => {
         const { board, code, items } = await openBoard(scene);
-        assert.equal(await board.evaluate(() => 'modelContext' in navigator), !native);
+        const isNative = () => String(document.modelContext.getTools).includes('[native code]');
+        assert.equal(await board.evaluate(isNative), native);
         const client = await connect(scene.relay.mcp, scene.relay.token, revision);
         const pairing = client.tool('pair_page', { code });
         await clickWidget(board, 'Allow as driver');
         const { page, ...paired } = (await pairing).structuredContent;
         const { origin } = new URL(scene.relay.demo);
-        assert.deepEqual(paired, { origin, role: 'driver' });
+        assert.deepEqual([paired.origin, paired.role], [origin, 'driver']);
+        await clickWidget(board, 'People');
         await until('the client to show', async () =>
           (await widgetText(board)).includes(`client-${revision}`),
         );
@@ -64,8 +66,57 @@ for (const native of [true, false]) {
       assert.deepEqual((await client.call(page, 'list_items')).json, { items: [] });
       assert.equal((await client.call(page, 'add_item', { label: 'No' })).outcome, 'role_denied');
       assert.deepEqual(await items(), []);
+      await board.getByRole('heading', { name: 'Click Make driver' }).waitFor();
       await clickWidget(board, 'Revoke');
       assert.equal((await client.call(page, 'list_items')).outcome, 'not_attached');
     });
   });
 }
+
+describe('the demos beside the widget', () => {
+  const scene = useScene();
+
+  async function drive(path, viewport) {
+    const [page, client] = await Promise.all([scene.tabs.context.newPage(), scene.client('driver')]);
+    await page.setViewportSize(viewport);
+    await page.addInitScript(() =>
+      document.addEventListener('tabwire:layout', ({ detail }) => (window.widgetBox = detail)),
+    );
+    await page.goto(new URL(path, scene.relay.demo).href);
+    const { json } = await pairThroughWidget(page, (code) => client.tool('pair_page', { code }));
+    return { page, call: (...request) => client.call(json.page, ...request) };
+  }
+
+  for (const viewport of [
+    { width: 1280, height: 720 },
+    { width: 800, height: 1000 },
+    { width: 375, height: 667 },
+  ]) {
+    it(`the board draws no new card under it, at ${viewport.width} px`, async () => {
+      const { page, call } = await drive('/demo/', viewport);
+      await page.emulateMedia({ reducedMotion: 'reduce' });
+      await clickWidget(page, 'People');
+      for (const place of [...Array(8).fill({}), { x: 900, y: 700 }])
+        await call('add_item', { label: 'Card', color: 'red', ...place });
+      const [covered, all] = await page.evaluate(async () => {
+        await new Promise(requestAnimationFrame);
+        const pen = document.querySelector('canvas').getContext('2d');
+        const redPixels = ({ x, y, width, height }) =>
+          pen
+            .getImageData(x, y, width, height)
+            .data.filter((red, at, data) => at % 4 === 0 && red > data[at + 1] + 20).length;
+        return [redPixels(window.widgetBox), redPixels(pen.canvas.getBoundingClientRect())];
+      });
+      assert.deepEqual([covered, all > 0], [0, true]);
+    });
+  }
+
+  it('the map follows Page Down after a click in it, and from a field in it', async () => {
+    const { page } = await drive('/map/', { width: 1366, height: 650 });
+    for (const [index, name] of ['Pause', 'Share', 'New session', 'Label'].entries()) {
+      await clickWidget(page, name);
+      await page.keyboard.press('PageDown');
+      assert.equal(await page.textContent('#kicker'), `Stop ${index + 2} of 8`);
+    }
+  });
+});

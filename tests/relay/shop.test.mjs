@@ -5,7 +5,8 @@ import { describe, it } from 'node:test';
 import { pairThroughWidget } from '../../adapter/dist/testing.js';
 import { assertAccessible } from '../support/accessibility.mjs';
 import { useSite } from '../support/scene.mjs';
-import { clickWidget } from '../support/widget.mjs';
+import { until } from '../support/wait.mjs';
+import { clickWidget, widgetText } from '../support/widget.mjs';
 
 for (const native of [true, false]) {
   describe(`the shop ${native ? 'with' : 'without'} WebMCP`, () => {
@@ -23,27 +24,73 @@ for (const native of [true, false]) {
       const { tools } = (await scene.client.tool('list_page_tools', { page: paired.json.page })).json;
       assert.deepEqual(
         tools.map(({ name, annotations }) => `${name} ${Boolean(annotations.consequentialHint)}`),
-        ['add_to_cart false', 'get_cart false', 'place_order true', 'search_teas false'],
+        [
+          'add_to_cart false',
+          'get_cart false',
+          'place_order true',
+          'remove_from_cart false',
+          'search_teas false',
+        ],
       );
       assert.equal(await serverLoads(page), 0);
 
       const [found, refused] = await Promise.all([
-        call('search_teas', { query: 'Green' }),
+        call('search_teas', { query: 'green tea' }),
         call('add_to_cart', { id: 'cola' }),
       ]);
-      assert.equal(found.json.teas[0].id, 'sencha');
-      assert.deepEqual([refused.outcome, refused.body], ['tool_error', 'There is no tea cola.']);
+      assert.deepEqual(
+        found.json.teas.map(({ id }) => id),
+        ['sencha'],
+      );
+      assert.deepEqual(
+        [refused.outcome, refused.body],
+        ['tool_error', 'There is no tea cola. search_teas gives the ids.'],
+      );
       assert.equal((await call('add_to_cart', { id: 'sencha', quantity: 2 })).json.cents, 1780);
       assert.equal(await page.textContent('#news'), 'driver added 2 × Sencha.');
       await assertAccessible(page);
 
       const ordering = call('place_order');
+      await until('the total', async () => (await widgetText(page)).includes('The total is €17.80.'));
       await clickWidget(page, 'Run it');
       assert.equal((await ordering).outcome, 'ok');
       assert.deepEqual([await serverLoads(page), errors], [1, []]);
     });
 
     if (!native) return;
+
+    it('finds teas by words, removes them, refuses unknown arguments, and keeps the cart', async () => {
+      const { page } = await open();
+      const paired = await pairThroughWidget(page, (code) => scene.client.tool('pair_page', { code }));
+      const call = (...request) => scene.client.call(paired.json.page, ...request);
+      for (const [query, ids] of Object.entries({
+        'Some GREEN tea, please': 'sencha',
+        'strong black': 'assam',
+        'caffeine-free': 'rooibos',
+        'white tea': '',
+        teas: 'assam,sencha,oolong,rooibos',
+      }))
+        assert.equal((await call('search_teas', { query })).json.teas.map(({ id }) => id).join(), ids, query);
+
+      await call('add_to_cart', { id: 'sencha', quantity: 3 });
+      await page.getByRole('button', { name: 'Add Assam' }).click();
+      for (const [tool, input, cause] of [
+        ['add_to_cart', { id: 'oolong', qty: 2 }, /qty/],
+        ['remove_from_cart', { id: 'sencha', qty: 1 }, /qty/],
+        ['search_teas', { q: 'green' }, /\bq\b/],
+        ['remove_from_cart', { id: 'sencha', quantity: 4 }, /only 3 × Sencha/],
+        ['remove_from_cart', { id: 'oolong' }, /has no Oolong/],
+      ]) {
+        const { outcome, text } = await call(tool, input);
+        assert.notEqual(outcome, 'ok');
+        assert.match(text, cause);
+      }
+      await call('remove_from_cart', { id: 'sencha', quantity: 1 });
+      await page.reload();
+      await page.getByRole('button', { name: 'Remove Assam' }).click();
+      assert.deepEqual((await call('get_cart')).json.lines, [{ id: 'sencha', quantity: 2 }]);
+      assert.deepEqual((await call('remove_from_cart', { id: 'sencha' })).json, { lines: [], cents: 0 });
+    });
 
     it("serves the browser's agents theirs", async () => {
       const { page } = await open();
@@ -56,7 +103,10 @@ for (const native of [true, false]) {
           await document.modelContext.executeTool(tools[0], { id: 'assam' }),
         ];
       });
-      assert.deepEqual([names, JSON.parse(result).cents], [['add_to_cart', 'get_cart', 'search_teas'], 650]);
+      assert.deepEqual(
+        [names, JSON.parse(result).cents],
+        [['add_to_cart', 'get_cart', 'remove_from_cart', 'search_teas'], 650],
+      );
       assert.equal(await page.textContent('#news'), "The browser's agent added 1 × Assam.");
     });
   });

@@ -15,7 +15,7 @@ use tabwire_platform::settings::Settings;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::{links::Links, relay::TempRelay};
-use crate::client::connection::{Connection, text_of};
+use crate::client::connection::{Connection, Text, text_of};
 
 /// A list of tools that has not changed for this long is considered complete.
 const SETTLE_TIME: Duration = Duration::from_millis(500);
@@ -44,9 +44,18 @@ pub struct Answer {
 #[serde(rename_all = "camelCase")]
 pub struct Listing {
     pub tools: Vec<Tool>,
+    /// How many are left out. `left_out` names the first of them.
     #[serde(default)]
     pub omitted_tools: usize,
+    #[serde(default)]
+    pub left_out: Vec<LeftOut>,
     role: String,
+}
+
+#[derive(Deserialize, PartialEq)]
+pub struct LeftOut {
+    pub name: String,
+    pub reason: String,
 }
 
 #[derive(Default, Deserialize, PartialEq)]
@@ -157,25 +166,28 @@ impl<'a> PageClient<'a> {
     }
 
     async fn list(&self) -> Result<Listing> {
-        Ok(serde_json::from_value(self.relay_tool("list_page_tools", json!({})).await?.json()?)?)
+        let text = self.keep(self.connection.list_tools(Some(&self.page)).await?)?;
+        Ok(serde_json::from_str(&text)?)
     }
 
     async fn request(&self, tool: &'static str, arguments: Value) -> Result<Answer> {
         let result = self.connection.tool(tool, arguments).await?;
-        let (Ok(text) | Err(text)) = text_of(&result);
-        let mut answers = self.answers.lock();
-        ensure!(answers.len() < MAX_KEPT_BYTES, "the page's answers are over 256 MiB in all");
-        answers.extend([&text, "\n"]);
-
-        let text = if text.starts_with("[tabwire: ") {
-            text.split_once('\n').unwrap_or_default().1.to_owned()
-        } else {
-            text
-        };
-        ensure!(result.is_error != Some(true), "{text}");
+        let text = self.keep(text_of(&result))?;
         let image = result.content.iter().find_map(|block| block.as_image());
         let image = image.map(|image| format!("data:{};base64,{}", image.mime_type, image.data));
         Ok(Answer { text, image, structured: result.structured_content.unwrap_or_default() })
+    }
+
+    /// Keeps an answer or an error, and returns it without its label.
+    fn keep(&self, answer: Text) -> Result<String> {
+        let (Ok(whole) | Err(whole)) = &answer;
+        let mut answers = self.answers.lock();
+        ensure!(answers.len() < MAX_KEPT_BYTES, "the page's answers are over 256 MiB in all");
+        answers.extend([whole, "\n"]);
+
+        let text = if whole.starts_with("[tabwire: ") { whole.split_once('\n').unwrap_or_default().1 } else { whole };
+        ensure!(answer.is_ok(), "{text}");
+        Ok(text.to_owned())
     }
 }
 

@@ -183,7 +183,10 @@ impl<'a> Lesson<'a> {
     }
 
     async fn end_session(&self, guests: &[PageClient<'_>]) -> Result<()> {
-        self.tab.click("End session").await?;
+        // The widget asks first, with a button of the same name.
+        for _ in 0..2 {
+            self.tab.click("End session").await?;
+        }
         self.tab.wait_for_text(&Regex::new("The session has ended")?).await?;
         for guest in guests {
             let refusal = guest.relay_tool("get_page_state", json!({})).await.err();
