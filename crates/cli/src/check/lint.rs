@@ -12,7 +12,8 @@ const MAX_NAME_CHARS: usize = 47;
 
 pub fn lint(listing: &Listing, report: &mut Report) {
     let mut case = Case::new("tools", format!("The relay lists all tools: {}", listing.tools.len()));
-    case.failures.extend(listing.left_out.iter().map(|tool| format!("{} is left out: {}", tool.name, tool.reason)));
+    case.failures
+        .extend(listing.left_out.iter().map(|tool| format!("{} is left out: {}", tool.name, tool.reason)));
     let unnamed = listing.omitted_tools.saturating_sub(listing.left_out.len());
     if unnamed > 0 {
         case = case.failing(format!("{unnamed} more are left out, for being over a limit"));

@@ -15,7 +15,7 @@ use tabwire_platform::settings::Settings;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::{links::Links, relay::TempRelay};
-use crate::client::connection::{Connection, Text, text_of};
+use crate::client::connection::{Connection, Text, notes_of, text_of};
 
 /// A list of tools that has not changed for this long is considered complete.
 const SETTLE_TIME: Duration = Duration::from_millis(500);
@@ -172,6 +172,7 @@ impl<'a> PageClient<'a> {
 
     async fn request(&self, tool: &'static str, arguments: Value) -> Result<Answer> {
         let result = self.connection.tool(tool, arguments).await?;
+        self.answers.lock().extend(notes_of(&result));
         let text = self.keep(text_of(&result))?;
         let image = result.content.iter().find_map(|block| block.as_image());
         let image = image.map(|image| format!("data:{};base64,{}", image.mime_type, image.data));
@@ -185,7 +186,11 @@ impl<'a> PageClient<'a> {
         ensure!(answers.len() < MAX_KEPT_BYTES, "the page's answers are over 256 MiB in all");
         answers.extend([whole, "\n"]);
 
-        let text = if whole.starts_with("[tabwire: ") { whole.split_once('\n').unwrap_or_default().1 } else { whole };
+        let text = if whole.starts_with("[tabwire: ") {
+            whole.split_once('\n').unwrap_or_default().1
+        } else {
+            whole
+        };
         ensure!(answer.is_ok(), "{text}");
         Ok(text.to_owned())
     }
