@@ -39,7 +39,7 @@ function misfits(root) {
         (isOutside || spills || (it.matches('button, h3, label > span') && breaksAWord(it)))
       );
     })
-    .map((it) => it.outerHTML);
+    .map((it) => it.textContent);
 }
 
 async function show(page, [state, ...path]) {
@@ -50,7 +50,7 @@ async function show(page, [state, ...path]) {
     await page.mouse.click(x, y);
   }
   await page.mouse.move(0, 0);
-  await until('each part', async () => !/Loading/.test(await widgetText(page)));
+  await shows(page, /^(?![^]*Loading)/);
 }
 
 widgetTest(
@@ -58,6 +58,9 @@ widgetTest(
   { context: PHONE },
   async (page) => {
     let texts = 0;
+    const found = [];
+    const measure = async (page, where) =>
+      found.push(...(await inWidget(page, misfits)).map((it) => `${where}: ${it}`));
     for (const [name, screen] of Object.entries(SCREENS)) {
       await page.setViewportSize({ width: 1280, height: 720 });
       await page.emulateMedia({ colorScheme: 'light' });
@@ -65,14 +68,15 @@ widgetTest(
       texts += await assertAccessible(page, 'tabwire-widget');
       await page.setViewportSize(PHONE.viewport);
       await page.emulateMedia({ colorScheme: 'dark' });
-      assert.deepEqual(await inWidget(page, misfits), [], name);
+      await measure(page, name);
       await assertAccessible(page, 'tabwire-widget');
       for (const [lang, dir] of [['de'], ['ja'], ['fr'], ['es'], ['en', 'rtl']]) {
         await setLanguage(page, lang, dir);
         await until(lang, () => inWidget(page, (root, it) => root.firstChild.lang === it, lang));
-        assert.deepEqual(await inWidget(page, misfits), [], `${name} in ${lang}`);
+        await measure(page, `${name} in ${lang}`);
       }
     }
+    assert.deepEqual(found, []);
     assert.ok(texts > 100, `axe judged the contrast of ${texts} texts`);
   },
 );

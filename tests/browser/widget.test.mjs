@@ -343,7 +343,7 @@ widgetTest(
     assert.match(await widgetText(page), /^member-a/);
     await click(page, 'Later');
     await setState(page, { activity: [] });
-    assert.match(await widgetText(page), /^Tabwire\s+Ready to connect\s+1$/);
+    assert.match(await widgetText(page), /^Ready to connect\s+1 waiting\s+1$/);
     await click(page, 'Show 1 waiting');
     assert.match(await widgetText(page), /^member-a/);
   },

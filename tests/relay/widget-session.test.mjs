@@ -1,4 +1,4 @@
-// A short session, worked by real clicks on the real widget.
+// The real widget on a real relay, worked by real clicks.
 
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
@@ -6,15 +6,97 @@ import { connect } from '../support/client.mjs';
 import { joinByHttp } from '../support/guest.mjs';
 import { useScene } from '../support/scene.mjs';
 import { until } from '../support/wait.mjs';
-import { clickWidget, fillWidget, saveFromWidget, widgetText } from '../support/widget.mjs';
+import {
+  clickWidget,
+  fillWidget,
+  pairingCode,
+  pairThroughWidget,
+  saveFromWidget,
+  widgetText,
+} from '../support/widget.mjs';
 
-describe('the widget in a session', () => {
+const shownOn = (page) => (pattern) => until(`${pattern}`, async () => pattern.exec(await widgetText(page)));
+
+describe('the widget', () => {
   const scene = useScene();
 
-  it("starts it, accepts a guest's proposal, ends it and saves its record", async () => {
+  it('connects from a launcher for good with one click, and forgets', async () => {
+    const options = { ui: { start: 'launcher', name: 'Acme' } };
+    const [{ page }, client] = await Promise.all([
+      scene.tabs.attach(scene.relay.page, {}, options),
+      scene.client('member-1'),
+    ]);
+    await shownOn(page)(/^Connect an assistant$/);
+    const paired = client.tool('pair_page', { code: await pairingCode(page) });
+    await clickWidget(page, 'Always allow on this site');
+    assert.equal((await paired).json.role, 'driver');
+
+    const next = await scene.open({}, options);
+    await shownOn(next.page)(/^Assistant connected\s+member-1\s+Pause$/);
+    await next.page.evaluate(() => document.body.appendChild(document.createElement('dialog')).showModal());
+    const [{ text }] = await Promise.all([
+      client.call(next.id, 'wipe', { id: 'w1' }),
+      clickWidget(next.page, 'Run it'),
+    ]);
+    assert.match(text, /"done":"w1"/);
+
+    await clickWidget(next.page, 'Forget');
+    await shownOn(next.page)(/Nobody is connected/);
+    await page.bringToFront();
+    await shownOn(page)(/^Connect an assistant$/);
+  });
+
+  it("hands the driver's seat over, lists a call that the relay refused, and drops a request that was given up", async () => {
+    const tab = await scene.open({}, { ui: true });
+    const { page } = tab;
+    const shown = shownOn(page);
+    const [first, second, third] = await Promise.all(
+      ['member-2', 'member-3', 'member-4'].map((it) => scene.client(it)),
+    );
+    const roles = async () =>
+      (await tab.state()).roster
+        .map(({ name, role }) => `${name} ${role}`)
+        .sort()
+        .join();
+    for (const client of [first, second])
+      await pairThroughWidget(page, (code) => client.tool('pair_page', { code }));
+    await until('the handover', async () => (await roles()) === 'member-2 observer,member-3 driver');
+
+    await first.call(tab.id, 'write');
+    await clickWidget(page, 'Activity');
+    await shown(/write\s+Not allowed\s+member-2/);
+    for (const name of ['Make driver', 'Hand over']) await clickWidget(page, name);
+    await until('the handover', async () => (await roles()) === 'member-2 driver,member-3 observer');
+
+    const patience = new AbortController();
+    const pairing = third.tool('pair_page', { code: await pairingCode(page) }, { signal: patience.signal });
+    await shown(/member-4/);
+    patience.abort();
+    await assert.rejects(pairing);
+    await shown(/^2 connected/);
+  });
+
+  it('loads a part at the second try, under a script tag', async () => {
+    const { site, context, origin } = scene.tabs;
+    const page = await context.newPage();
+    const tag = `<script src="/adapter/tabwire.js" data-relay="${scene.relay.page}" data-ui-start="launcher"></script>`;
+    site.files.set('/tag', { text: `<!doctype html><title>Tag</title><body>${tag}` });
+    for (const part of ['frame', 'panel'])
+      await page.route(new RegExp(`widget-${part}`), (route) => route.abort(), { times: 1 });
+    // The frame is asked for once by the click, and perhaps again as the link changes.
+    await page.goto(`${origin}/tag`);
+    await clickWidget(page, 'Connect an assistant');
+    await until('the code', async () => {
+      const text = await widgetText(page);
+      if (/Retry$|Connect an assistant$/.test(text)) await clickWidget(page, text.split('\n').at(-1));
+      return /Pairing code/.test(text);
+    });
+  });
+
+  it("starts a session, accepts a guest's proposal, ends it and saves its record", async () => {
     const tab = await scene.open({ proposals: 'all' }, { ui: true });
     const { page } = tab;
-    const shown = (pattern) => until(`${pattern}`, async () => pattern.exec(await widgetText(page)));
+    const shown = shownOn(page);
     await tab.admit(await scene.client('member-1'));
 
     await clickWidget(page, 'Share');
@@ -25,10 +107,10 @@ describe('the widget in a session', () => {
 
     const joined = await joinByHttp(link, 'Guest 7');
     const guest = await connect(joined.mcp, await joined.token());
-    await shown(/1 of 40 joined[^]*1 watching/);
+    await shown(/1 of 40 joined/);
 
     const { proposal } = (await guest.call(tab.id, 'wipe', { id: 'w1' })).structuredContent;
-    await shown(/Guest 7\s+guest[^]*Proposes to run wipe\s+\{"id":"w1"\}/);
+    await shown(/Guest 7\s+guest[^]*Proposes to run\s+Wipe\s+wipe[^]*Id\s+w1/);
     assert.deepEqual(await tab.reported('start'), []);
     await clickWidget(page, 'Accept and run');
     await until('the result', async () => {
@@ -44,7 +126,7 @@ describe('the widget in a session', () => {
       record.calls.map(({ name, tool, outcome, proposalId }) => [name, tool, outcome, proposalId]),
       [['Guest 7', 'wipe', 'ok', proposal]],
     );
-    await until('the watchers to go', async () => !/watching/.test(await widgetText(page)));
+    await shown(/Assistant connected/);
   });
 
   it("offers each session's own record until it is saved or discarded, and warns of it", async () => {
@@ -53,11 +135,10 @@ describe('the widget in a session', () => {
     await tab.admit(await scene.client('member-1'));
     async function teach(label) {
       assert.equal((await tab.act('startSession', { label })).ok, true);
-      await until('the session', async () => (await widgetText(page)).includes('End session'));
-      await tab.act('endSession');
+      await clickWidget(page, 'End session');
     }
     const cards = async () =>
-      [...(await widgetText(page)).matchAll(/has ended[^]*?\d, (\w+)[^]*?(Save its|Sent to)/g)].map(
+      [...(await widgetText(page)).matchAll(/has ended[^]*?M, (\w+)[^]*?(Save its|Sent to)/g)].map(
         ([, label, status]) => `${label}: ${status}`,
       );
     let warnings = 0;
@@ -70,9 +151,13 @@ describe('the widget in a session', () => {
     assert.match((await saveFromWidget(page, 'Save JSON')).name, /^tabwire-record-[\d-]+-rivers-2\.json$/);
     assert.deepEqual(await cards(), ['Rivers: Sent to']);
     await teach('Coasts');
+    await shownOn(page)(/has ended/);
     assert.deepEqual(await cards(), ['Coasts: Save its']);
     await teach('Hills');
     await tab.reload();
+    await shownOn(page)(/Record not saved/);
+    await clickWidget(page, 'Open Tabwire');
+    await shownOn(page)(/has ended/);
     assert.deepEqual([await cards(), warnings], [['Hills: Save its', 'Coasts: Save its'], 1]);
 
     await clickWidget(page, 'Discard');
@@ -80,6 +165,7 @@ describe('the widget in a session', () => {
     const { name, text } = await saveFromWidget(page, 'Save JSON');
     assert.deepEqual([name.slice(31), JSON.parse(text).session.label], ['coasts-4.json', 'Coasts']);
     await tab.reload();
-    assert.deepEqual([await cards(), warnings], [[], 1]);
+    await shownOn(page)(/Assistant connected\s+member-1/);
+    assert.equal(warnings, 1);
   });
 });

@@ -1,9 +1,9 @@
 // The pill, which is also the head of the panel: who is connected, what they are doing, and Pause.
 
 import type { Context } from '../context';
-import { ARMED, button, iconButton, named } from '../controls';
+import { ARMED, button, iconButton } from '../controls';
 import { type Content, h, type View } from '../dom';
-import { canRetry, kindsOf, unsavedRecords, urgent, waiting } from '../room';
+import { canRetry, kindsOf, unsavedRecords, waiting } from '../room';
 import { markedName, sessionWarning, shorten } from '../text';
 
 /** How long the pill names a call that has ended. */
@@ -69,6 +69,8 @@ function statusOf({ state, t }: Context): [string, Tone] {
 }
 
 function warning(ui: Context): string | undefined {
+  const count = ui.layout.showsQueue ? 0 : waiting(ui.state).length;
+  if (count > 0) return sessionWarning(ui) ?? ui.t('waitingCount', { count });
   return unsavedRecords(ui.state).length > 0 ? ui.t('recordNotSaved') : sessionWarning(ui);
 }
 
@@ -96,12 +98,11 @@ function people(ui: Context): string {
 function count(ui: Context): Content {
   const { length } = waiting(ui.state);
   if (length === 0) return null;
-  const key = urgent(ui.state).length > 0 ? 'showWaiting' : 'showProposals';
-  const label = ui.t(key, { count: length });
+  const label = ui.t('showWaiting', { count: length });
   const onclick = (): void => ui.layout.openQueue(true);
   return h(
     'button.primary.count',
-    { ...named(ui, key), 'aria-label': label, title: label, 'data-kinds': kindsOf(ui.state), onclick },
+    { 'aria-label': label, title: label, 'data-kinds': kindsOf(ui.state), onclick },
     `${length}`,
   );
 }

@@ -97,8 +97,9 @@ function innermost(
   scope: DocumentOrShadowRoot = document,
 ): Element | null {
   const found = pick(scope);
-  const isHost = found?.shadowRoot && found.shadowRoot !== scope;
-  return (isHost ? innermost(pick, found.shadowRoot) : null) ?? found;
+  // A tool for testing may have forced the widget's own root open.
+  const inner = found?.localName === 'tabwire-widget' ? null : found?.shadowRoot;
+  return (inner && inner !== scope ? innermost(pick, inner) : null) ?? found;
 }
 
 /** As `closest`, but through slots and shadow roots. */

@@ -98,7 +98,6 @@ export const PANEL_ENGLISH = {
   startSession: 'Start session',
   joinedOf: '{count} of {limit} joined',
   joined: '{count} joined',
-  waitingCount: '{count} waiting',
   showQr: 'Show QR',
   closeQr: 'Close QR',
   qrOfSession: 'QR code of the session',

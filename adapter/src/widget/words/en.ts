@@ -26,7 +26,7 @@ export const ENGLISH = {
   runningTool: 'Running {tool}',
   ranTool: 'Ran {tool}',
   showWaiting: 'Show {count} waiting',
-  showProposals: 'Show proposals ({count})',
+  waitingCount: '{count} waiting',
   offlineHint: 'Offline. Trying again…',
   cannotConnect: 'Assistants cannot reach this page.',
   codeHint: 'Give this code to your AI assistant.',
