@@ -11,8 +11,10 @@ const PHONE = { viewport: { width: 320, height: 568 }, hasTouch: true };
 const setLanguage = (page, lang, dir = '') =>
   page.evaluate((it) => void Object.assign(document.documentElement, it), { lang, dir });
 
-// axe cannot look into a closed shadow root.
-function openShadowRoots() {
+// axe cannot look into a closed shadow root, and judges contrast only within the body. The widget moves into a dialog.
+function letAxeIn() {
+  document.body.role = 'dialog';
+  document.querySelector('input').focus();
   const { attachShadow } = Element.prototype;
   Element.prototype.attachShadow = function () {
     return attachShadow.call(this, { mode: 'open' });
@@ -44,7 +46,7 @@ function misfits(root) {
 
 async function show(page, [state, ...path]) {
   await page.evaluate(() => sessionStorage.clear());
-  await mount(page, { hasPageToken: true, ...state, prepare: `(${hurry})(); (${openShadowRoots})()` });
+  await mount(page, { hasPageToken: true, ...state, prepare: `(${hurry})(); (${letAxeIn})()` });
   for (const name of path) {
     const { x, y } = await armedButton(page, name);
     await page.mouse.click(x, y);
@@ -77,7 +79,7 @@ widgetTest(
       }
     }
     assert.deepEqual(found, []);
-    assert.ok(texts > 100, `axe judged the contrast of ${texts} texts`);
+    assert.ok(texts > 150, `axe judged the contrast of ${texts} texts`);
   },
 );
 
