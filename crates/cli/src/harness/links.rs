@@ -17,7 +17,10 @@ use tokio_tungstenite::{
         Message,
         client::IntoClientRequest as _,
         handshake::server::{Callback, ErrorResponse, Request, Response},
-        http::{HeaderMap, header::ORIGIN},
+        http::{
+            HeaderMap, HeaderName,
+            header::{ORIGIN, SEC_WEBSOCKET_PROTOCOL},
+        },
     },
 };
 use url::Url;
@@ -34,8 +37,8 @@ struct Seen {
     page_tokens: Vec<String>,
 }
 
-/// Copies the page's origin into the headers for the relay.
-struct PassOrigin<'a>(&'a mut HeaderMap);
+/// Copies the page's origin and subprotocol into the headers for the relay.
+struct PassHeaders<'a>(&'a mut HeaderMap);
 
 impl Links {
     /// `relay` is the relay's page URL.
@@ -68,7 +71,7 @@ async fn carry(page: TcpStream, relay: Url, seen: Arc<Mutex<Seen>>) -> Result<()
     page.set_nodelay(true)?;
     upstream.set_nodelay(true)?;
     let mut request = relay.as_str().into_client_request()?;
-    let (mut to_page, from_page) = accept_hdr_async(page, PassOrigin(request.headers_mut())).await?.split();
+    let (mut to_page, from_page) = accept_hdr_async(page, PassHeaders(request.headers_mut())).await?.split();
     let (mut to_relay, from_relay) = client_async(request, upstream).await?.0.split();
     let mut from_page =
         from_page.try_filter_map(|message| std::future::ready(Ok(seen.lock().without_token(message))));
@@ -106,9 +109,11 @@ impl Seen {
     }
 }
 
-impl Callback for PassOrigin<'_> {
-    fn on_request(self, request: &Request, response: Response) -> Result<Response, ErrorResponse> {
-        self.0.extend(request.headers().get(ORIGIN).map(|origin| (ORIGIN, origin.clone())));
+impl Callback for PassHeaders<'_> {
+    fn on_request(self, request: &Request, mut response: Response) -> Result<Response, ErrorResponse> {
+        let header = |name: HeaderName| request.headers().get(&name).map(|value| (name, value.clone()));
+        self.0.extend(header(ORIGIN).into_iter().chain(header(SEC_WEBSOCKET_PROTOCOL)));
+        response.headers_mut().extend(header(SEC_WEBSOCKET_PROTOCOL));
         Ok(response)
     }
 }
