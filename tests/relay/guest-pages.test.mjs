@@ -181,8 +181,8 @@ describe("the guests' pages", () => {
 
   it('keep a scanned code good while its person signs in', async () => {
     const [tab, page] = [await scene.open(), await openPhone(scene.tabs)];
-    const { url: scanned, code } = await tab.when('a code', (state) => state.pairing);
-    await page.goto(scanned);
+    const code = await tab.code();
+    await page.goto(url(`/pair?code=${code}`));
     await heading(page, 'Sign in');
     await tab.reload();
     await tab.when('a new code', (state) => state.pairing && state.pairing.code !== code);
