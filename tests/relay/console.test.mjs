@@ -114,6 +114,14 @@ describe('the console in local mode', () => {
       assert.equal(await page.getByLabel('Find').inputValue(), 'desk', 'the search stays');
     }
 
+    await visit('/members?search=desk');
+    // A double click whose first half loaded this page.
+    await control('Make administrator Desk').hover();
+    await page.evaluate(() => addEventListener('submit', () => (window.isSent = true)));
+    for (const half of ['down', 'up']) await page.mouse[half]({ clickCount: 2 });
+    assert.equal(await page.evaluate(() => window.isSent), undefined);
+    assert.equal(await control('Make administrator Desk').count(), 1);
+
     await visit('/origins');
     await field('Origin').fill('https://app.example.com');
     await clickRepeatedly(control('Allow origin'));

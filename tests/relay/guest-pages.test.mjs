@@ -148,7 +148,7 @@ describe("the guests' pages", () => {
     await late.getByText('You can join only if it comes back').waitFor();
 
     await closed.tab.act('close');
-    await untilItSays(other, /The tab has closed.*no longer shared/s);
+    await untilItSays(other, /no longer shared.*The tab has closed/s);
     await look(other, 'tab-closed');
   });
 

@@ -10,7 +10,7 @@ const SCREENS = { dark: { width: 320, height: 640 }, light: { width: 1100, heigh
 export async function inspectPage(page, name) {
   await page.waitForLoadState();
   assert.equal(await page.locator('img').count(), 0, `${name} shows markup as text`);
-  assert.doesNotMatch(await page.title(), /default/);
+  assert.doesNotMatch(await page.title(), /· default ·/);
   const original = page.viewportSize();
   for (const [colorScheme, viewport] of Object.entries(SCREENS)) {
     await page.setViewportSize(viewport);

@@ -24,7 +24,9 @@ pub fn refused(refusal: impl Into<Refusal>) -> Problem {
             StatusCode::FORBIDDEN,
             "You are a guest, and a pairing code is for members. Ask the person at the tab for an invite link.",
         ),
-        Reason::PageGone => (StatusCode::GONE, "The tab has closed. Ask the person there to share it again."),
+        Reason::PageGone => {
+            (StatusCode::GONE, "The page is no longer shared. Ask the person there to share it again.")
+        }
         Reason::PageAsleep => (
             StatusCode::SERVICE_UNAVAILABLE,
             "The tab is not connected. Ask the person there to open it or bring it to the front, then try again.",

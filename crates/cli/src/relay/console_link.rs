@@ -1,13 +1,15 @@
 //! The link that signs local mode's owner in to the console. Terminals and logs keep what is printed, so it is
-//! good once and only briefly. Its secret is the fragment, which is in no request's head.
+//! good once, only briefly, and for no other user of this machine. Its secret is the fragment, which is in no
+//! request's head.
 
 use std::{
+    net::SocketAddr,
     sync::{Arc, LazyLock},
     time::Duration,
 };
 
 use axum::{
-    Form, Router,
+    Extension, Form, Router,
     extract::State,
     http::{HeaderMap, StatusCode},
     response::{IntoResponse as _, Redirect, Response},
@@ -20,6 +22,8 @@ use tabwire_platform::{clock::now_ms, grpc::Channel, hex_digest, random};
 use tabwire_tenancy::{Directory, TenantContext};
 use tabwire_web::{Problem, Style, card, cookies, visitor};
 use tokio::sync::Mutex;
+
+use super::peer::is_another_user;
 
 pub const LIFETIME: Duration = Duration::from_secs(15 * 60);
 const ROUTE: &str = "/console/open";
@@ -60,10 +64,11 @@ async fn show(context: TenantContext) -> Response {
 async fn redeem(
     State(link): State<Arc<Link>>,
     context: TenantContext,
+    Extension(peer): Extension<SocketAddr>,
     Form(Fields { secret }): Form<Fields>,
 ) -> Result<Response, Problem> {
     let mut digest = link.digest.lock().await;
-    if *digest != Some(hex_digest(&secret)) || now_ms() >= link.expires_at_ms {
+    if *digest != Some(hex_digest(&secret)) || now_ms() >= link.expires_at_ms || is_another_user(peer) {
         return Ok(Redirect::to(SPENT_ROUTE).into_response());
     }
     let session = link.auth.sign_in_owner().await.map_err(|error| {
@@ -84,7 +89,7 @@ async fn show_spent(
         return Ok(Redirect::to("/console").into_response());
     }
     let body = html! {
-        p role="alert" { "It works once, in the first " (LIFETIME.as_secs() / 60) " minutes after the relay starts." }
+        p role="alert" { "It works once, in the first " (LIFETIME.as_secs() / 60) " minutes after the relay starts, for the user who started it." }
         p {
             "Start " code { "tabwire dev" } " again for a new one. Or sign in with the token in the file "
             code { "owner-token" } ", which is in the relay's data folder."

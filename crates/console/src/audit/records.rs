@@ -30,7 +30,7 @@ fn row(admin: &Admin, seq: u64, record: &Record, people: &People) -> Markup {
             (link("user", id, &person.name)) (standing_tag(person))
             // Names can be alike.
             @let unique = if person.email.is_empty() { &person.id } else { &person.email };
-            @if *unique != person.name { (secondary(&[unique])) }
+            @if !unique.eq_ignore_ascii_case(&person.name) { (secondary(&[unique])) }
         },
         None => search_by("user", id),
     };

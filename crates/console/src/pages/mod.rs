@@ -85,7 +85,7 @@ pub async fn confirm_end(admin: Admin, Query(target): Query<Target>) -> Result {
     let Some(user_id) = target.user else {
         let consequences = html! {
             p { (which_page) " is disconnected, and everyone attached to it loses access." }
-            p { "The tab stays open. If it connects again, it is a new page, and people must pair again." }
+            p { "The tab stays open. If it connects again, it is a new page, and people must pair again, except those whom it always allows." }
         };
         let fields = &[("page", &*page.id)];
         return Ok(Confirmation { action: "End this page", consequences, route: END, fields }.ask(&admin));

@@ -149,7 +149,7 @@ impl SeatPage<'_> {
             dl {
                 @if !page.title.is_empty() { dt { "Page" } dd { bdi { (page.title) } } }
                 dt { "Site" } dd { (page.origin) }
-                dt { "You can" } dd { (ability(page.role(), seat.may_propose)) }
+                @if tab.is_connected() { dt { "You can" } dd { (ability(page.role(), seat.may_propose)) } }
             }
             @if matches!(seat.standing(), Standing::Denied | Standing::Unanswered) {
                 p.note.warn { "When you last asked, the tab did not let you in. You keep the place that you had." }

@@ -101,8 +101,8 @@ impl Cause {
     pub fn words(self) -> (&'static str, &'static str) {
         match self {
             Self::PageGone => (
-                "The tab has closed",
-                "The page is no longer shared. Ask the person there to share it again.",
+                "The page is no longer shared",
+                "The tab has closed, or its sharing was ended. Ask the person there to share it again.",
             ),
             Self::Denied => ("You were not let in", "The tab did not let you in."),
             Self::Unanswered => ("Nobody answered", "Nobody at the tab answered your request in time."),
