@@ -5,7 +5,7 @@ export interface Image {
   readonly data: string;
 }
 
-const MAX_IMAGES = 8;
+const MAX_IMAGES = 16;
 /** How each type of image that clients take begins, in base64. */
 const SIGNATURES = { 'image/png': /^iVBORw0KGgo/, 'image/jpeg': /^\/9j\//, 'image/webp': /^UklGR.{6}XRUJQ/ };
 /** Shorter base64 of no known type may be a key or a token, which the caller needs. */
