@@ -44,8 +44,11 @@ export class Agent {
     const tool = registry?.tools.get(name);
     if (!registry || !tool) throw failure(`There is no tool "${name}".`);
 
-    const fire = (type: string): boolean =>
-      registry.context.dispatchEvent(Object.assign(new Event(type), { toolName: name }));
+    const fire = (type: string): void => {
+      // Pages that were written for the earlier draft listen for a form's events on the window.
+      for (const target of tool.form ? [registry.context, view] : [registry.context])
+        target.dispatchEvent(Object.assign(new Event(type), { toolName: name }));
+    };
     const run = async (): Promise<string | null> => {
       const result = await tool.execute(copy, signal, () => fire('toolactivated'));
       return tool.form && result === null ? null : serialize(result);
