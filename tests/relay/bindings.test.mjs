@@ -78,19 +78,17 @@ for (const native of [true, false]) {
       await assertEnds(tab, (await kept).text, RAN);
     });
 
-    if (native) {
-      it('loses its prompt when the frame that has the tool goes to another page', async () => {
-        const { tab, client, call } = await scene.driven();
-        await tab.page.evaluate(() => {
-          document.body.append(Object.assign(document.createElement('iframe'), { src: '/records/1' }));
-        });
-        await until("the frame's tool", () => tab.isListed('wipe_2', client));
-        const calling = call('wipe_2', { id: 'it' });
-        await tab.prompt();
-        await tab.page.evaluate(`frames[0].location = '/records/2'`);
-        await assertEnds(tab, (await calling).text, MOVED);
+    it('loses its prompt when the frame that has the tool goes to another page', async () => {
+      const { tab, client, call } = await scene.driven();
+      await tab.page.evaluate(() => {
+        document.body.append(Object.assign(document.createElement('iframe'), { src: '/records/1' }));
       });
-    }
+      await until("the frame's tool", () => tab.isListed('wipe_2', client));
+      const calling = call('wipe_2', { id: 'it' });
+      await tab.prompt();
+      await tab.page.evaluate(`frames[0].location = '/records/2'`);
+      await assertEnds(tab, (await calling).text, MOVED);
+    });
 
     const CHANGES = [
       ['moves', push('/drafts/1'), MOVED],

@@ -1,4 +1,4 @@
-// The script tag in Firefox, on the polyfill.
+// The script tag in Firefox, which has no WebMCP of its own.
 
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
@@ -11,7 +11,9 @@ import { until } from '../support/wait.mjs';
 
 const INTEGRITY = JSON.parse(readFileSync(new URL('../../adapter/dist/integrity.json', import.meta.url)));
 const TOOLS = `document.addEventListener('tabwire:state', ({ detail }) => (window.state = detail));
-  document.modelContext.registerTool({ name: 'add', description: 'Adds.', execute: ({ a, b }) => a + b });`;
+  document.modelContext.registerTool({ name: 'add', description: 'Adds.', inputSchema: { required: ['a'] }, execute: ({ a, b }) => a + b });
+  document.modelContext.registerTool({ name: 'go', description: 'Goes.', execute: ({ to }) => void setTimeout(() => (location = to)) });
+  document.addEventListener('submit', (event) => (event.preventDefault(), event.respondWith(event.target.who.value)));`;
 
 /** BiDi cannot look into a closed shadow root, so this keeps hold of it. */
 function keepShadowRoot() {
@@ -22,7 +24,7 @@ function keepShadowRoot() {
 }
 
 function armedButton(name) {
-  const button = [...window.widget.querySelectorAll('button')].find((it) => it.textContent === name);
+  const button = [...(window.widget?.querySelectorAll('button') ?? [])].find((it) => it.textContent === name);
   const box = button?.getBoundingClientRect();
   return button?.ariaDisabled === 'false' && { x: box.x + box.width / 2, y: box.y + box.height / 2 };
 }
@@ -38,11 +40,12 @@ describe('Firefox', () => {
   });
   after(() => Promise.all([firefox.stop(), relay?.stop(), site?.stop()]));
 
-  it('says which header the polyfill needs', async () => {
-    const head = `<script src="/polyfill.js"></script><script src="/adapter/tabwire.js" data-relay="${relay.page}"></script>`;
+  it("says which header a page's own polyfill needs", async () => {
+    site.files.set('/tools.js', { text: TOOLS });
+    const head = `<script src="/polyfill.js"></script><script src="/tools.js"></script><script src="/adapter/tabwire.js" data-relay="${relay.page}"></script>`;
     // A browser remembers for each origin whether it had the header.
     await firefox.goto(site.page('/bare', { head }).replace('127.0.0.1', 'localhost'));
-    const shown = () => firefox.evaluate(`window.widget?.querySelector('.error').textContent`);
+    const shown = () => firefox.evaluate('window.state?.error');
     assert.match(await until('an error', shown), /Origin-Agent-Cluster: \?1/);
   });
 
@@ -53,10 +56,10 @@ describe('Firefox', () => {
     it(`pairs through the widget, and serves a call before and after a reload, on the ${core} core`, async () => {
       site.files.set('/tools.js', { text: TOOLS });
       const url = site.page(`/${core}`, {
-        head: `<script src="/polyfill.js"></script><script src="/tools.js"></script>
-          <script src="/adapter/tabwire.js" integrity="${INTEGRITY['tabwire.js']}" data-relay="${relay.page}"></script>`,
+        head: `<script src="/adapter/tabwire.js" integrity="${INTEGRITY['tabwire.js']}" data-relay="${relay.page}"></script>
+          <script src="/tools.js"></script>`,
+        body: '<form toolname="greet" tooldescription="Greets." toolautosubmit><input name="who"></form>',
         headers: {
-          'origin-agent-cluster': '?1',
           'content-security-policy': `script-src ${scripts}; style-src 'self'; connect-src ${relay.page}`,
         },
       });
@@ -69,8 +72,11 @@ describe('Firefox', () => {
       const { page } = (await pairing).json;
       assert.equal((await client.call(page, 'add', { a: 1, b: 2 })).body, '3');
 
-      await firefox.goto(`${url}?again`);
-      await until('the link', () => firefox.evaluate(`window.state?.link === 'linked'`));
+      assert.equal((await client.call(page, 'add', { b: 2 })).outcome, 'invalid_arguments');
+      assert.equal((await client.call(page, 'greet', { who: 'one' })).body, 'one');
+
+      assert.equal((await client.call(page, 'go', { to: '?again' })).outcome, 'ok');
+      assert.equal(await firefox.evaluate('location.search'), '?again');
       assert.equal((await client.call(page, 'add', { a: 3, b: 4 })).body, '7');
       assert.equal(site.requested.includes('/adapter/core-js.js'), core === 'JavaScript');
     });

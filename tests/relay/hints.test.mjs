@@ -37,6 +37,12 @@ for (const native of [true, false]) {
     };
     const ATTACH = 'window.handle = attach(values)';
 
+    it("are kept with no polyfill but the adapter's", async () => {
+      const { names, tools } = await open('', `async () => { await (${registerAll})(); ${ATTACH}; }`);
+      assert.equal(await names(), 'consequential,destructive,named,plain,read,routine');
+      assert.equal(asking(await tools()), 'consequential,destructive,named');
+    });
+
     for (const library of ['polyfill', 'global']) {
       const tag = `<script src="/${library}.js"></script>`;
       const load = `await new Promise((onload) => document.head.append(Object.assign(document.createElement('script'), { src: '/${library}.js', onload })))`;
@@ -90,25 +96,20 @@ for (const native of [true, false]) {
       });
     }
 
-    const POLYFILL = '<script src="/polyfill.js"></script>';
-
     it('are kept where one script installs the polyfill and registers at once', async () => {
       const script = `async () => {
         const source = await (await fetch('/polyfill.js')).text();
-        window.hadRuntime = 'modelContext' in document;
         (0, eval)(source);
         await (${registerAll})();
         ${ATTACH};
       }`;
-      const { tab, names, tools } = await open('', script, { debuggingTools: true });
+      const { names, tools } = await open('', script, { debuggingTools: true });
       assert.equal(await names(), 'consequential,destructive,dump,named,plain,read,routine');
       assert.equal(asking(await tools()), 'consequential,destructive,named');
-      const traces = () => [window.hadRuntime, Object.getPrototypeOf(document) === HTMLDocument.prototype];
-      assert.deepEqual(await tab.page.evaluate(traces), [native, true]);
     });
 
     it('are those of the tool that the runtime took, even if it is a frozen instance of a class', async () => {
-      const { tab, call, tools } = await open(POLYFILL, async () => {
+      const { tab, call, tools } = await open('', async () => {
         class Wipe {
           #name = 'wipe';
           description = 'Wipes.';
@@ -134,7 +135,7 @@ for (const native of [true, false]) {
     });
 
     it('count at once when a tool becomes dangerous, before the list says so', async () => {
-      const { tab, call } = await open(POLYFILL, async () => {
+      const { tab, call } = await open('', async () => {
         const first = new AbortController();
         await window.tool('save', () => 'saved', { signal: first.signal });
         window.sharpen = () => {

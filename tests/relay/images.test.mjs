@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { createHash } from 'node:crypto';
+import { createHash, randomBytes } from 'node:crypto';
 import { describe, test } from 'node:test';
-import { dialAndAdmit } from '../support/link.mjs';
+import { read } from '../support/client.mjs';
 import { useScene } from '../support/scene.mjs';
 import { until } from '../support/wait.mjs';
 
@@ -42,7 +42,7 @@ describe('images', () => {
     }
   });
 
-  test('a bad one is a tool error that names the cause', async () => {
+  test('a bad one leaves a note that names the cause, and the call has not failed', async () => {
     const { tab, client } = await scene.driven({ imageTools: ['read'] }, '2025-11-25');
     const png = await draw(tab, 'image/png');
     for (const [image, cause] of [
@@ -50,27 +50,61 @@ describe('images', () => {
       [{ data: `${png} ` }, /canonical base64/],
       [{ data: btoa('<svg/>'), mimeType: 'image/svg+xml' }, /not a PNG, JPEG or WebP/],
       [{ data: await draw(tab, 'image/png', 8193, 1) }, /8,192/],
-      [{ data: await draw(tab, 'image/png', 100, 100) }, /20000 bytes \(MAX_IMAGE_BYTES\)/],
+      [{ data: await draw(tab, 'image/png', 100, 100) }, /20,?000 bytes/],
       [{}, /not a PNG/],
     ]) {
       const { content, isError } = await returning(client, tab, { image });
-      assert.deepEqual([isError, content.length], [true, 1]);
+      assert.deepEqual([isError, content.length], [false, 1]);
       assert.match(content[0].text, cause);
     }
   });
 
-  test('a tool that is not declared gives none, even from a page without the adapter', async () => {
+  test('any tool may give images, and base64 never arrives as text', async () => {
     const { tab, client } = await scene.driven();
-    const data = await draw(tab, 'image/png');
-    assert.deepEqual(
-      (await returning(client, tab, { image: { data } })).content.map(({ type }) => type),
-      ['text'],
-    );
-
-    const page = await dialAndAdmit(scene.relay.page, client);
-    const reply = client.call(page.id, 'read');
-    page.send({ answer: { callId: (await page.next('call')).id, output: { image: { data } } } });
-    assert.match((await reply).body, /not in imageTools/);
-    page.socket.close();
+    const [png, jpeg] = [await draw(tab, 'image/png'), await draw(tab, 'image/jpeg')];
+    const [one, two] = [png, jpeg].map((url) => url.split(',')[1]);
+    const noise = randomBytes(3000).toString('base64');
+    const text = (text) => ({ type: 'text', text });
+    const image = (data, mimeType) => ({ type: 'image', data, mimeType });
+    const file = {
+      type: 'resource',
+      resource: { uri: 'app://a.pdf', mimeType: 'application/pdf', blob: noise },
+    };
+    const kept = {
+      image: '/a.png',
+      token: noise.slice(0, 200),
+      digest: 'f0'.repeat(2000),
+      dna: 'GATTACA'.repeat(500),
+    };
+    for (const [result, expected, ...images] of [
+      [{ content: [image(one, 'image/png'), text('Rain')] }, 'Rain', one],
+      [
+        { content: [text('May'), image(one), text('June'), image(jpeg)] },
+        'May\n[image 1]\nJune\n[image 2]',
+        one,
+        two,
+      ],
+      [{ content: [image(two, 'image/png')] }, '', two],
+      [
+        { content: [{ type: 'audio', mimeType: 'audio/wav', data: noise }] },
+        '[3000 bytes of audio/wav left out]',
+      ],
+      [{ content: [file, text('A bill')] }, 'app://a.pdf [3000 bytes of application/pdf left out]\nA bill'],
+      [{ content: [image(btoa('GIF89a'), 'image/gif')] }, '[6 bytes of image/gif left out]'],
+      [{ image: { data: one }, text: 'A view' }, 'A view', one],
+      [{ id: 7, image: png, again: png }, '{"id":7,"image":"[image 1]","again":"[image 1]"}', one],
+      [{ id: 7, image: { data: two } }, '{"id":7,"image":{"data":"[image 1]"}}', two],
+      [[`![chart](${png})`], '["![chart]([image 1])"]', one],
+      [{ pdf: `data:application/pdf;base64,${noise}` }, '{"pdf":"[3000 bytes of application/pdf left out]"}'],
+      [{ file: `a.zip\n${noise}` }, '{"file":"a.zip\\n[3000 bytes of base64 data left out]"}'],
+      [kept, JSON.stringify(kept)],
+    ]) {
+      const reply = await returning(client, tab, result);
+      const { outcome, body } = read(reply);
+      assert.deepEqual(
+        [outcome, body, ...reply.content.slice(1).map(({ data }) => data)],
+        ['ok', expected, ...images],
+      );
+    }
   });
 });

@@ -10,6 +10,16 @@ const PIXEL =
 const text = (...texts) => ({ content: texts.map((text) => ({ type: 'text', text })) });
 const attachOnly = () => (window.handle = window.attach(window.values));
 
+/** Runs in the page. It is on `navigator` alone, and has a tool already. */
+function installOldRuntime(ways) {
+  const listTools = () => [{ name: 'old', description: 'Old.' }];
+  const modelContext = { registerTool() {}, provideContext() {}, getTools: listTools };
+  if (ways === 'by name') Object.assign(modelContext, { listTools, executeTool: (_, { n }) => n + 1 });
+  if (ways === 'testing')
+    navigator.modelContextTesting = { listTools, executeTool: (_, json) => JSON.parse(json).n + 1 };
+  navigator.modelContext = modelContext;
+}
+
 for (const native of [true, false]) {
   describe(`Chromium ${native ? 'with' : 'without'} WebMCP`, () => {
     const scene = useSite({ browser: () => ({ native }) });
@@ -19,12 +29,12 @@ for (const native of [true, false]) {
       policy: { consequential: 'allow', imageTools: ['picture'], ...policy },
     });
 
-    for (const library of ['polyfill', 'global']) {
-      const head = `<script src="/${library}.js"></script>`;
+    for (const library of ['no library', 'polyfill.js', 'global.js']) {
+      const head = library.endsWith('.js') ? `<script src="/${library}"></script>` : '';
       const open = (script, body) =>
         scene.drive(scene.site.page('/', { head, body, values: values(), script }));
 
-      it(`and ${library}.js reads results in MCP's form, and leaves others as they are`, async () => {
+      it(`and ${library} reads results in MCP's form, and leaves others as they are`, async () => {
         const { call } = await open(async () => {
           for (const name of ['echo', 'picture']) await window.tool(name, ({ result }) => result);
           window.handle = window.attach(window.values);
@@ -35,11 +45,8 @@ for (const native of [true, false]) {
           [{ ...text('{ "n": 1 }'), structuredContent: { n: 1 }, isError: false }, 'ok', '{ "n": 1 }'],
           [{ ...text('One.'), structuredContent: { n: 1 } }, 'ok', 'One.\n{"n":1}'],
           [{ ...text('Sold out.'), isError: true }, 'tool_error', 'Sold out.'],
-          ...[{ content: 'An article' }, { ...text('a'), id: 7 }, image].map((it) => [
-            it,
-            'ok',
-            JSON.stringify(it),
-          ]),
+          [image, 'ok', ''],
+          ...[{ content: 'An article' }, { ...text('a'), id: 7 }].map((it) => [it, 'ok', JSON.stringify(it)]),
         ];
         for (const [result, ...expected] of cases) {
           const { outcome, body } = await call('echo', { result });
@@ -51,7 +58,7 @@ for (const native of [true, false]) {
         assert.equal(content.find(({ type }) => type === 'image').data, PIXEL);
       });
 
-      it(`and ${library}.js fills in a form, and waits for one that a person must submit`, async () => {
+      it(`and ${library} fills in a form, and waits for one that a person must submit`, async () => {
         const form = (name, more) =>
           `<form toolname="${name}" tooldescription="d" ${more}><input name="who"><button id="${name}">Go</button></form>`;
         const { tab, call, names } = await open(
@@ -69,24 +76,28 @@ for (const native of [true, false]) {
         const asking = call('ask', { who: 'two' });
         await tab.page.waitForFunction(() => document.forms[0].who.value === 'two');
         await tab.page.click('#ask');
-        // The polyfill loses the response to a person's click.
-        assert.equal((await asking).body, native ? 'Hello, two' : 'The form was submitted.');
+        // A page's own polyfill may end the call before the page can respond to a person's click.
+        assert.match(
+          (await asking).body,
+          head && !native ? /^Hello, two|^The form was submitted/ : /^Hello, two$/,
+        );
       });
 
-      it(`and ${library}.js does not pass a form that was sent and then reset for one that failed`, async () => {
+      it(`and ${library} does not pass a form that was sent and then reset for one that failed`, async () => {
         const { call, names } = await open(() => {
           document.addEventListener('submit', (event) => {
             event.preventDefault();
-            event.respondWith(new Promise((done) => setTimeout(done, 100, 'The form was submitted.')));
+            event.respondWith(new Promise((done) => setTimeout(done, 100, 'Saved.')));
             event.target.reset();
           });
           window.handle = window.attach(window.values);
         }, '<form toolname="save" tooldescription="d" toolautosubmit><input name="who"><button></button></form>');
         await until('the form', async () => (await names()) === 'save');
-        assert.match((await call('save', { who: 'one' })).body, /The form was submitted/);
+        const { outcome, body } = await call('save', { who: 'one' });
+        assert.deepEqual([outcome, body], ['ok', 'Saved.']);
       });
 
-      it(`and ${library}.js answers for a write that unregisters itself, and runs the next`, async () => {
+      it(`and ${library} answers for a write that unregisters itself, and runs the next`, async () => {
         const { tab, call } = await open(async () => {
           const once = new AbortController();
           const execute = async () => {
@@ -103,10 +114,11 @@ for (const native of [true, false]) {
         assert.deepEqual(tab.errors, []);
       });
 
-      it(`and ${library}.js may arrive after the adapter`, async () => {
+      if (!head) continue;
+      it(`and ${library} may arrive after the adapter`, async () => {
         const tab = await scene.visit(scene.site.page('/', { values: values(), script: attachOnly }));
-        await tab.when('a start', (state) => (native ? state.pageId : /no WebMCP/.test(state.error)));
-        await tab.page.addScriptTag({ url: `/${library}.js` });
+        await tab.when('a start', (state) => state.pageId);
+        await tab.page.addScriptTag({ url: `/${library}` });
         await tab.page.evaluate(() => window.tool('late', () => 'here'));
         tab.id = await tab.when('a link', (state) => state.error === null && state.pageId);
         await tab.admit(scene.client);
@@ -146,8 +158,97 @@ for (const native of [true, false]) {
         );
         assert.deepEqual([(await call('once')).outcome, tab.errors], ['outcome_unknown', []]);
       });
-      return;
     }
+
+    it('serves a page of the earlier draft', async () => {
+      const { tab, call, names } = await scene.drive(
+        scene.site.page('/', {
+          values: values(),
+          script: () => {
+            const { modelContext } = navigator;
+            const tool = (name, execute) => ({ name, description: name, execute });
+            const ask = tool('ask', (_, client) => client.requestUserInteraction(async () => 'yes'));
+            const drop = tool('drop', () => modelContext.unregisterTool('ask'));
+            const clear = tool('clear', () => modelContext.clearContext());
+            modelContext.provideContext({ tools: [tool('replaced', () => ''), ask] });
+            modelContext.provideContext({ tools: [ask, drop] });
+            modelContext.registerTool(clear);
+            modelContext.registerTool(tool('brief', () => '')).unregister();
+            window.handle = window.attach(window.values);
+          },
+        }),
+      );
+      assert.deepEqual([await names(), (await call('ask')).body], ['ask,clear,drop', 'yes']);
+      await call('drop');
+      assert.equal(await names(), 'clear,drop');
+      await call('clear');
+      assert.deepEqual([await names(), tab.errors], ['', []]);
+    });
+
+    it('drives an old runtime where it has a way to run tools, and otherwise names it', async () => {
+      const open = (ways) => {
+        const head = `<script>(${installOldRuntime})('${ways}')</script>`;
+        const script = async () => {
+          await window.tool('current', () => 'new');
+          window.handle = window.attach(window.values);
+        };
+        return scene.drive(scene.site.page('/', { head, values: values(), script }));
+      };
+      for (const ways of ['testing', 'by name']) {
+        const { call, tools } = await open(ways);
+        assert.deepEqual([(await call('old', { n: 1 })).body, (await call('current')).body], ['2', 'new']);
+        // The object for testing lists no hints.
+        const { annotations } = (await tools()).find(({ name }) => name === 'old');
+        assert.equal(Boolean(annotations.consequentialHint), ways === 'testing');
+      }
+      const { tab, call, names } = await open('none');
+      assert.equal(await names(), 'current');
+      assert.match((await call('old')).text, /too old/);
+      assert.match(tab.warnings.join(), /runtime is too old/);
+    });
+
+    it('answers for a tool that ran, whatever it returns', async () => {
+      const { call, tools } = await scene.drive(
+        scene.site.page('/', {
+          values: values(),
+          script: async () => {
+            const half = '😀'.slice(0, 1);
+            const inputSchema = { properties: { [half]: { description: half }, n: { type: 'number' } } };
+            await window.tool('cut', () => ({ [half]: `${half}😀\\ud83d` }), {
+              title: half,
+              description: half,
+              inputSchema,
+            });
+            await window.tool('cyclic', () => window);
+            window.handle = window.attach(window.values);
+          },
+        }),
+      );
+      const [{ description, inputSchema }] = await tools();
+      assert.deepEqual(
+        [description, inputSchema.properties['\ufffd']],
+        ['\ufffd', { description: '\ufffd' }],
+      );
+      assert.deepEqual((await call('cut', { n: 1 })).json, { '\ufffd': '\ufffd😀\\ud83d' });
+      const { outcome, body } = await call('cyclic');
+      assert.equal(outcome, 'ok');
+      assert.match(body, /^The tool ran, and its result is not JSON/);
+    });
+
+    it('says that a form waits for a person, and lets the next write run after its deadline', async () => {
+      const { call } = await scene.drive(
+        scene.site.page('/', {
+          body: '<form toolname="order" tooldescription="d"><input name="drink"><button>Order</button></form>',
+          values: values({ toolTimeouts: { order: 2 } }),
+          script: async () => {
+            await window.tool('next', () => document.forms[0].drink.value);
+            window.handle = window.attach(window.values);
+          },
+        }),
+      );
+      assert.match((await call('order', { drink: 'tea' })).text, /a person must submit it/);
+      assert.equal((await call('next')).body, 'tea');
+    });
 
     it("tells frames' tools of one name apart, and drops those of a frame that goes", async () => {
       for (const name of ['one', 'two'])
