@@ -61,8 +61,7 @@ pub async fn call(
     hooks: &impl CallHooks,
 ) -> Response {
     let started = Instant::now();
-    let page = PageId::parse(&request.page_id).map(|page_id| PageKey::new(tenant_of(request), page_id));
-    let mut search = rooms.replicas.search(page);
+    let mut search = rooms.replicas.search(page_of(request));
     loop {
         let timeout = if request.repeat { REPEAT_SEARCH_TIMEOUT } else { SEARCH_TIMEOUT };
         let Some(Some(peer_stream)) = cancelled.run_until_cancelled(search.next(timeout)).await else {
@@ -107,10 +106,10 @@ pub async fn call(
     Response { reply: Reply::Outcome(Outcome::Refusal(reason.into())), origin: String::new(), change: None }
 }
 
-/// Any replica takes a refused call, and puts it in the audit log.
+/// Any replica takes a refused call, and puts it in the audit log. The page's owner also tells the tab.
 pub fn audit_refusal(rooms: &RoomClient, request: &CallRequest, reason: Reason) {
     let request = CallRequest { refused: Some(reason.into()), arguments: String::new(), ..request.clone() };
-    if let Some(peer_stream) = rooms.replicas.any() {
+    if let Some(peer_stream) = rooms.replicas.likely_owner(page_of(&request).as_ref()) {
         peer_stream.send(CallCommand { substream: 0, kind: Some(call_command::Kind::Call(request)) });
     }
 }
@@ -172,6 +171,10 @@ async fn final_reply(substream: &mut Substream<Calls>, hooks: &impl CallHooks) -
 
 pub fn send(substream: &Substream<Calls>, command: call_command::Kind) -> bool {
     substream.peer_stream.send(CallCommand { substream: substream.id, kind: Some(command) })
+}
+
+fn page_of(call: &CallRequest) -> Option<PageKey> {
+    Some(PageKey::new(tenant_of(call), PageId::parse(&call.page_id)?))
 }
 
 fn tenant_of(call: &CallRequest) -> &str {

@@ -63,8 +63,22 @@ impl RoomClient {
 
     /// `secret` is a link's, or an agent token. `None` if it is unknown, closed or used up.
     pub async fn find_invite(&self, tenant: &str, secret: &str) -> Result<Option<Invite>, Refusal> {
+        self.request_invite(tenant, secret, "").await
+    }
+
+    /// The same, but one that is used up is still found for the caller whom it let in.
+    pub async fn find_invite_for(&self, caller: &Caller, secret: &str) -> Result<Option<Invite>, Refusal> {
+        self.request_invite(&caller.tenant, secret, caller.user_id()).await
+    }
+
+    async fn request_invite(
+        &self,
+        tenant: &str,
+        secret: &str,
+        user_id: &str,
+    ) -> Result<Option<Invite>, Refusal> {
         let request =
-            &FindInviteRequest { tenant: tenant.into(), digest: hex_digest(secret), ..Default::default() };
+            &FindInviteRequest { tenant: tenant.into(), digest: hex_digest(secret), user_id: user_id.into() };
         let reply =
             self.replicas.unary(None, |mut rooms, _| async move { rooms.find_invite(request.clone()).await });
         Ok(reply.await?.invite.and_then(Invite::from_wire))

@@ -63,8 +63,9 @@ impl Replicas {
         Self { mux: Mux::connect(peers).await, owners: Cache::new(MAX_CACHED_OWNERS) }
     }
 
-    pub fn any(&self) -> Option<Arc<PeerStream<Calls>>> {
-        self.mux.next()
+    /// The replica that last answered for the page, or else any.
+    pub fn likely_owner(&self, page: Option<&PageKey>) -> Option<Arc<PeerStream<Calls>>> {
+        page.and_then(|page| self.mux.to(&self.owners.get(page)?)).or_else(|| self.mux.next())
     }
 
     /// Without a page, any replica will do.

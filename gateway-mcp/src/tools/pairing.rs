@@ -38,7 +38,7 @@ pub async fn pair(invocation: &Invocation<'_>, pairing: Pairing) -> Result<Page,
             .await
         }
         Pairing::Invite(secret) => {
-            let invite = rooms.find_invite(&caller.tenant, &secret).await?.ok_or(Reason::InviteInvalid)?;
+            let invite = rooms.find_invite_for(caller, &secret).await?.ok_or(Reason::InviteInvalid)?;
             if invite.agent.is_some() {
                 return Err(Reason::InviteInvalid.into());
             }
