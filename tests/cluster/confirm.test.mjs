@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { after, before, describe, it } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { initialize, Reply, sessionless } from '../support/by-hand.mjs';
-import { connectAcross, read, REVISIONS, YES } from '../support/client.mjs';
+import { byAPerson, connectAcross, read, REVISIONS, YES } from '../support/client.mjs';
 import { Cluster, replicasOf } from '../support/cluster.mjs';
 import { joinByHttp } from '../support/guest.mjs';
 import { Tabs } from '../support/tabs.mjs';
@@ -12,6 +12,7 @@ import { until } from '../support/wait.mjs';
 
 const FORMS = { elicitation: { form: {} } };
 const POLICY = { confirmVia: 'client', maxDrivers: 5, invites: 'all' };
+const REFUSED = ['not_confirmed', 'role_denied'];
 const QUESTION_LIFE_MS = 120_000;
 
 let cluster, tabs, first, second;
@@ -75,10 +76,10 @@ async function elicit(session, call) {
   return { reply, question: await until('a question', () => reply.messages[0]) };
 }
 
-/** The tab lists every call that came to it, whether or not it ran. */
+/** The tab lists every call that came to it, whether or not it ran, and those that the relay refused. */
 async function assertReached(tab, ids) {
-  const { activity } = await tab.state();
-  assert.deepEqual([await tab.reported('start'), activity.length], [ids, ids.length]);
+  const reached = (await tab.state()).activity.filter(({ outcome }) => !REFUSED.includes(outcome));
+  assert.deepEqual([await tab.reported('start'), reached.length], [ids, ids.length]);
 }
 
 /** The last test answers these, so that the others fill the two minutes. */
@@ -129,7 +130,8 @@ for (const revision of REVISIONS) {
         { action: 'accept', content: {} },
         { action: 'decline', content: { confirm: true } },
       ];
-      const driver = await client(test, token, revision, { onQuestion: () => answers.pop() });
+      const answer = (it) => (it.action === 'accept' ? it : byAPerson(it));
+      const driver = await client(test, token, revision, { onQuestion: () => answer(answers.pop()) });
       while (answers.length) assert.equal((await driver.call(tab.id, 'wipe')).outcome, 'not_confirmed');
       await assertReached(tab, []);
     });
@@ -146,6 +148,15 @@ for (const revision of REVISIONS) {
       assert.equal((await calling).outcome, 'denied_by_operator');
       await tab.when('no prompt', (state) => state.pendingConfirms.length === 0);
     }
+
+    it('leaves it to the operator if it declines at once, as an unattended client does', async (test) => {
+      const { tab, token } = await driven(test);
+      // More than may wait at once, so each question must have been closed.
+      const actions = ['decline', 'cancel', 'decline', 'cancel', 'decline'];
+      const driver = await client(test, token, revision, { onQuestion: () => ({ action: actions.pop() }) });
+      while (actions.length) await assertOperatorDecides(tab, driver);
+      assert.deepEqual(await tab.reported('start'), []);
+    });
 
     it('leaves it to the operator if it has no forms, or the page does not allow it', async (test) => {
       const { tab, token } = await driven(test);
@@ -223,7 +234,7 @@ describe('a yes of 2026-07-28', () => {
   it('does not count after a no, or from someone who no longer drives', async (test) => {
     const { tab, token } = await driven(test);
     const [declined, demoted] = [await ask(token, wipe(tab, {})), await ask(token, wipe(tab, {}))];
-    const no = { ...declined, inputResponses: { confirm: { action: 'decline' } } };
+    const no = { ...declined, inputResponses: { confirm: await byAPerson({ action: 'decline' }) } };
     for (const answer of [no, declined])
       assert.equal(await outcomeOf(second, token, answer), 'not_confirmed');
 
@@ -284,7 +295,7 @@ describe('a yes of 2025-11-25', () => {
       for (const id of [ran.question.id, 'ask_0', 1]) await own.send(url, { id, result: YES });
     }
     // This follows the others through presence, so any of them that counted has by then.
-    const error = { code: -32603, message: 'The form could not be shown.' };
+    const error = await byAPerson({ code: -32603, message: 'The form was closed.' });
     assert.equal((await own.send(second, { id: question.id, error })).status, 202);
     assert.equal(read(await reply.result()).outcome, 'not_confirmed');
     await assertReached(tab, ['ran']);

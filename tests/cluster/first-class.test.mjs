@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { after, before, describe, it } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { initialize } from '../support/by-hand.mjs';
-import { connect, connectAcross, REVISIONS } from '../support/client.mjs';
+import { connect, connectAcross, FIXED_TOOLS, REVISIONS } from '../support/client.mjs';
 import { Cluster, replicasOf } from '../support/cluster.mjs';
 import { joinByHttp } from '../support/guest.mjs';
 import { dialAndAdmit } from '../support/link.mjs';
@@ -69,7 +69,7 @@ describe('first-class tools', () => {
       const client = await connectAcross(cluster, token, revision);
       test.after(() => client.sdk.close());
 
-      const tools = (await client.sdk.listTools()).tools.slice(9);
+      const tools = (await client.sdk.listTools()).tools.slice(FIXED_TOOLS.length);
       assert.deepEqual(
         tools.map(({ name }) => name),
         named(tab, 'add', 'read', 'wipe', 'write'),
@@ -137,7 +137,8 @@ describe('first-class tools', () => {
     const tenant = await cluster.declare('spent', 'quota = { calls_per_minute = 1 }');
     const client = await connect(tenant.mcp, await tenant.token('member'));
     await until('the quota', async () => (await client.tool('list_pages')).outcome === 'rate_limited');
-    for (let round = 0; round < 4; round++) assert.equal((await client.sdk.listTools()).tools.length, 9);
+    for (let round = 0; round < 4; round++)
+      assert.equal((await client.sdk.listTools()).tools.length, FIXED_TOOLS.length);
   });
 });
 

@@ -1,11 +1,13 @@
 import assert from 'node:assert/strict';
 import { execSync } from 'node:child_process';
+import { once } from 'node:events';
 import { readFile, stat, writeFile } from 'node:fs/promises';
+import { createServer, request } from 'node:http';
 import { join } from 'node:path';
 import { describe, it } from 'node:test';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
-import { connect, read } from '../support/client.mjs';
+import { connect, FIXED_TOOLS, read } from '../support/client.mjs';
 import { start, tabwire, TABWIRE } from '../support/command.mjs';
 import { useScene } from '../support/scene.mjs';
 import { untilStatus } from '../support/sign-in.mjs';
@@ -77,12 +79,23 @@ describe('the tabwire command', () => {
   });
 
   it('prints a set-up for each client, without a token', async () => {
-    for (const client of ['claude-code', 'claude-desktop', 'Cursor', 'vscode', 'codex']) {
+    for (const client of [
+      'claude-code',
+      'claude-desktop',
+      'Cursor',
+      'vscode',
+      'codex',
+      'gemini',
+      'opencode',
+    ]) {
       const { status, stdout } = await run('connect', client);
       assert.deepEqual(
         [status, /tabwire/.test(stdout), stdout.includes(scene.relay.token)],
         [0, true, false],
       );
+      const hosted = await run('connect', client, '--url', 'https://relay.test/mcp');
+      assert.ok(hosted.stdout.includes('https://relay.test/mcp') && !hosted.stdout.includes('TOKEN'), client);
+      assert.match(hosted.stderr, /in place of OAuth[^]*YOUR_TOKEN/);
     }
     await assertFails(run('connect', 'cursor', '--url', 'relay.test'), /must be like https:/);
     assert.match((await run('connect', 'notepad')).stderr, /possible values: claude-code/);
@@ -97,7 +110,7 @@ describe('the tabwire command', () => {
       sdk.callTool({ name, arguments: input }, undefined, options).then(read);
     const tab = await scene.open();
     await tab.admit({ tool });
-    assert.equal((await sdk.listTools()).tools.length, 9);
+    assert.equal((await sdk.listTools()).tools.length, FIXED_TOOLS.length);
     await tab.when("the client's name", (state) => state.roster[0].clients[0]?.name === 'desktop');
 
     const call = (input, options) =>
@@ -118,6 +131,22 @@ describe('the tabwire command', () => {
     await scene.relay.resume();
     await tab.when('a link', (state) => state.link === 'linked');
     assert.equal((await call({})).outcome, 'ok');
+  });
+
+  it("says that nothing ran when a proxy's own limit refuses a call", async (test) => {
+    const proxy = createServer((incoming, outgoing) => {
+      if (incoming.headers['content-length'] > 10_000)
+        return incoming.resume().on('end', () => outgoing.writeHead(413).end('<h1>Too large</h1>'));
+      const pass = (response) => response.pipe(outgoing.writeHead(response.statusCode, response.headers));
+      incoming.pipe(request(scene.relay.mcp, { method: incoming.method, headers: incoming.headers }, pass));
+    });
+    await once(proxy.listen(0, '127.0.0.1'), 'listening');
+    test.after(() => proxy.close());
+    const [url, input] = [`http://127.0.0.1:${proxy.address().port}/mcp`, { text: 'x'.repeat(10_000) }];
+    await assertFails(
+      run('call', 'write', JSON.stringify(input), '--url', url),
+      /^invalid_arguments: .*nothing ran/,
+    );
   });
 
   it('makes and revokes tokens on a running relay', async () => {

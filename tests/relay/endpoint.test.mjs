@@ -5,25 +5,13 @@ import { once } from 'node:events';
 import { request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { after, before, describe, it } from 'node:test';
-import { connect, stateUri } from '../support/client.mjs';
+import { connect, FIXED_TOOLS, stateUri } from '../support/client.mjs';
 import { dial, dialAndAdmit } from '../support/link.mjs';
 import { Relay } from '../support/relay.mjs';
 
 let relay;
 before(async () => (relay = await Relay.start({ TABWIRE_ALLOWED_ORIGINS: 'https://listed.test' })));
 after(() => relay.stop());
-
-const FIXED_TOOLS = [
-  'list_pages',
-  'pair_page',
-  'list_page_tools',
-  'call_page_tool',
-  'detach_page',
-  'get_page_state',
-  'wait_for_page_state',
-  'get_proposal',
-  'withdraw_proposal',
-];
 
 const message = (method, params, id = 1) => ({ jsonrpc: '2.0', id, method, params });
 const LIST_PAGES = message('tools/call', { name: 'list_pages' });
@@ -141,6 +129,18 @@ describe('the MCP endpoint', () => {
     const Authorization = `Bearer ${await relay.createToken('other')}`;
     await assertRefused(post(LIST_PAGES, { ...session, Authorization }), 404, /Initialize again/);
     await assertRefused(post(LIST_PAGES, { 'Mcp-Session-Id': 'made-up' }), 404, /Initialize again/);
+  });
+
+  it('serves any Accept that allows JSON, and any way of sending no arguments', async () => {
+    for (const Accept of [null, '*/*', 'application/json', 'application/*, text/*;q=0.1'])
+      assert.match((await post(LIST_PAGES, { Accept })).body, /pages/, Accept);
+    await assertRefused(post(LIST_PAGES, { Accept: 'text/html' }), 406, /application\/json/);
+    for (const nothing of [null, '', '{}', []]) {
+      const call = message('tools/call', { name: 'list_pages', arguments: nothing, _meta: null });
+      assert.match((await post(call)).body, /attached pages/);
+    }
+    for (const params of [null, { cursor: null }])
+      assert.match((await post(message('tools/list', params))).body, /pair_page/);
   });
 
   it('names what is wrong with a request', async () => {

@@ -2,10 +2,12 @@
 
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
-import { connectByStdio, REVISIONS, stateUri, YES } from '../support/client.mjs';
-import { TABWIRE } from '../support/command.mjs';
+import { byAPerson, connectByStdio, FIXED_TOOLS, REVISIONS, stateUri, YES } from '../support/client.mjs';
+import { jsonLines, start, TABWIRE } from '../support/command.mjs';
 import { useScene } from '../support/scene.mjs';
 import { until } from '../support/wait.mjs';
+
+const NO = { action: 'decline' };
 
 describe('tabwire stdio', () => {
   const scene = useScene({ env: { TABWIRE_FIRST_CLASS_TOOLS: 'true' } });
@@ -20,6 +22,43 @@ describe('tabwire stdio', () => {
     return client;
   }
 
+  it('answers every request, whatever its line holds', async (test) => {
+    const bridge = start(TABWIRE, ['stdio', '--home', scene.relay.home]);
+    test.after(() => bridge.child.stdin.end());
+    const request = (id, method, params) =>
+      `{"jsonrpc":"2.0","id":"${id}","method":"${method}","params":${params}}`;
+    const call = (id, input) => request(id, 'tools/call', `{"name":"list_pages","arguments":${input}}`);
+    const client = '"capabilities":{},"clientInfo":{"name":"by-hand","version":"1"}';
+    const lines = [
+      `\ufeff${request('start', 'initialize', `{"protocolVersion":"2025-11-25",${client}}`)}\r`,
+      '',
+      call('half', '{"v":"\\ud83c"}'),
+      call('nothing', 'null'),
+      call('huge', '{"v":1e400}'),
+      call('deep', `{"v":${'['.repeat(5000)}${']'.repeat(5000)}}`),
+      call('number', '7'),
+      request('unknown', 'fly', '{}'),
+      `[${request('batch', 'ping', '{}')}]`,
+      '{"jsonrpc":"2.0","id":',
+      request('last', 'ping', 'null'),
+    ];
+    bridge.child.stdin.write(`${lines.join('\n')}\n`);
+    await until('the answers', () => bridge.stdout.split('\n').length === lines.length);
+    const answers = jsonLines(bridge.stdout).flat();
+    const idsOf = (pick) => answers.filter(pick).map(({ id }) => String(id));
+    assert.deepEqual(idsOf(({ result }) => result && !result.isError).sort(), [
+      'half',
+      'last',
+      'nothing',
+      'start',
+    ]);
+    assert.deepEqual(
+      idsOf(({ result }) => result?.isError),
+      ['huge'],
+    );
+    assert.deepEqual(idsOf(({ error }) => error).sort(), ['batch', 'deep', 'null', 'number', 'unknown']);
+  });
+
   for (const revision of REVISIONS) {
     it(`brings first-class tools to a client of ${revision}, also one that listed with the relay down`, async (test) => {
       const [client, tab] = [await bridged(test, revision), await scene.open()];
@@ -31,7 +70,7 @@ describe('tabwire stdio', () => {
       assert.deepEqual((await client.tool(`${tab.id}__read`, { id: 'r' })).json, { done: 'r' });
 
       await scene.relay.kill('SIGTERM');
-      assert.equal((await client.sdk.listTools()).tools.length, 9);
+      assert.equal((await client.sdk.listTools()).tools.length, FIXED_TOOLS.length);
       await scene.relay.resume();
       for (let seen = 1, names = []; names.length === 0; names = await client.firstClassTools()) {
         await until('another notice', () => client.listChanges > seen);
@@ -54,11 +93,14 @@ describe('tabwire stdio', () => {
     });
 
     it(`asks a client of ${revision} to confirm, and tells it of progress`, async (test) => {
-      const [answers, notices] = [[{ action: 'decline' }, YES], []];
-      const client = await bridged(test, revision, { onQuestion: () => answers.shift() });
+      const [answers, notices] = [[() => byAPerson(NO), () => NO, () => YES], []];
+      const client = await bridged(test, revision, { onQuestion: () => answers.shift()() });
       const tab = await scene.open({ confirmVia: 'client' });
       await tab.admit(client);
       assert.equal((await client.call(tab.id, 'wipe', { id: 'declined' })).outcome, 'not_confirmed');
+      const unattended = client.call(tab.id, 'wipe', { id: 'unattended' });
+      await tab.act('confirm', (await tab.prompt()).callId, false);
+      assert.equal((await unattended).outcome, 'denied_by_operator');
       const onprogress = ({ message }) => notices.push(message);
       const calling = client.call(tab.id, 'wipe', { id: 'confirmed', hold: true }, { onprogress });
       await until('progress', () => notices.includes('Running in the tab.'));

@@ -70,7 +70,8 @@ describe('values', () => {
       await until('the new tool', () => tab.isListed('echo', client));
       for (const number of TOO_LARGE)
         assert.match(await send(token, via(tab, 'wipe'), number), REFUSAL, number);
-      assert.deepEqual((await tab.state()).activity, []);
+      const reached = (await tab.state()).activity.filter(({ outcome }) => outcome !== 'invalid_arguments');
+      assert.deepEqual([reached, await tab.reported('start')], [[], []]);
       const echoed = await send(token, via(tab, 'echo'), SOUND);
       assert.equal(echoed.split('\n')[1], filled(JSON.stringify(INPUT), SOUND));
     });

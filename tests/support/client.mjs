@@ -1,6 +1,7 @@
 // The official TypeScript clients: the first SDK for the 2025 revisions, and its successor for 2026-07-28.
 
 import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
 import * as current from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { Client as Client2025 } from '@modelcontextprotocol/sdk/client/index.js';
@@ -11,6 +12,20 @@ import { until } from './wait.mjs';
 
 export const REVISIONS = ['2025-11-25', '2026-07-28'];
 export const YES = { action: 'accept', content: { confirm: true } };
+export const FIXED_TOOLS = [
+  'list_pages',
+  'pair_page',
+  'list_page_tools',
+  'read_page_tool',
+  'call_page_tool',
+  'detach_page',
+  'get_page_state',
+  'wait_for_page_state',
+  'get_proposal',
+  'withdraw_proposal',
+];
+/** A refusal that comes within a second is taken for the client's own, so a person's takes longer. */
+export const byAPerson = (answer) => sleep(1100, answer);
 export const stateUri = (page) => `tabwire://page/${page}/state`;
 
 /**
@@ -104,7 +119,9 @@ class Client {
 
   /** The names in `tools/list` that are pages' tools. */
   async firstClassTools() {
-    return (await this.sdk.listTools()).tools.map(({ name }) => name).filter((name) => name.includes('__'));
+    return (await this.sdk.listTools()).tools
+      .map(({ name }) => name)
+      .filter((name) => !FIXED_TOOLS.includes(name));
   }
 
   /** Resolves once list-changed notices can reach it. */
@@ -138,7 +155,7 @@ class Client {
   }
 }
 
-/** `outcome` is `ok`, `tool_error` or an error code, and `body` is what stands below the label. */
+/** `outcome` is `ok`, `tool_error` or an error code, `body` is what stands below the label, and `notes` the text of the later blocks. */
 export function read({ content, isError, structuredContent }) {
   const { text } = content[0];
   const [, label, body = text] = /^(\[tabwire: .*\])\n([^]*)$/.exec(text) ?? [];
@@ -148,6 +165,10 @@ export function read({ content, isError, structuredContent }) {
     text,
     label,
     body,
+    notes: content
+      .slice(1)
+      .flatMap((block) => block.text ?? [])
+      .join('\n'),
     structuredContent,
     get json() {
       assert.equal(outcome, 'ok', text);
