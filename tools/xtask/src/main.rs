@@ -24,6 +24,11 @@ enum Task {
     Check(test::Options),
     /// Install what is missing, then run every lint and test
     Test(test::Options),
+    /// Install four command-line agents from npm, and drive each against a real tab, cut off from the network
+    TestClients {
+        /// Files of tests/clients, without the ending [default: all]
+        names: Vec<String>,
+    },
     /// Break a cluster under load again and again, and print how long calls stalled
     Faults {
         #[arg(long, default_value_t = 300)]
@@ -64,6 +69,7 @@ fn run(task: Task) -> Result<()> {
     match task {
         Task::Check(options) => test::check(&sh, options),
         Task::Test(options) => test::all(&sh, options),
+        Task::TestClients { names } => test::clients::run(&sh, names),
         Task::Faults { count, seed } => test::faults(&sh, count, seed),
         Task::Bench { names } => test::bench(&sh, names),
         Task::Fuzz(options) => fuzz::run(&sh, options),

@@ -1,5 +1,6 @@
 //! The lints, tests and benchmarks.
 
+pub mod clients;
 mod node;
 mod runner;
 mod rust;
