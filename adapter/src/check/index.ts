@@ -7,11 +7,13 @@ declare const checkRelay: string;
 
 let widget: ShadowRoot | undefined;
 let hasDialled = false;
+/** The relay of the adapter that `inject` has added. */
+let injectedRelay: string | undefined;
 
 window.WebSocket = new Proxy(WebSocket, {
   construct(target, [url, ...rest]: [string | URL, ...unknown[]], newTarget) {
-    const { host, pathname } = new URL(url, location.href);
-    const isPagesRelay = /\/page\/?$/.test(pathname) && host !== new URL(checkRelay).host;
+    const { href, pathname } = new URL(url, location.href);
+    const isPagesRelay = /\/page\/?$/.test(pathname) && href !== injectedRelay;
     hasDialled ||= isPagesRelay;
     return Reflect.construct(target, [isPagesRelay ? checkRelay : url, ...rest], newTarget) as object;
   },
@@ -53,6 +55,7 @@ Object.defineProperty(window, 'tabwireCheck', {
     /** For a page that has no widget of its own. */
     async inject(module: string, relay: string) {
       const { attach } = (await import(module)) as { attach: (options: object) => unknown };
+      injectedRelay = relay;
       attach({ relay });
     },
   },
