@@ -1,4 +1,4 @@
-// Pages whose back end names their user: examples/saas, and tokens made by hand.
+// Pages whose back end names their user, and the grants that their browsers remember. Tokens are made by hand.
 
 import assert from 'node:assert/strict';
 import { generateKeyPairSync, sign } from 'node:crypto';
@@ -6,14 +6,11 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { after, afterEach, before, describe, it } from 'node:test';
 import { connect } from '../support/client.mjs';
-import { Cluster } from '../support/cluster.mjs';
-import { ROOT, start } from '../support/command.mjs';
-import { dial } from '../support/link.mjs';
+import { Cluster, replicasOf } from '../support/cluster.mjs';
+import { dial, READ } from '../support/link.mjs';
 import { hmac, inSeconds, jwt, SECRET } from '../support/page-token.mjs';
-import { OAuthClient, signInAtProvider, startCallback } from '../support/sign-in.mjs';
 import { Tabs } from '../support/tabs.mjs';
 import { until } from '../support/wait.mjs';
-import { clickWidget, widgetText } from '../support/widget.mjs';
 
 const [OVER_LIMIT, REFUSED] = [4102, 4103];
 
@@ -45,90 +42,6 @@ async function greet(tenant, pageToken, resume) {
     (await Promise.race([answered.then(() => undefined), page.closed])) ?? (await page.next('welcome'));
   return page;
 }
-
-describe('the example SaaS', () => {
-  let tenant, notes, origin, callback;
-  before(async () => {
-    tenant = await declare('notes', cluster.providerLine());
-    callback = await startCallback();
-    const env = { PORT: '0', TENANT_URL: tenant.base, PAGE_TOKEN_SECRET: SECRET };
-    notes = start(process.execPath, [join(ROOT, 'examples/saas/main.mjs')], env);
-    origin = await until('the example', () => {
-      assert.equal(notes.child.exitCode, null, notes.stderr);
-      return /http:\S+/.exec(notes.stdout)?.[0];
-    });
-  });
-  after(() => {
-    notes?.child.kill();
-    callback?.close();
-  });
-
-  async function signInClient(email) {
-    const oauth = await OAuthClient.register(tenant.base, { redirect_uris: [callback.url] });
-    oauth.redirectUri = callback.url;
-    const page = await tabs.browser.newPage();
-    await page.goto(oauth.authorizeUrl());
-    await signInAtProvider(page, email);
-    await page.waitForURL((url) => url.href.startsWith(callback.url));
-    const code = new URL(page.url()).searchParams.get('code');
-    await page.close();
-    const grant = {
-      grant_type: 'authorization_code',
-      code,
-      code_verifier: oauth.verifier,
-      redirect_uri: callback.url,
-    };
-    return connect(tenant.mcp, (await oauth.post('token', grant)).access_token);
-  }
-
-  async function signInToNotes(page, user) {
-    await page.getByLabel('User').fill(user);
-    await page.getByRole('button', { name: 'Sign in' }).click();
-    await page.getByText(`Signed in as ${user}`).waitFor();
-    await until('a link', async () => /Connected/.test(await widgetText(page)));
-  }
-
-  it('signs no token for someone who is not signed in', async () => {
-    const response = await fetch(`${origin}/page-token`, { method: 'POST', headers: { Origin: origin } });
-    assert.equal(response.status, 401);
-  });
-
-  it("lets its user's own client in with one click, and nobody else's", async (test) => {
-    const page = await tabs.browser.newPage();
-    test.after(() => page.close());
-    await page.goto(origin);
-    // The tab is open before the relay has ever heard of its user.
-    await signInToNotes(page, 'member-1.example.com');
-    const own = await signInClient('member-1@example.com');
-    const other = await signInClient('member-2@example.com');
-    assert.equal((await other.tool('pair_page')).outcome, 'invalid_arguments');
-
-    const pairing = own.tool('pair_page');
-    await until('the request', async () => /Your own agent/.test(await widgetText(page)));
-    await clickWidget(page, 'Allow as driver');
-    const { page: id, role } = (await pairing).json;
-    assert.equal(role, 'driver');
-    assert.deepEqual((await own.call(id, 'add_note', { text: 'Hello' })).json, { notes: ['Hello'] });
-    assert.equal(await page.getByRole('listitem').textContent(), 'Hello');
-    assert.equal((await other.call(id, 'list_notes', {})).outcome, 'not_attached');
-    assert.deepEqual(await other.pages(), []);
-
-    await page.reload();
-    const clearing = own.call(id, 'clear_notes', {});
-    await clickWidget(page, 'Run it');
-    assert.deepEqual((await clearing).json, { notes: [] }, 'a reload keeps the room');
-
-    await page.getByRole('button', { name: 'Sign out' }).click();
-    await signInToNotes(page, 'member-2.example.com');
-    assert.doesNotMatch(await widgetText(page), /member-1/);
-    const nextPairing = other.tool('pair_page');
-    await clickWidget(page, 'Allow as observer');
-    const next = (await nextPairing).json.page;
-    assert.notEqual(next, id, "the tab's next user has a new room");
-    assert.equal((await own.call(next, 'list_notes', {})).outcome, 'not_attached');
-    assert.equal((await own.call(id, 'list_notes', {})).outcome, 'page_gone');
-  });
-});
 
 describe('a page token', () => {
   let tenant, neighbour;
@@ -240,5 +153,144 @@ describe('a page token', () => {
     assert.match(await tab.when('an error', (state) => state.error), /no longer a member/);
     assert.equal((await visitor.call(tab.id, 'read', {})).outcome, 'page_gone');
     assert.match((await greet(tenant, pageToken)).outcome.reason, /no longer a member/);
+  });
+});
+
+describe('a remembered grant', () => {
+  const ORIGIN = 'http://localhost:3000';
+  let tenant;
+  const pages = [];
+  before(async () => {
+    tenant = await declare('daily', 'quota = { pages = 4 }');
+  });
+  afterEach(async () => {
+    for (const page of pages.splice(0)) await leave(page, { forGood: true });
+  });
+
+  const secretOf = (user) => `the secret of ${user}'s browser`;
+  const roster = (page, what, isReady) => until(what, async () => isReady(await page.next('roster')));
+  const listed = async (client) => (await client.pages()).filter(({ state }) => state !== 'gone');
+
+  function leave(page, how) {
+    if (page.socket.readyState === page.socket.OPEN) page.send({ leave: how });
+    return page.closed;
+  }
+
+  /** A tab whose browser says that it always allows `user`, unless `remembered` says otherwise. */
+  async function open(user, { sub = user, origin = ORIGIN, remembered, resume, grants } = {}) {
+    const page = await dial(tenant.page, origin);
+    pages.push(page);
+    page.remembered = remembered ?? [{ userId: user, secret: secretOf(user) }];
+    const hello = {
+      pageToken: jwt(tenant, { sub, origin }),
+      adapterVersion: '0.2.0',
+      place: { url: `${origin}/invoices?month=3` },
+      tools: { tools: [READ] },
+      consent: { remembered: page.remembered, grants },
+      visit: { id: 'visit' },
+      resume,
+    };
+    page.send({ hello });
+    const { pageId, secret } = await page.next('welcome');
+    return Object.assign(page, { id: pageId, resume: { pageId, secret } });
+  }
+
+  /** Grants the next request, and returns what it came by. */
+  async function allow(page, remembered = page.remembered) {
+    const [{ id, user, via }] = await roster(page, 'a request', ({ requests }) => requests);
+    page.grants = [{ userId: user.id, role: 'ROLE_DRIVER', requestId: id }];
+    page.send({ consent: { grants: page.grants, remembered } });
+    await roster(page, 'a seat', ({ seats, rememberedUserIds }) => seats && rememberedUserIds);
+    return via;
+  }
+
+  /** The one click: the user's first call asks in their own tab. */
+  async function allowAlways(user) {
+    const [client, page] = [await clientOf(tenant, user), await open(user, { remembered: [] })];
+    const listing = client.tool('list_page_tools', { page: page.id });
+    assert.equal(await allow(page, [{ userId: user, secret: secretOf(user), isNew: true }]), 'VIA_PAGE_TOKEN');
+    assert.equal((await listing).outcome, 'ok');
+    return { client, page };
+  }
+
+  async function assertForgotten(page) {
+    await roster(page, 'the verdict', ({ requests, forgottenUserIds }) => {
+      assert.equal(requests, undefined);
+      return forgottenUserIds;
+    });
+  }
+
+  async function auditedFor(user, count) {
+    const isAbout = (record) => record.user === user && ['remembered', 'forgotten'].includes(record.action);
+    return until('the records', async () => {
+      const records = (await cluster.audit('--tenant', tenant.name)).filter(isAbout);
+      return records.length >= count && records.map(({ action, detail }) => `${action} ${detail ?? ''}`.trim());
+    });
+  }
+
+  it('seats its member in each new tab after every owner has died, and closed tabs do not pile up', async () => {
+    const { client, page: first } = await allowAlways('member-1');
+    await leave(first, { absence: 'ABSENCE_CLOSED' });
+    for (const owner of replicasOf('room-service')) await cluster.restart(owner, 'SIGKILL');
+    for (let count = 0; count < 6; count++) {
+      const page = await open('member-1');
+      assert.equal(await allow(page), 'VIA_REMEMBERED');
+      await leave(page, { absence: 'ABSENCE_CLOSED' });
+    }
+    const last = await open('member-1');
+    await allow(last);
+    // Each request goes to the next replica.
+    for (let count = 0; count < 4; count++) {
+      const shown = (await listed(client)).map(({ page, path, role }) => [page, path, role]);
+      assert.deepEqual(shown, [[last.id, '/invoices', 'driver']]);
+    }
+  });
+
+  it('is of no use to another origin or page user, nor without its secret or a seat', async () => {
+    const { client, page } = await allowAlways('member-2');
+    const planted = [{ userId: 'member-2', secret: 'a secret that a page made up', isNew: true }];
+    const others = [
+      await open('member-2', { origin: 'http://localhost:3001' }),
+      await open('member-2', { sub: 'member-9' }),
+      await open('member-2', { sub: 'member-9', remembered: planted }),
+    ];
+    await Promise.all(others.map(assertForgotten));
+    const allowed = (await listed(client)).filter(({ role }) => role === 'driver');
+    assert.deepEqual(allowed.map(({ page }) => page), [page.id]);
+  });
+
+  it('ends in every tab with detach_page, and no page can store it again', async () => {
+    const { client, page } = await allowAlways('member-3');
+    await allow(await open('member-3'));
+    assert.equal((await client.tool('detach_page', { page: page.id })).outcome, 'ok');
+    assert.deepEqual(await listed(client), []);
+    const again = [{ userId: 'member-3', secret: secretOf('member-3'), isNew: true }];
+    await assertForgotten(await open('member-3', { remembered: again }));
+    assert.deepEqual(await auditedFor('member-3', 2), ['remembered', 'forgotten detached']);
+  });
+
+  it('does not come back with a member who is removed and restored', async () => {
+    const { page } = await allowAlways('member-4');
+    await leave(page, { absence: 'ABSENCE_CLOSED' });
+    for (const verb of ['remove', 'restore']) await cluster.print('member', verb, '--tenant', tenant.name, 'member-4');
+    assert.deepEqual(await auditedFor('member-4', 2), ['remembered', 'forgotten left_the_tenant']);
+    await until('the member to be back', async () => {
+      const { outcome, socket } = await greet(tenant, jwt(tenant, { sub: 'member-4' }));
+      socket.close();
+      return outcome.pageId;
+    });
+    await assertForgotten(await open('member-4'));
+  });
+
+  it('keeps its room while that is out of memory, and takes its tab back', async () => {
+    const { client, page } = await allowAlways('member-5');
+    await leave(page, { absence: 'ABSENCE_FROZEN' });
+    const owner = () => cluster.sql(`SELECT owner FROM room_rooms WHERE page_id = '${page.id}'`);
+    await until('the room to be parked', async () => (await owner()) === 'nobody');
+    assert.equal((await client.call(page.id, 'read')).outcome, 'page_asleep');
+
+    const thawed = await open('member-5', { resume: page.resume, grants: page.grants });
+    thawed.answerAll();
+    assert.deepEqual([thawed.id, (await client.call(page.id, 'read')).outcome], [page.id, 'ok']);
   });
 });

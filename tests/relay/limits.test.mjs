@@ -75,8 +75,8 @@ async function greet(hello) {
 /** What the author of a page with these tools is told. */
 async function offer(tools) {
   const page = await echoingPage(tools);
-  const listed = (await client.tool('list_page_tools', { page: page.id })).json.tools;
-  return listed.length === tools.length ? TAKEN : (await page.next('warning')).text;
+  const { toolCount } = (await client.pages()).find((listed) => listed.page === page.id);
+  return toolCount === tools.length ? TAKEN : (await page.next('warning')).text;
 }
 
 const register = (body) =>
@@ -117,12 +117,12 @@ const LIMITS = [
     /16,384 items/,
     (size) => greet({ consent: { grants: times(size, () => ({})) } }),
   ],
-  ['tools', 128, /128 tools/, (size) => offer(times(size, (index) => ({ name: `tool_${index}` })))],
+  ['tools', 1_000, /1,000 tools/, (size) => offer(times(size, (index) => ({ name: `tool_${index}` })))],
   ["characters in a tool's name", 128, /a name is 1 to 128/, (size) => offer([{ name: 'x'.repeat(size) }])],
   [
-    'characters in a schema',
-    8192,
-    /over 8,192 characters/,
+    'bytes in a schema',
+    128 * KIB,
+    /over 128 KB/,
     (size) => offer([{ name: 'a', inputSchema: '{}'.padEnd(size) }]),
   ],
   [
@@ -182,13 +182,27 @@ describe('a limit', () => {
     }
   });
 
-  it('refuses a check that would explode, and skips a schema that is its own reference', async () => {
+  it('does no work for a schema that would explode or stall, when it is listed or called', async () => {
     const doubling = { properties: { a: { allOf: [{ $ref: '#' }, { $ref: '#' }] } } };
-    const check = (schema, depth) => call({ inputSchema: JSON.stringify(schema) }, JSON.parse(nested(depth)));
-    assert.equal(await check(doubling, 10), TAKEN);
-    for (const depth of [20, 100]) assert.match(await check(doubling, depth), /^invalid_arguments: /);
-    assert.equal(await check({ $ref: '#' }, 100), TAKEN);
+    const stalling = { properties: { a: { pattern: `(?i)${'\\p{Any}'.repeat(10_000)}` } } };
+    for (const schema of [doubling, stalling, { $ref: '#' }]) {
+      const page = await echoingPage([{ ...READ, inputSchema: JSON.stringify({ type: 'object', ...schema }) }]);
+      page.answerAll();
+      assert.equal((await client.tool('list_page_tools', { page: page.id })).outcome, 'ok');
+      assert.equal((await client.call(page.id, 'read', JSON.parse(nested(100)))).outcome, 'ok');
+    }
     await assertOthersAreServed();
+  });
+
+  it('does not count the changes that come with answers against the limit on frames', async () => {
+    const page = await echoingPage([READ]);
+    page.answerAll(() => {
+      for (const frame of [{ place: {} }, { tools: { tools: [READ] } }, { state: {} }]) page.send(frame);
+    });
+    for (let round = 0; round < 5; round++) {
+      const replies = await Promise.all(times(45, () => client.call(page.id, 'read')));
+      assert.deepEqual(new Set(replies.map(({ outcome }) => outcome)), new Set(['ok']));
+    }
   });
 
   it('keeps frames that are small on the wire and large in memory from adding up', async () => {

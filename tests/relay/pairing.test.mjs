@@ -6,12 +6,14 @@ import { until } from '../support/wait.mjs';
 describe('pairing and roles', () => {
   const scene = useScene({ env: { TABWIRE_MAX_USERS_PER_PAGE: '2' } });
 
-  it('takes a code as a person types it, and only once', async () => {
+  it('takes a code as a person types it, and from that person alone', async () => {
     const [tab, client] = [await scene.open({ autoApprove: 'observer' }), await scene.client('typist')];
     const code = await tab.code();
     const typed = ` ${code.toLowerCase().replace('-', ' ').replaceAll('0', 'O').replaceAll('1', 'l')}\r\n`;
     assert.equal((await client.tool('pair_page', { code: typed })).json.role, 'observer');
-    assert.equal((await client.tool('pair_page', { code })).outcome, 'pairing_expired');
+    assert.equal((await client.tool('pair_page', { code })).json.role, 'observer');
+    const other = await scene.client('onlooker');
+    assert.equal((await other.tool('pair_page', { code })).outcome, 'pairing_expired');
 
     const { origin } = scene.tabs;
     assert.deepEqual(await client.pages(), [
