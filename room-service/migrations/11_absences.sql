@@ -7,5 +7,5 @@ ALTER TABLE room_rooms ADD COLUMN is_unlisted BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE room_rooms ADD COLUMN departure BIGINT;
 -- Set while no replica has the room in memory: when one must load it, if nobody asks for it first.
 ALTER TABLE room_rooms ADD COLUMN parked_until BIGINT;
--- How far the database's clock was ahead of the one by which the room's times were written.
-ALTER TABLE room_rooms ADD COLUMN clock_offset BIGINT NOT NULL DEFAULT 0;
+-- How far the database's clock was ahead of the one by which the room's times were written, if that is known.
+ALTER TABLE room_rooms ADD COLUMN clock_offset BIGINT;

@@ -13,7 +13,7 @@ use tabwire_platform::{
 };
 use tabwire_room_core::Room;
 use tabwire_tenancy::Tenant;
-use tokio::time::sleep;
+use tokio::time::{Instant, interval_at, sleep};
 
 use crate::{
     actor::RoomActor, registry::Registry, remembered::audit_deleted, services::TENANTS_FRESH_FOR,
@@ -21,6 +21,8 @@ use crate::{
 };
 
 const FRESHNESS_CHECK_INTERVAL: Duration = Duration::from_millis(200);
+/// A relay on a laptop may never run for a whole interval.
+const FIRST_SWEEP_DELAY: Duration = Duration::from_secs(60);
 const SWEEP_INTERVAL: Duration = Duration::from_secs(3_600);
 const MAX_CLOCK_LEAD_MS: u64 = 86_400_000;
 const RETRY_DELAY: Duration = Duration::from_secs(1);
@@ -127,8 +129,9 @@ async fn apply_to_store(registry: Arc<Registry>, mut changes: Vec<TenantChange>)
 /// It skips its turns while the system's clock is far ahead, since with SQLite that is the database's clock too.
 async fn sweep_remembered(registry: Arc<Registry>) {
     let clock = SteadyClock::start();
+    let mut sweeps = interval_at(Instant::now() + FIRST_SWEEP_DELAY, SWEEP_INTERVAL);
     loop {
-        sleep(SWEEP_INTERVAL).await;
+        sweeps.tick().await;
         if now_ms() > clock.now_ms() + MAX_CLOCK_LEAD_MS {
             continue;
         }

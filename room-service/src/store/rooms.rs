@@ -101,7 +101,8 @@ pub async fn take_over(
     items::load(connection, &old_claim.key, &mut room).await?;
     let stored = StoredItems::of(&room);
     // Otherwise all that a replica stored while its clock was years behind would expire at once.
-    let behind_ms = row.try_get::<i64, _>("clock_offset")? - writer.clock_offset_ms;
-    room.map_times(|time| time.saturating_add_signed(behind_ms));
+    if let Some(offset_ms) = row.try_get::<Option<i64>, _>("clock_offset")? {
+        room.map_times(|time| time.saturating_add_signed(offset_ms - writer.clock_offset_ms));
+    }
     Ok(Some((room, stored)))
 }

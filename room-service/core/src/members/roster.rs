@@ -111,9 +111,16 @@ impl Members {
         let now = cx.now;
         self.codes.expire(now);
         cx.changes.access |= self.end_requests(Ending::Unanswered, |request| now >= request.expires_at);
+        if page.link().is_awake() {
+            self.end_idle_seats(cx);
+        }
+    }
+
+    pub fn end_idle_seats(&mut self, cx: &mut Context) {
+        let now = cx.now;
         let idle_ms = cx.limits.attachment_idle_ms;
         let is_idle = |seat: &Seat| seat.idles_out_at(idle_ms).is_some_and(|at| now >= at);
-        if page.link().is_awake() && self.end_seats(Ending::IdledOut, None, is_idle, cx) {
+        if self.end_seats(Ending::IdledOut, None, is_idle, cx) {
             cx.store_access_change();
         }
     }

@@ -242,7 +242,7 @@ impl Seats {
     /// Nobody could use their seat for this long, so it does not count as idle time.
     pub fn excuse_absence(&mut self, absence_ms: Millis, cx: &mut Context) {
         for seat in &mut self.seats {
-            seat.set_last_used(cx.now.min(seat.last_used.saturating_add(absence_ms)), cx);
+            seat.set_last_used(cx.now.min(seat.last_used + absence_ms), cx);
         }
     }
 

@@ -12,7 +12,7 @@ use crate::{revisions::Revision, snapshot};
 pub const GRACE_MS: Millis = 3_000;
 const MAX_SLEEP_MS: Millis = 600_000;
 /// For a tab that has people and may still be open: 8 hours, and time to reconnect after them.
-const MAX_LONG_SLEEP_MS: Millis = (8 * 60 + 5) * 60_000;
+pub const MAX_LONG_SLEEP_MS: Millis = (8 * 60 + 5) * 60_000;
 const LISTED_WHEN_GONE_MS: Millis = 600_000;
 
 #[derive(Clone, Copy)]

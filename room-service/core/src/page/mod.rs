@@ -20,7 +20,7 @@ use tabwire_rules::{Millis, cut, narrow_policy};
 use self::{catalog::Catalog, pause::Pause};
 pub use self::{
     change::PageVersion,
-    link::{GRACE_MS, Link},
+    link::{GRACE_MS, Link, MAX_LONG_SLEEP_MS},
 };
 use crate::{
     context::Context,

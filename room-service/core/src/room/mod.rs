@@ -16,7 +16,7 @@ use crate::{
     key::RoomKey,
     members::{CODE_TTL_MS, Ending, Members},
     notifier::Notifier,
-    page::{Opener, Page},
+    page::{MAX_LONG_SLEEP_MS, Opener, Page},
     published_state::PublishedState,
     remembered::Remembered,
     revisions::Revision,
@@ -76,9 +76,10 @@ impl Room {
             cx.revisions.bump();
         }
         let mut members = Members::restore(stored.seats, stored.requests);
-        // Nobody knows when its last owner stopped, which may have been hours ago.
+        // Nobody knows when its last owner stopped, so its seats are given the longest absence.
         if stored.page.asleep_since.or(stored.page.gone_since).is_none() {
-            members.seats.excuse_absence(Millis::MAX, &mut cx);
+            members.seats.excuse_absence(MAX_LONG_SLEEP_MS, &mut cx);
+            members.end_idle_seats(&mut cx);
         }
         Self {
             page: Page::restore(stored.page, now),
@@ -103,7 +104,7 @@ impl Room {
     pub fn handle_time(&mut self, now: Millis) {
         let gap_ms = now.saturating_sub(std::mem::replace(&mut self.cx.now, now));
         if gap_ms > MAX_ROUND_GAP_MS && self.page.link().is_awake() {
-            self.members.seats.excuse_absence(gap_ms, &mut self.cx);
+            self.members.seats.excuse_absence(gap_ms.min(MAX_LONG_SLEEP_MS), &mut self.cx);
         }
         self.members.expire(&self.page, &mut self.cx);
         if self.sharing.has_session_expired(now) {

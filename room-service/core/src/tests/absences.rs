@@ -44,6 +44,14 @@ fn people_outlast_eight_hours_without_a_tab_or_a_relay() {
 }
 
 #[test]
+fn a_seat_does_not_outlast_a_relay_that_was_killed_a_day_ago() {
+    let mut room = Fixture::new();
+    room.now += 24 * HOUR_MS;
+    room.take_over();
+    assert!(room.stored.seats.is_empty() && room.has_audited("idled_out", "ann"));
+}
+
+#[test]
 fn any_other_room_ends_after_ten_minutes_and_each_is_deleted_ten_later() {
     let cases = [
         (Fixture::new(), None, 8 * HOUR_MS + 5 * MINUTE_MS),
