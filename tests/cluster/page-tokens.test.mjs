@@ -208,7 +208,10 @@ describe('a remembered grant', () => {
   async function allowAlways(user) {
     const [client, page] = [await clientOf(tenant, user), await open(user, { remembered: [] })];
     const listing = client.tool('list_page_tools', { page: page.id });
-    assert.equal(await allow(page, [{ userId: user, secret: secretOf(user), isNew: true }]), 'VIA_PAGE_TOKEN');
+    assert.equal(
+      await allow(page, [{ userId: user, secret: secretOf(user), isNew: true }]),
+      'VIA_PAGE_TOKEN',
+    );
     assert.equal((await listing).outcome, 'ok');
     return { client, page };
   }
@@ -224,7 +227,9 @@ describe('a remembered grant', () => {
     const isAbout = (record) => record.user === user && ['remembered', 'forgotten'].includes(record.action);
     return until('the records', async () => {
       const records = (await cluster.audit('--tenant', tenant.name)).filter(isAbout);
-      return records.length >= count && records.map(({ action, detail }) => `${action} ${detail ?? ''}`.trim());
+      return (
+        records.length >= count && records.map(({ action, detail }) => `${action} ${detail ?? ''}`.trim())
+      );
     });
   }
 
@@ -256,7 +261,10 @@ describe('a remembered grant', () => {
     ];
     await Promise.all(others.map(assertForgotten));
     const allowed = (await listed(client)).filter(({ role }) => role === 'driver');
-    assert.deepEqual(allowed.map(({ page }) => page), [page.id]);
+    assert.deepEqual(
+      allowed.map(({ page }) => page),
+      [page.id],
+    );
   });
 
   it('ends in every tab with detach_page, and no page can store it again', async () => {
@@ -272,7 +280,8 @@ describe('a remembered grant', () => {
   it('does not come back with a member who is removed and restored', async () => {
     const { page } = await allowAlways('member-4');
     await leave(page, { absence: 'ABSENCE_CLOSED' });
-    for (const verb of ['remove', 'restore']) await cluster.print('member', verb, '--tenant', tenant.name, 'member-4');
+    for (const verb of ['remove', 'restore'])
+      await cluster.print('member', verb, '--tenant', tenant.name, 'member-4');
     assert.deepEqual(await auditedFor('member-4', 2), ['remembered', 'forgotten left_the_tenant']);
     await until('the member to be back', async () => {
       const { outcome, socket } = await greet(tenant, jwt(tenant, { sub: 'member-4' }));

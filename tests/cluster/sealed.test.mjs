@@ -240,11 +240,12 @@ describe("another tenant's token, code, page id and session id", () => {
       [200, (it) => post('/oauth/revoke', { token: it.refresh, ...own })],
       [200, (it) => post('/oauth/revoke', { token: it.access, ...own })],
       [303, (it) => get('/pair', asBrowser(it))],
+      [303, (it) => get('/account', asBrowser(it))],
       [400, (it) => post('/pair', { code: it.code })],
-      [400, (it) => get(`/pair?page=${it.page}`)],
+      [410, (it) => get(`/pair?page=${it.page}`)],
       [404, (it) => post('/i', { link: it.invite })],
       [404, (it) => post('/i', { link: it.invite, choice: 'join', name: 'Guest' }, '')],
-      [403, (it) => get(`/i?page=${it.page}`)],
+      [410, (it) => get(`/i?page=${it.page}`)],
       [403, (it) => post('/i', { choice: 'token', page: it.page }, asBrowser(it))],
       [400, (it) => post('/oauth/sign-in', { choice: 'ask', ticket: it.ticket })],
       ...['', '/pages', '/origins', '/members', '/tokens', '/audit', '/audit/export'].map((path) => [
@@ -265,6 +266,7 @@ describe("another tenant's token, code, page id and session id", () => {
       [404, (it) => post('/console/tokens', { member: it.user })],
       [200, (it) => get(`/console/audit/export?user=${it.user}`)],
     ];
+    const unexpected = [];
     for (const [expected, request] of cases) {
       const { status } = await assertAlike(String(request), async (things) => {
         const [path, init] = request(things);
@@ -272,10 +274,13 @@ describe("another tenant's token, code, page id and session id", () => {
         const [location, challenge] = ['location', 'www-authenticate'].map((name) =>
           response.headers.get(name),
         );
-        return { status: response.status, location, challenge, body: await response.text() };
+        // Each form has a random key.
+        const body = (await response.text()).replaceAll(/name="key" value="[^"]*"/g, '');
+        return { status: response.status, location, challenge, body };
       });
-      assert.equal(status, expected, String(request));
+      if (status !== expected) unexpected.push(`${status} for ${request}`);
     }
+    assert.deepEqual(unexpected, []);
   });
 
   it('are unknown to the page link', async () => {
@@ -313,10 +318,13 @@ describe("another tenant's token, code, page id and session id", () => {
       ],
       'Rooms/FindInvite': [
         'gateway-mcp',
-        (it) => ({ tenant, digest: sha256(it.invite) }),
+        (it) => ({ tenant, digest: sha256(it.invite), userId: 'twin' }),
         (it) => ({ tenant, digest: sha256(it.agentToken) }),
       ],
       'Rooms/FindCode': ['gateway-mcp', (it) => ({ caller, code: it.code })],
+      'Rooms/ReserveCode': ['gateway-mcp', (it) => ({ tenant, code: it.code })],
+      'Rooms/GetSeat': ['gateway-mcp', (it) => ({ tenant, pageId: it.page, user: caller.user })],
+      'Rooms/WithdrawRequest': aboutPage,
       'Rooms/Pair': [
         'gateway-mcp',
         (it) => ({ caller, pageId: it.page, code: it.code }),
@@ -346,6 +354,8 @@ describe("another tenant's token, code, page id and session id", () => {
         'page-gateway',
         (it) => ({ tenant, token: it.pageToken, audience: here.base }),
       ],
+      'Members/Find': ['console', (it) => ({ tenant, ids: [it.user], search: it.user })],
+      'Audit/FindGuests': ['console', (it) => ({ tenant, ids: [it.user], search: it.user })],
       'Members/Remove': ['console', (it) => ({ tenant, user: it.user })],
       'Members/Edit': ['console', (it) => ({ tenant, user: it.user, name: 'Changed' })],
       'Members/Restore': ['console', (it) => ({ tenant, userId: it.user })],
@@ -396,6 +406,7 @@ describe("another tenant's token, code, page id and session id", () => {
       'Auth/IssueTicket': ['gateway-mcp', { tenant }],
       'Members/Put': ['console', { tenant, member: { id: foreign.user, name: 'Changed' } }],
       'Tokens/Create': ['console', { tenant, userName: foreign.user }],
+      'Keys/CreatePageToken': ['admin', { tenant, userId: foreign.user }],
       'Tenants/ChangeOrigins': ['console', { tenant, remove: [ORIGIN] }],
       'Tenants/Apply': ['admin', { tenants: [{ name: tenant }] }],
       'Audit/Append': ['room-service', { records: [{ tenant, id: 'late', pageId: foreign.page }] }],

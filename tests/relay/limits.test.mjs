@@ -186,7 +186,9 @@ describe('a limit', () => {
     const doubling = { properties: { a: { allOf: [{ $ref: '#' }, { $ref: '#' }] } } };
     const stalling = { properties: { a: { pattern: `(?i)${'\\p{Any}'.repeat(10_000)}` } } };
     for (const schema of [doubling, stalling, { $ref: '#' }]) {
-      const page = await echoingPage([{ ...READ, inputSchema: JSON.stringify({ type: 'object', ...schema }) }]);
+      const page = await echoingPage([
+        { ...READ, inputSchema: JSON.stringify({ type: 'object', ...schema }) },
+      ]);
       page.answerAll();
       assert.equal((await client.tool('list_page_tools', { page: page.id })).outcome, 'ok');
       assert.equal((await client.call(page.id, 'read', JSON.parse(nested(100)))).outcome, 'ok');

@@ -15,9 +15,9 @@ describe('pairing and roles', () => {
     const other = await scene.client('onlooker');
     assert.equal((await other.tool('pair_page', { code })).outcome, 'pairing_expired');
 
-    const { origin } = scene.tabs;
+    const shown = { page: tab.id, origin: scene.tabs.origin, path: '/', title: 'Test page' };
     assert.deepEqual(await client.pages(), [
-      { page: tab.id, origin, title: 'Test page', role: 'observer', state: 'awake', toolCount: 3 },
+      { ...shown, role: 'observer', state: 'awake', toolCount: 3, lastInFront: true },
     ]);
   });
 
