@@ -22,6 +22,7 @@ interface LastPage {
   readonly page: number;
   /** Absent while it is there. */
   readonly leftAt?: number;
+  readonly leavesOrigin?: boolean;
 }
 
 const isTop = (): boolean => window === top;
@@ -55,7 +56,8 @@ export class TabHistory {
 
   /** Records that the page has the adapter, from now until it is left or `signal` aborts. */
   recordVisit(signal: AbortSignal): void {
-    const depart = (): void => this.#save(Date.now());
+    let leavesOrigin = false;
+    const depart = (): void => this.#save({ leftAt: Date.now(), leavesOrigin });
     this.#arrive();
     // Chromium gives this event the time at which its navigation began.
     window.addEventListener('pageshow', (event) => event.persisted && this.#arrive(event.timeStamp), {
@@ -63,7 +65,7 @@ export class TabHistory {
     });
     window.addEventListener('pagehide', depart, { signal });
     // It has no activation if the navigation goes by another origin, even one that only redirects it back.
-    const notice = ({ activation }: PageSwapEvent): unknown => activation ?? addRisk('away');
+    const notice = ({ activation }: PageSwapEvent): unknown => (leavesOrigin = !activation);
     if ('navigation' in window) window.addEventListener('pageswap', notice, { signal });
     signal.addEventListener('abort', depart);
   }
@@ -80,8 +82,8 @@ export class TabHistory {
     this.#save();
   }
 
-  #save(leftAt?: number): void {
-    tabStorage.replace(lastPageKey(), { tab: this.id, page: performance.timeOrigin, leftAt });
+  #save(departure?: Partial<LastPage>): void {
+    tabStorage.replace(lastPageKey(), { tab: this.id, page: performance.timeOrigin, ...departure });
   }
 }
 
@@ -100,6 +102,7 @@ function cameStraightFrom(
   if (!last) return entry?.type === 'reload';
   const isSamePage = last.page === performance.timeOrigin && restoredAt === undefined;
   if (last.leftAt === undefined || isSamePage) return true;
+  if (last.leavesOrigin) return false;
   const loadBeganAt = Date.now() - performance.now();
   // A page leaves only after the navigation to the next one has begun.
   if (loadBeganAt + (restoredAt ?? 0) > last.leftAt + (isTop() ? 0 : MAX_GAP_MS)) return false;
