@@ -135,6 +135,25 @@ describe('a room', () => {
     assert.equal((await anyone.call('inbox')).outcome, 'ok');
   });
 
+  it('whose function gives a cached answer is held while another tab names someone else', async () => {
+    await signIn('first-user');
+    const script = async () => {
+      await window.tool('inbox', () => document.cookie);
+      window.handle = window.attach({ ...window.values, account: () => 'account of first-user' });
+    };
+    const { tab, call } = await scene.drive(
+      scene.site.page('/', { values: { relay: scene.relay.page }, script }),
+    );
+    await signIn('second-user');
+    await scene.visit(page('/other', 'string'));
+    assert.equal(await tab.when('a hold', (state) => state.held), 'other_tab');
+    assert.match((await call('inbox')).text, HELD);
+
+    await signIn('first-user');
+    await scene.visit(page('/other', 'string'));
+    await until('calls to go on', async () => (await call('inbox')).body === 'user=first-user');
+  });
+
   it('ends at signOut(), which a tab that was frozen meanwhile learns of too', async () => {
     const [leaving, frozen] = [await open('string'), await open('string')];
     await frozen.tab.setLifecycle('frozen');
@@ -182,25 +201,28 @@ describe('a room', () => {
       await scene.visit(page('/other', 'string'));
       await assertIsHeld();
 
+      await tab.page.goto(scene.site.origin + '/plain');
+      await signIn('first-user');
+      await go(tab, '/');
+      assert.match((await call('inbox')).text, HELD, 'it may have missed a sign-out between its pages');
+
       const unnamed = await open();
       await sameAccount.page.fill('[type=password]', 'secret');
       assert.equal(await unnamed.tab.when('a hold', (state) => state.held), 'other_tab');
     });
   }
 
-  it('learns of a sign-in in another tab whose page has no WebMCP, by its account or by a password', async () => {
+  it('learns of a sign-in in another tab whose page never connects, by its account or by a password', async () => {
     const signInPage = (attribute) =>
       scene.site.page('/sign-in', {
-        head: '<script>delete Document.prototype.modelContext</script>',
-        body: `<input type="password"><script src="/adapter/tabwire.js" data-relay="${scene.relay.page}" ${attribute}></script>`,
+        body: `<input type="password"><script src="/adapter/tabwire.js" data-relay="${scene.relay.page}" data-ui-start="hidden" ${attribute}></script>`,
       });
     const [told, unnamed] = [await open('string'), await open()];
     await (await scene.visit(signInPage(''))).page.fill('input', 'secret');
     assert.equal(await unnamed.tab.when('a hold', (state) => state.held), 'other_tab');
     assert.equal((await told.call('inbox')).outcome, 'ok');
 
-    const other = await scene.visit(signInPage('data-account=""'));
-    await until('it to find no runtime', () => /no WebMCP/.test(other.warnings.join()));
+    await scene.visit(signInPage('data-account=""'));
     assert.equal(await told.tab.when('a hold', (state) => state.held), 'other_tab');
   });
 
@@ -309,10 +331,9 @@ describe('a room', () => {
     }
   });
 
-  it('that sleeps at another path stays with its own tab when that is duplicated', async () => {
+  it('that is saved stays with its own tab when that is duplicated', async () => {
     const { tab, call } = await open('none');
-    page('/other', 'none');
-    await go(tab, '/other');
+    await go(tab, '/plain');
     const opening = tab.page.waitForEvent('popup');
     await tab.page.evaluate(() => void window.open('/'));
     assert.notEqual((await linked(await Tab.watch(await opening))).pageId, tab.id);

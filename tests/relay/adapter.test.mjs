@@ -87,6 +87,8 @@ describe('attach', () => {
       [undefined, 'relay'],
       [{ relay: 'https://relay.test/page' }, 'relay'],
       [{ relay, polcy: {} }, 'polcy'],
+      [{ relay, ui: { start: 'closed' } }, 'ui.start'],
+      [{ relay, ui: { title: 'Notes' } }, 'ui.title'],
       [{ relay, policy: { maxDrivers: 0 } }, 'policy.maxDrivers'],
       [{ relay, policy: { autoapprove: 'observer' } }, 'policy.autoapprove'],
       [{ relay, policy: { toolTimeouts: { read: 601 } } }, 'policy.toolTimeouts'],
@@ -95,16 +97,6 @@ describe('attach', () => {
       const attaching = page.evaluate((options) => void window.attach(options), options);
       await assert.rejects(attaching, new RegExp(`TypeError: Tabwire: ${field} `));
     }
-  });
-
-  it('does not dial without a WebMCP runtime, and says so', async () => {
-    const { page } = await scene.tabs.openBare();
-    const state = await page.evaluate((relay) => {
-      Object.defineProperty(document, 'modelContext', { value: undefined });
-      return window.attach({ relay }).state;
-    }, scene.relay.page);
-    assert.equal(state.link, 'idle');
-    assert.match(state.error, /no WebMCP/);
   });
 
   it('says what to check when the relay does not take the link', async () => {

@@ -81,10 +81,11 @@ describe('a room', () => {
     assert.deepEqual(await tab.reported('start'), ['thawed']);
   });
 
-  it('waits while its tab visits another path, which gets a room of its own', async () => {
+  it('is held while its tab visits another path', async () => {
     const { tab, call } = await scene.driven();
     await tab.page.goto(tab.page.url().replace('/?', '/elsewhere?'));
-    assert.notEqual(await tab.when('a room', (state) => state.pageId), tab.id);
+    const { pageId, held } = await tab.when('a link', (state) => isLinked(state) && state);
+    assert.deepEqual([pageId, held, (await call('write')).outcome], [tab.id, 'moved', 'page_busy']);
     await tab.page.goBack({ waitUntil: 'commit' });
     await tab.when('a link', isLinked);
     assert.equal((await call('write')).outcome, 'ok');

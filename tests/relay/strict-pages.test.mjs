@@ -40,10 +40,10 @@ describe('a strict page', () => {
     const wiping = scene.client.call(json.page, 'wipe');
     await clickWidget(page, 'Run it');
     assert.equal((await wiping).body, 'żółw 🐢');
-    const display = await inWidget(page, (root) => getComputedStyle(root.querySelector('.panel')).display);
+    const display = await inWidget(page, (root) => getComputedStyle(root.querySelector('.dock')).display);
     assert.equal(display, 'flex');
     await page.reload();
-    await until('the link', async () => /Connected/.test(await widgetText(page)));
+    await until('the link', async () => /Assistant connected/.test(await widgetText(page)));
     // Enough for the core's memory to grow.
     assert.equal(
       (await scene.client.call(json.page, 'measure', { text: 'é'.repeat(500_000) })).body,
@@ -53,19 +53,15 @@ describe('a strict page', () => {
     return page.evaluate(() => window.violations);
   }
 
-  it('that allows WebAssembly fetches one file', async () => {
+  it('that allows WebAssembly does not fetch the JavaScript core', async () => {
     assert.deepEqual(await pairAndCall(await withTag("'self' 'wasm-unsafe-eval'")), []);
-    assert.deepEqual([...new Set(fetched())], ['/adapter/tabwire.js']);
+    assert.ok(!fetched().includes('/adapter/core-js.js'));
   });
 
   for (const scripts of ["'self'", "'nonce-abc' 'strict-dynamic'"]) {
     it(`with script-src ${scripts} runs the JavaScript core`, async () => {
       assert.deepEqual(await pairAndCall(await withTag(scripts)), ['wasm-eval']);
-      assert.deepEqual(fetched().slice(0, 3), [
-        '/adapter/tabwire.js',
-        '/adapter/core-js.js',
-        '/adapter/tabwire.js',
-      ]);
+      assert.ok(fetched().includes('/adapter/core-js.js'));
     });
   }
 
@@ -73,12 +69,18 @@ describe('a strict page', () => {
     assert.deepEqual(await pairAndCall(await withTag("'self'", 'data-wasm="false"')), []);
   });
 
-  it('never runs a JavaScript core that differs from the pinned one', async () => {
-    scene.site.files.set('/adapter/core-js.js', { text: `window.ran = true; ${built('core-js.js')}` });
-    const { page } = await withTag("'self'");
-    await until('the error', async () => /core-js\.js did not load.*script-src/.test(await widgetText(page)));
-    assert.equal(await page.evaluate(() => window.ran), undefined);
-  });
+  const chunk = (stem) => Object.keys(INTEGRITY).find((name) => name.startsWith(`${stem}.`));
+  for (const [stem, error] of [
+    ['attachment', /did not load.*unchanged/],
+    ['core-js', /core-js\.js did not load.*script-src/],
+  ]) {
+    it(`never runs a ${stem} file that differs from the pinned one`, async () => {
+      scene.site.files.set(`/adapter/${chunk(stem)}`, { text: `window.ran = true; ${built(chunk(stem))}` });
+      const { page } = await withTag("'self'");
+      await until('the error', async () => error.test(await widgetText(page)));
+      assert.equal(await page.evaluate(() => window.ran), undefined);
+    });
+  }
 
   it('can import the module', async () => {
     scene.site.files.set('/tools.js', { text: TOOLS });

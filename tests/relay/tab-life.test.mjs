@@ -35,7 +35,7 @@ for (const native of [true, false]) {
       const body = `<form toolname="search" tooldescription="Search" toolautosubmit action="/b">
         <input name="q"><button>Go</button></form>`;
       const values = { relay: scene.relay.page, follow, ui: false, policy: { consequential: 'allow' } };
-      const page = { head: '<script src="/polyfill.js"></script>', body, values, script: sitePage };
+      const page = { body, values, script: sitePage };
       scene.site.page('/b', page);
       scene.site.files.set('/old', (response) => response.writeHead(302, { location: '/b' }).end());
       scene.site.files.set('/nothing', (response) => response.writeHead(204).end());
@@ -61,39 +61,42 @@ for (const native of [true, false]) {
       });
 
     const ways = [
-      ['returns', 'go', { to: '/b?secret=1' }, /^Going\.\n/],
-      ['is redirected', 'go', { to: '/old' }, /^Going\.\n/],
+      ['returns', 'go', { to: '/b?secret=1' }, /^Going\.$/],
+      ['is redirected', 'go', { to: '/old' }, /^Going\.$/],
       ['never returns', 'go', { to: '/b', hang: true }, /^The tool had not returned/],
       ['is a form', 'search', { q: 'secret' }, /^The (form was submitted|tool had not returned)/],
     ];
     for (const [how, tool, input, result] of ways) {
       it(`follows a tool that navigates and ${how}, and lists the new page next`, async () => {
-        const { tab, call } = await open('origin');
+        const { tab, call } = await open('path');
         if (tool === 'go' && !input.hang) holdUntilReturned('/b');
-        const { outcome, body } = await call(tool, input);
+        const { outcome, body, notes } = await call(tool, input);
         assert.equal(outcome, 'ok', body);
         assert.match(body, result);
-        assert.ok(body.endsWith(`\nThe page went to ${scene.site.origin}/b. List its tools again.`), body);
+        assert.doesNotMatch(notes, /secret/);
+        assert.match(notes, /\/b\b[^]*on_b[^]*on_a/);
         assert.equal(await nextListing(tab), 'go,hang,on_b,route,search');
         assert.equal((await call('on_b')).body, '/b');
       });
     }
 
-    it('says that it sleeps when it leaves a room that does not follow', async () => {
+    it('says where a tool led it that has no adapter, and then sleeps', async () => {
       const { tab, call } = await open('path');
-      assert.match((await call('go', { to: '/b' })).body, /went to \S+\/b\. This page sleeps/);
+      const { body, notes } = await call('go', { to: scene.site.page('/plain') });
+      assert.deepEqual([body, notes.includes(`${scene.site.origin}/plain`)], ['Going.', true]);
       assert.equal((await scene.client.tool('list_page_tools', { page: tab.id })).outcome, 'page_asleep');
       assert.equal((await call('on_a')).outcome, 'page_asleep');
     });
 
     it('says where its router went, and claims no move that did not happen', async () => {
       const { call, names } = await open('path');
-      assert.doesNotMatch((await call('go', { to: '/nothing' })).body, /went to/);
-      assert.equal((await call('go', { to: '#part' })).body, 'Going.');
-      assert.equal(
-        (await call('route', { to: '/c' })).body,
-        `Routed.\nThe page went to ${scene.site.origin}/c.`,
-      );
+      for (const to of ['/nothing', '#part']) {
+        const { body, notes } = await call('go', { to });
+        assert.deepEqual([body, notes], ['Going.', '']);
+      }
+      const { body, notes } = await call('route', { to: '/c' });
+      assert.equal(body, 'Routed.');
+      assert.match(notes, /\/c\b[^]*routed/);
       assert.match(await names(), /routed/);
     });
 
