@@ -10,6 +10,16 @@ import { readSurface, SNAPSHOTS } from './support/surface.mjs';
 const KEEP = 'node tests/compatibility/keep.mjs';
 const { names, snapshots } = await readSurface();
 
+const NEEDS = /^(tool \w+) needs only \((.*)\)$/;
+
+/** A tool may come to need fewer of its arguments, and never more. */
+function keeps(today, released) {
+  const [now, then] = [NEEDS.exec(today), NEEDS.exec(released)];
+  if (!now || !then) return today === released;
+  const keys = (match) => match[2].match(/\w+/g) ?? [];
+  return now[1] === then[1] && keys(now).every((key) => keys(then).includes(key));
+}
+
 it('has fixtures of this version, or of an earlier one until this one is released', () => {
   assert.ok(
     releases().some(({ version }) => version === VERSION || VERSION.endsWith('-dev')),
@@ -23,7 +33,7 @@ for (const release of releases()) {
       .text('names.txt')
       .trim()
       .split('\n')
-      .filter((name) => !names.includes(name));
+      .filter((name) => !names.some((today) => keeps(today, name)));
     assert.deepEqual(lost, []);
   });
 }
