@@ -21,7 +21,11 @@ const ISOLATED = {
 
 /** Runs first in the page. Its runtime answers at once, so the time from a call to its answer is the adapter's. */
 function instrument() {
-  const tools = [{ name: 'read', annotations: { readOnlyHint: true } }, { name: 'write' }];
+  const inputSchema = { type: 'object', properties: { n: { type: 'integer' } }, required: ['n'] };
+  const tools = [
+    { name: 'read', inputSchema, annotations: { readOnlyHint: true } },
+    { name: 'write', inputSchema },
+  ];
   const probe = (window.probe = { micros: [], wakes: {} });
   const woke = (cause) => (probe.wakes[cause] = (probe.wakes[cause] ?? 0) + 1);
   let [receivedAt, hasRun] = [0, false];
@@ -55,17 +59,24 @@ const gzipped = (path) =>
 const [site, relay, browser] = [await Site.start(), await Relay.start(), await launchChromium()];
 const client = await connect(relay.mcp, relay.token);
 
-async function open(scripts) {
+const bytesFetched = () =>
+  site.requested.filter((path) => path.startsWith('/adapter/')).reduce((sum, path) => sum + gzipped(path), 0);
+
+async function visit(scripts, attributes = '') {
   const page = await browser.newPage();
   await page.addInitScript(instrument);
   site.requested.length = 0;
-  const head = `<script src="/adapter/tabwire.js" data-relay="${relay.page}"></script>`;
+  const head = `<script src="/adapter/tabwire.js" data-relay="${relay.page}" ${attributes}></script>`;
   await page.goto(
     site.page('/', { head, headers: { ...ISOLATED, 'content-security-policy': `script-src ${scripts}` } }),
   );
+  return page;
+}
+
+async function open(scripts) {
+  const page = await visit(scripts);
   const { json } = await pairThroughWidget(page, (code) => client.tool('pair_page', { code }));
-  const fetched = site.requested.filter((path) => path.startsWith('/adapter/'));
-  return { page, id: json.page, bytes: fetched.reduce((sum, path) => sum + gzipped(path), 0) };
+  return { page, id: json.page };
 }
 
 async function timeCalls({ page, id }, tool) {
@@ -90,13 +101,17 @@ async function timeCalls({ page, id }, tool) {
 
 try {
   const [sizes, times] = [{}, {}];
+  const unused = await visit("'self'", 'data-ui-start="launcher"');
+  await unused.waitForLoadState('networkidle');
+  sizes['a launcher that nobody opens'] = bytesFetched();
+  await unused.close();
   for (const [core, scripts] of Object.entries({
     WebAssembly: "'self' 'wasm-unsafe-eval'",
     JavaScript: "'self'",
   })) {
     const tab = await open(scripts);
-    sizes[`script tag with the widget, ${core} core`] = tab.bytes;
     for (const tool of ['read', 'write']) times[`${tool}, ${core} core`] = await timeCalls(tab, tool);
+    sizes[`a paired tab that has served calls, ${core} core`] = bytesFetched();
     await tab.page.close();
   }
   for (const name of ['register.js', 'webmcp.js']) sizes[name] = gzipped(`/adapter/${name}`);
