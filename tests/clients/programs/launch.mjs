@@ -8,7 +8,7 @@ import { networkInterfaces, tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { ROOT } from '../../support/command.mjs';
 
-export const INSTALLED = join(ROOT, 'target/clients/node_modules');
+export const INSTALLED = join(process.env.CARGO_TARGET_DIR ?? join(ROOT, 'target'), 'clients/node_modules');
 export const MADE_UP_KEY = 'sk-made-up';
 export const PROMPT = 'Show my overdue invoices.';
 
