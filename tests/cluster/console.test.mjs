@@ -231,7 +231,7 @@ describe('the console', () => {
     await submit('Add member', { Name: `${MARKUP} 3` });
     await until('the record', async () => {
       await visit('/audit?user=admin');
-      return (await records()).some((record) => /<img.*3.*\sby admin/s.test(record));
+      return (await records()).some((record) => /<img.*3.*\sby Admin\s+admin@example.com/s.test(record));
     });
     await inspect('audit-changes');
   });
