@@ -59,6 +59,8 @@ describe("the guests' pages", () => {
     assert.match(await third.getByRole('alert').innerText(), /All 2 watching seats are taken/);
     await look(third, 'invite-refused');
 
+    // Or they might notice the earlier copies of a click, and reload before it.
+    for (const page of [first, second]) await page.route(/seen=/, (route) => route.abort());
     await clickRepeatedly(button(first, 'Sign out'));
     assert.match(await text(first), /You have signed out/);
     await look(first, 'signed-out');
