@@ -12,8 +12,11 @@ export const INSTALLED = join(process.env.CARGO_TARGET_DIR ?? join(ROOT, 'target
 export const MADE_UP_KEY = 'sk-made-up';
 export const PROMPT = 'Show my overdue invoices.';
 
-/** `files` are written into a scratch home, by their paths in it. `env` is all that the program gets besides. */
-export async function launch({ command: [program, ...words], env, files }) {
+/**
+ * `files` are written into a scratch home, by their paths in it. `env` is all that the program gets besides.
+ * With `hasInput`, the result's `input` writes to its standard input.
+ */
+export async function launch({ command: [program, ...words], env, files, hasInput = false }) {
   const advice = 'An agent may run only where there is nothing but loopback. Use `cargo xtask test-clients`.';
   assert.deepEqual(Object.keys(networkInterfaces()), ['lo'], advice);
   const home = await mkdtemp(join(tmpdir(), 'tabwire-agent-'));
@@ -24,11 +27,11 @@ export async function launch({ command: [program, ...words], env, files }) {
   const child = spawn(program, words, {
     cwd: home,
     env: { HOME: home, PATH: `${dirname(process.execPath)}:/usr/bin:/bin`, ...env },
-    stdio: ['ignore', 'pipe', 'pipe'],
+    stdio: [hasInput ? 'pipe' : 'ignore', 'pipe', 'pipe'],
     // In a process group of its own, so that `stop` also ends what it starts.
     detached: true,
   });
-  const running = { home, output: '', ended: once(child, 'exit') };
+  const running = { home, input: child.stdin, output: '', ended: once(child, 'exit') };
   for (const stream of [child.stdout, child.stderr]) stream.on('data', (text) => (running.output += text));
   running.stop = async () => {
     try {
