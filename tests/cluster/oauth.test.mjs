@@ -300,6 +300,9 @@ describe('/pair', () => {
 
     await phone.goto(url);
     await phone.getByRole('button', { name: 'Ask to join' }).click();
+    await phone.getByRole('heading', { name: 'You are in' }).waitFor();
+    await phone.goto(`${school.base}/pair?code=22222-22222`);
+    await phone.getByRole('button', { name: 'Ask to join' }).click();
     await phone.getByText('wrong, used or expired').waitFor();
     await phone.getByRole('button', { name: 'Sign out' }).click();
     await phone.getByRole('heading', { name: 'Sign in' }).waitFor();

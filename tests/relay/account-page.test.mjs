@@ -1,6 +1,7 @@
 // In a browser, under `tabwire dev`: the examples of an app's login, and the member's own page.
 
 import assert from 'node:assert/strict';
+import { createHash, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { writeFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
@@ -61,7 +62,10 @@ before(async () => {
   [relay, browser, callback] = await Promise.all([Relay.start(), launchChromium(), startCallback()]);
   const ports = { node: await startNodeApp(), python: await startPythonApp() };
   const tenants = Object.entries(ports).map(
-    ([name, port]) => `[[tenant]]\nname = "${name}"\ntitle = "Notes"\norigins = ["loopback"]
+    ([
+      name,
+      port,
+    ]) => `[[tenant]]\nname = "${name}"\ntitle = "Notes"\norigins = ["loopback"]\nguests = "provider"
       login_url = "http://localhost:${port}/login"\npage_tokens = { keys = ["${SECRET}"] }\n`,
   );
   await writeFile(join(relay.home, 'tenants.toml'), tenants.join(''));
@@ -118,6 +122,26 @@ describe("the example of an app's login", () => {
       assert.match(await textOf(page), /Signed in as Member 1/);
     });
   }
+
+  it("signs in someone who comes by an invite, and leads back to the invite's page", async () => {
+    const [base, secret] = [baseOf('python'), randomBytes(16).toString('hex')];
+    const sponsor = await connect(`${base}/mcp`, await allow(await pageOf(5), 'python', 'Sponsor'));
+    const tab = await dialAndAdmit(`${base.replace('http', 'ws')}/page`, sponsor);
+    const digest = createHash('sha256').update(secret).digest('hex');
+    const invites = [
+      { id: 'invite', digest, role: 'ROLE_OBSERVER', uses: 1, expiresAtMs: Date.now() + 600_000 },
+    ];
+    tab.send({ consent: { grants: [{ userId: '5', role: 'ROLE_OBSERVER' }], invites, nowMs: Date.now() } });
+    await until('the invite', async () => (await tab.next('roster')).inviteIds);
+
+    const page = await pageOf(6);
+    await page.goto(`${base}/i#${secret}`);
+    await page.getByRole('button', { name: 'Sign in to join' }).click();
+    await page.getByRole('button', { name: 'Join', exact: true }).waitFor();
+    assert.match(await textOf(page), /Signed in as Member 6/);
+    await sponsor.sdk.close();
+    tab.socket.close();
+  });
 });
 
 describe("a member's own page", () => {
@@ -158,7 +182,7 @@ describe("a member's own page", () => {
     const form = await page.locator('li form').evaluate((it) => Object.fromEntries(new FormData(it)));
     await signInToApp(page, 4);
     await page.reload();
-    assert.match(await textOf(page), /No client is connected[^]*Signed in as Member 4/);
+    assert.match(await textOf(page), /Signed in as Member 4[^]*No client is connected/);
     assert.doesNotMatch(await textOf(page), /Private/);
     await assertAccessible(page);
 
