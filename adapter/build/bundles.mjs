@@ -13,7 +13,12 @@ const [SOURCE, DIST] = [resolve('adapter/src'), 'adapter/dist'];
 const CHUNK_LOADER = JSON.stringify(join(SOURCE, 'util/chunks.ts'));
 const LAZY_IMPORT = /(?<!typeof )\bimport\('(\.[^']+)\.js'\)/g;
 const BANNER = '/*! Tabwire adapter, Apache-2.0. The licences of what it includes are beside this file. */';
-const INCLUDED = { 'lean-qr': 'lean-qr/LICENSE' };
+const LICENCES = {
+  LICENSE: 'LICENSE',
+  'lean-qr.LICENSE': 'node_modules/lean-qr/LICENSE',
+  // Its package names its licence and its author, and lacks the text.
+  'cfworker-json-schema.LICENSE': 'adapter/build/cfworker-json-schema.LICENSE',
+};
 
 const hashOf = (text, algorithm, encoding) => createHash(algorithm).update(text).digest(encoding);
 const integrityOf = (text, algorithm) => `${algorithm}-${hashOf(text, algorithm, 'base64')}`;
@@ -96,6 +101,4 @@ writeJson(
   Object.fromEntries(files.map(([name, text]) => [name, integrityOf(text, 'sha384')])),
 );
 writeJson('map-profile.json', (await import('../dist/map.js')).MAP_PROFILE);
-cpSync('LICENSE', `${DIST}/LICENSE`);
-for (const [name, licence] of Object.entries(INCLUDED))
-  cpSync(`node_modules/${licence}`, `${DIST}/${name}.LICENSE`);
+for (const [name, source] of Object.entries(LICENCES)) cpSync(source, `${DIST}/${name}`);
