@@ -1,12 +1,11 @@
 // The members whom the operator always allows. All tabs of an origin share them, apart for each account and relay.
 
 import type { Core } from '../../core/pkg/core_bg.js';
-import type { Options } from '../options.js';
 import type { Remembered, Role, User } from '../types.js';
 import { isLoopback } from '../util/hosts.js';
 import { randomHex } from '../util/random.js';
 import { originStorage } from '../util/storage.js';
-import { namesAccount, SIGNED_OUT } from './identity.js';
+import { namesAccount, SIGNED_OUT, type Source } from './identity.js';
 import { rememberedKey, rememberedKeys } from './remembered-keys.js';
 import type { TabHistory } from './tab-history.js';
 
@@ -29,6 +28,7 @@ interface Grant {
   readonly madeIn?: string;
 }
 
+type Options = Source & { readonly relay: string };
 type UsedGrant = Grant & Pick<Remembered, 'lastUsedAt'>;
 
 export class RememberedGrants {
