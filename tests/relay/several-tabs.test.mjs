@@ -178,7 +178,7 @@ describe("a user's tabs", () => {
     }
   });
 
-  it("lists own tabs' tools under plain names, and sends a write by one only where it must be meant", async (test) => {
+  it("lists own tabs' tools under plain names, and has the model choose for a write among several", async (test) => {
     const { client, openOwn } = await newUser(scene.ledger);
     test.after(() => client.sdk.close());
     const first = await openOwn();
@@ -197,10 +197,16 @@ describe("a user's tabs", () => {
     await bringToFront(second, client);
     assert.deepEqual((await client.firstClassTools()).sort(), names);
     assert.ok((await client.tool('read')).notes.includes(second.id));
-    assert.match(
-      (await client.tool('write')).text,
-      /^invalid_arguments: .*call_page_tool with its id as `page`/,
-    );
+
+    // Also if only one has the tool: the other may have had it a moment ago.
+    await second.page.evaluate(() => history.pushState(null, '', '/other'));
+    await first.page.evaluate(() => window.addTool('archive', {}));
+    await until('the tool', () => first.isListed('archive', client));
+    for (const name of ['write', 'archive'])
+      assert.match(
+        (await client.tool(name)).text,
+        /^invalid_arguments: .*call_page_tool with its id as `page`/,
+      );
   });
 
   it('leaves every tab of a site that remembered the user when they detach from one', async () => {

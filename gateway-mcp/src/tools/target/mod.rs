@@ -12,18 +12,19 @@ use tabwire_proto::{
 };
 use tokio::time::timeout;
 
-use self::tabs::{Choice, Tab};
 use super::{
     arguments::IdArgument,
+    catalog::CALL_PAGE_TOOL,
     invocation::{Failure, Invocation},
     pairing,
 };
 use crate::text::{notes, pages, wording};
 
-/// A tab that is slower, or comes later, is taken to have any tool.
+/// A read does without the tools of a tab that is slower, or comes later.
 const PEEK_TIMEOUT: Duration = Duration::from_secs(2);
 const MAX_PEEKED_TABS: usize = 16;
 const ONLY_OPEN: &str = "your only open tab";
+const LAST_IN_FRONT: &str = "the tab last in front";
 
 /// A call of a page's tool that names no page.
 pub struct Unaddressed<'a> {
@@ -52,7 +53,7 @@ pub async fn for_read(invocation: &Invocation<'_>, named: Option<IdArgument>) ->
         return Ok(named.page_id()?);
     }
     let candidates = Candidates::of(invocation, |_| true).await?.without_closed();
-    let why = if candidates.pages.len() == 1 { ONLY_OPEN } else { "the tab last in front" };
+    let why = if candidates.pages.len() == 1 { ONLY_OPEN } else { LAST_IN_FRONT };
     candidates.take(invocation, 0, why).await
 }
 
@@ -87,9 +88,10 @@ pub async fn for_proposal(
     Err(Refusal::from(Reason::NoSuchProposal).into())
 }
 
+/// Among several tabs a write is never placed, even if only one has the tool. Tools come and go with a page's
+/// routes, so the tab that was meant may have had it a moment ago.
 pub async fn for_call(invocation: &Invocation<'_>, call: Unaddressed<'_>) -> Result<Target, Failure> {
-    let is_by_plain_name = call.is_by_plain_name;
-    let mut candidates = Candidates::of(invocation, |page| page.own || !is_by_plain_name).await?;
+    let mut candidates = Candidates::of(invocation, |page| page.own || !call.is_by_plain_name).await?;
     if !call.has_key {
         candidates = candidates.without_closed();
     }
@@ -97,23 +99,21 @@ pub async fn for_call(invocation: &Invocation<'_>, call: Unaddressed<'_>) -> Res
         return Ok(Target { page_id: candidates.take(invocation, 0, ONLY_OPEN).await?, is_a_guess: false });
     }
     let listings = peek(invocation, &candidates.pages).await;
-    let is_listed = listings.iter().flatten().any(|listing| tabs::find_tool(listing, call.tool).is_some());
-    let tabs: Vec<_> =
-        candidates.pages.iter().zip(listings).map(|(page, listing)| Tab { page, listing }).collect();
-    let (index, is_a_guess, why) = match tabs::choose(&tabs, call.tool, is_by_plain_name) {
-        Choice::Read(index) if is_listed => (index, true, "the tab last in front of those with this tool"),
-        Choice::Read(index) => (index, true, "the tab last in front"),
-        Choice::Write(index) => (index, false, "the only tab with this tool"),
-        Choice::AskTheModel if call.is_read_only => return Err(not_read_only()),
-        Choice::AskTheModel => return Err(candidates.ask_the_model("call_page_tool")),
+    let (index, why) = match tabs::first_with(&listings, call.tool) {
+        None => (0, LAST_IN_FRONT),
+        Some((index, tool)) if tool.read_only_hint => {
+            (index, "the tab last in front of those with this tool")
+        }
+        Some(_) if call.is_read_only => return Err(not_read_only()),
+        Some(_) => return Err(candidates.ask_the_model(CALL_PAGE_TOOL)),
     };
-    Ok(Target { page_id: candidates.take(invocation, index, why).await?, is_a_guess })
+    Ok(Target { page_id: candidates.take(invocation, index, why).await?, is_a_guess: true })
 }
 
 /// For a call that went to one of several tabs as a read, and found a write there.
 pub async fn ask_the_model(invocation: &Invocation<'_>) -> Failure {
     match Candidates::of(invocation, |_| true).await {
-        Ok(candidates) => candidates.without_closed().ask_the_model("call_page_tool"),
+        Ok(candidates) => candidates.without_closed().ask_the_model(CALL_PAGE_TOOL),
         Err(failure) => failure,
     }
 }

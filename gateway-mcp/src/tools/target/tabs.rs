@@ -9,20 +9,6 @@ use tabwire_proto::{
 
 use crate::text::pages::{is_allowed, is_open};
 
-/// A tab, with its tools if it has told them.
-pub struct Tab<'a> {
-    pub page: &'a Page,
-    pub listing: Option<ToolListing>,
-}
-
-#[derive(Debug, PartialEq)]
-pub enum Choice {
-    /// By its index. The call may only read there.
-    Read(usize),
-    Write(usize),
-    AskTheModel,
-}
-
 /// Those that can answer come first, and among them the last in front.
 pub fn sort(pages: &mut [Page]) {
     pages.sort_by_key(|page| {
@@ -35,31 +21,12 @@ pub fn find_tool<'a>(listing: &'a ToolListing, name: &str) -> Option<&'a Tool> {
     listing.entries.iter().filter_map(|entry| entry.tool.as_ref()).find(|tool| tool.name == name)
 }
 
-/// For a call of `tool`, among several sorted tabs. A call by a plain name cannot name a page, so its write goes
-/// to a tab if no other can be meant.
-pub fn choose(tabs: &[Tab], tool: &str, is_by_plain_name: bool) -> Choice {
-    let holds =
-        |(index, tab): (usize, &Tab)| Some((index, find_tool(tab.listing.as_ref()?, tool)?.read_only_hint));
-    match tabs.iter().enumerate().find_map(holds) {
-        None => Choice::Read(0),
-        Some((index, true)) => Choice::Read(index),
-        Some((index, false)) => {
-            let candidates = tabs.iter().filter(|tab| may_have(tab, tool, tabs[index].page));
-            if is_by_plain_name && candidates.count() == 1 {
-                Choice::Write(index)
-            } else {
-                Choice::AskTheModel
-            }
-        }
-    }
-}
-
-/// A tab that has just reloaded may not have registered the tool yet. It has no tools, or the holder's address.
-fn may_have(Tab { page, listing }: &Tab, tool: &str, holder: &Page) -> bool {
-    let Some(listing) = listing else { return is_allowed(page) };
-    find_tool(listing, tool).is_some()
-        || listing.entries.is_empty()
-        || (&page.origin, &page.path) == (&holder.origin, &holder.path)
+/// The first tab that has the tool, by its index. A tab that has not told its tools has no listing.
+pub fn first_with<'a>(listings: &'a [Option<ToolListing>], name: &str) -> Option<(usize, &'a Tool)> {
+    listings
+        .iter()
+        .enumerate()
+        .find_map(|(index, listing)| Some((index, find_tool(listing.as_ref()?, name)?)))
 }
 
 #[cfg(test)]
@@ -74,15 +41,9 @@ mod tests {
         Page { path: path.into(), in_front_at_ms, state: state.into(), absence, role, ..Page::default() }
     }
 
-    fn tab<'a>(page: &'a Page, names: &[&str]) -> Tab<'a> {
-        let entry = |name: &&str| Entry {
-            tool: Some(Tool { name: (*name).into(), read_only_hint: *name == "read", ..Tool::default() }),
-            ..Entry::default()
-        };
-        Tab {
-            page,
-            listing: Some(ToolListing { entries: names.iter().map(entry).collect(), ..Default::default() }),
-        }
+    fn listing(name: &str) -> Option<ToolListing> {
+        let entry = Entry { tool: Some(Tool { name: name.into(), ..Tool::default() }), ..Entry::default() };
+        Some(ToolListing { entries: vec![entry], ..Default::default() })
     }
 
     #[test]
@@ -99,25 +60,9 @@ mod tests {
     }
 
     #[test]
-    fn a_read_goes_to_the_first_tab_that_has_the_tool() {
-        let pages = [page("/a", 0, None), page("/b", 0, None), page("/c", 0, None)];
-        let tabs = [tab(&pages[0], &["write"]), tab(&pages[1], &["read"]), tab(&pages[2], &["read"])];
-        assert_eq!(choose(&tabs, "read", false), Choice::Read(1));
-        assert_eq!(choose(&tabs, "unknown", false), Choice::Read(0));
-        assert_eq!(choose(&tabs, "write", false), Choice::AskTheModel);
-        assert_eq!(choose(&tabs, "write", true), Choice::Write(0));
-    }
-
-    #[test]
-    fn a_write_never_goes_to_another_tab_because_one_is_reloading() {
-        let (holder, twin, other) = (page("/a", 0, None), page("/a", 0, None), page("/b", 0, None));
-        for rival in [
-            Tab { page: &other, listing: None },
-            tab(&other, &[]),
-            tab(&twin, &["read"]),
-            tab(&other, &["write"]),
-        ] {
-            assert_eq!(choose(&[tab(&holder, &["write"]), rival], "write", true), Choice::AskTheModel);
-        }
+    fn finds_the_first_tab_that_has_told_of_the_tool() {
+        let listings = [None, listing("other"), listing("read"), listing("read")];
+        let index = |name| first_with(&listings, name).map(|(index, _)| index);
+        assert_eq!([index("read"), index("unknown")], [Some(2), None]);
     }
 }
