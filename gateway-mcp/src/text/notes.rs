@@ -4,10 +4,14 @@
 use serde_json::{Map, Value, json};
 use tabwire_proto::room::{Page, PageChange};
 
-use super::{label::labelled, wording};
+use super::{
+    label::{escape_labels, labelled},
+    wording,
+};
 use crate::auth::CallerKind;
 
 const MAX_NAMED_TOOLS: usize = 40;
+const MAX_KEY_BYTES: usize = 100;
 
 fn note(text: &str) -> String {
     format!("[tabwire: {text}]")
@@ -57,8 +61,13 @@ pub fn chosen(Page { id, origin, path, title, .. }: &Page, why: &str) -> String 
     format!("{said}\n{}", labelled(&format!("{origin}, its path and title"), &facts.to_string()))
 }
 
-pub fn ignored(keys: &[String]) -> String {
-    note(&format!("These keys were not passed to the tool, which gets only `arguments`: {}", json!(keys)))
+/// A model may have copied a key from a page.
+pub fn ignored<'a>(keys: impl Iterator<Item = &'a String>) -> String {
+    let keys = Value::from_iter(keys.map(|key| &key[..key.floor_char_boundary(MAX_KEY_BYTES)])).to_string();
+    note(&format!(
+        "These keys were not passed to the tool, which gets only `arguments`: {}",
+        escape_labels(&keys)
+    ))
 }
 
 pub fn no_pages(caller: CallerKind) -> String {

@@ -26,14 +26,14 @@ pub struct Tidied {
     /// The declared keys, each with a value of its declared type wherever that was plain.
     pub declared: JsonObject,
     /// The other keys, which may be the client's own.
-    pub strays: Vec<String>,
+    pub strays: JsonObject,
 }
 
 pub fn tidy(tool: &str, given: JsonObject) -> Result<Tidied, Refusal> {
     let properties = catalog::fixed(tool).and_then(|tool| tool.input_schema.get("properties")?.as_object());
     let properties = || properties.into_iter().flatten();
     let mut declared = JsonObject::new();
-    let mut strays = Vec::new();
+    let mut strays = JsonObject::new();
     for (key, value) in given {
         let exact = properties().find(|(name, _)| **name == key);
         match exact.or_else(|| properties().find(|(name, _)| fold(name) == fold(&key))) {
@@ -44,17 +44,21 @@ pub fn tidy(tool: &str, given: JsonObject) -> Result<Tidied, Refusal> {
                     return Err(malformed(name, "it is given twice, in two spellings"));
                 }
             }
-            None if value.is_null() || key == CLIENT_KEY || key == "_meta" => {}
-            None => strays.push((key, value)),
+            None if key == CLIENT_KEY || key == "_meta" => {}
+            None => {
+                strays.insert(key, value);
+            }
         }
     }
     let is_unset = |name: &&String| declared.get(*name).is_none_or(is_empty);
     for name in properties().map(|(name, _)| name).filter(is_unset) {
-        if let Some((key, _)) = strays.iter().find(|(key, value)| is_meant_for(name, key, value)) {
+        if let Some((key, _)) =
+            strays.iter().find(|(key, value)| !value.is_null() && is_meant_for(name, key, value))
+        {
             return Err(malformed(key, &format!("there is no such key, so nothing ran. Use `{name}`")));
         }
     }
-    Ok(Tidied { declared, strays: strays.into_iter().map(|(key, _)| key).collect() })
+    Ok(Tidied { declared, strays })
 }
 
 /// So that `idempotency_key` is `idempotencyKey`.

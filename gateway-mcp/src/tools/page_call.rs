@@ -7,7 +7,7 @@ use tabwire_ids::PageId;
 use tabwire_platform::{random, trace::Span};
 use tabwire_proto::{
     link::{Reason, Refusal, answer::Outcome},
-    room::CallRequest,
+    room::{CallRequest, ToolListing},
 };
 use tabwire_rules::{cut, why_left_out};
 use tokio_util::sync::CancellationToken;
@@ -83,7 +83,7 @@ pub async fn run(
             Reason::MalformedRequest if request.read_only => {
                 Box::pin(target::ask_the_model(invocation)).await
             }
-            Reason::ToolLeftOut => Box::pin(left_out(invocation, &page_id, &request.tool)).await,
+            Reason::ToolLeftOut => Box::pin(explain_left_out(invocation, &page_id, &request.tool)).await,
             _ => Failure::Refused { refusal, origin },
         }),
         Reply::Question(_) => Err(Refusal::from(Reason::NotConfirmed).into()),
@@ -132,20 +132,25 @@ async fn sort_out_keys(
     invocation: &Invocation<'_>,
     page_id: &PageId,
     call: &mut Call,
-    mut strays: Vec<String>,
-) -> Result<(), Refusal> {
+    strays: JsonObject,
+) -> Result<(), Failure> {
     let room = invocation.services.rooms.page(&invocation.caller, page_id);
     let listing = with_seat(invocation, page_id, || room.peek_at_tools()).await?;
-    let schema = input_schema(find_tool(&listing, &call.tool).ok_or(Reason::NoSuchTool)?);
-    strays::check(&strays, call.arguments.as_ref(), &schema)?;
-    if !strays.is_empty() {
-        for key in &mut strays {
-            cut(key, MAX_NAME_CHARS);
+    let schema = find_tool(&listing, &call.tool).map(input_schema);
+    if strays.is_empty() {
+        // A tool that is not listed may be about to appear, and its room waits for that.
+        if let Some(arguments) = &mut call.arguments {
+            strays::remove_client_key(arguments, &schema.unwrap_or_default());
         }
-        invocation.note(notes::ignored(&strays));
-    } else if let Some(arguments) = &mut call.arguments {
-        strays::remove_client_key(arguments, &schema);
+        return Ok(());
     }
+    let Some(schema) = schema else {
+        return Err(
+            left_out(&listing, &call.tool).unwrap_or_else(|| Refusal::from(Reason::NoSuchTool).into())
+        );
+    };
+    strays::check(&strays, call.arguments.as_ref(), &schema)?;
+    invocation.note(notes::ignored(strays.keys()));
     Ok(())
 }
 
@@ -169,16 +174,19 @@ fn renew(request: &mut CallRequest, span: &mut Span) {
     request.repeat = false;
 }
 
-async fn left_out(invocation: &Invocation<'_>, page_id: &PageId, tool: &str) -> Failure {
+async fn explain_left_out(invocation: &Invocation<'_>, page_id: &PageId, tool: &str) -> Failure {
     let listing = invocation.services.rooms.page(&invocation.caller, page_id).peek_at_tools().await;
-    let Some(found) = listing.unwrap_or_default().left_out.into_iter().find(|it| it.name == tool) else {
-        return Refusal::from(Reason::ToolLeftOut).into();
-    };
+    left_out(&listing.unwrap_or_default(), tool).unwrap_or_else(|| Refusal::from(Reason::ToolLeftOut).into())
+}
+
+/// Why `tool` is left out, if the listing says so.
+fn left_out(listing: &ToolListing, tool: &str) -> Option<Failure> {
+    let found = listing.left_out.iter().find(|it| it.name == tool)?;
     let text = format!(
         "The page has this tool, but it is left out: {}. Only the page's author can change that. Use another from list_page_tools.",
         why_left_out(found.cause())
     );
-    Failure::Explained { reason: Reason::ToolLeftOut, text }
+    Some(Failure::Explained { reason: Reason::ToolLeftOut, text })
 }
 
 /// For a call that is refused before `run`.

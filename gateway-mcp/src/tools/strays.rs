@@ -13,16 +13,19 @@ use super::{
 const MAX_STRAYS: usize = 16;
 
 /// Refuses a call that would run with less than was meant.
-pub fn check(strays: &[String], arguments: Option<&JsonObject>, schema: &Value) -> Result<(), Refusal> {
+pub fn check(strays: &JsonObject, arguments: Option<&JsonObject>, schema: &Value) -> Result<(), Refusal> {
     let mut names = Vec::new();
     collect_names(schema, &mut names);
-    let is_argument = |key: &&String| match arguments {
-        Some(arguments) => {
-            !arguments.contains_key(*key) && names.iter().any(|name| is_misspelling(key, name))
+    let takes_nothing = names.is_empty() && lists_all_its_arguments(schema);
+    let is_argument = |(key, value): &(&String, &Value)| {
+        let is_named = names.iter().any(|name| is_misspelling(key, name));
+        match arguments {
+            Some(arguments) => is_named && !arguments.contains_key(*key),
+            None => is_named || !takes_nothing && !value.is_null(),
         }
-        None => true,
     };
-    match strays.iter().find(is_argument).or(strays.get(MAX_STRAYS)) {
+    let suspect = strays.iter().nth(MAX_STRAYS).or_else(|| strays.iter().find(is_argument));
+    match suspect.map(|(key, _)| key) {
         Some(key) => Err(malformed(
             key,
             "it stands beside `tool`, so nothing ran. A tool's arguments go inside `arguments`, which is {} if there are none",
@@ -36,6 +39,15 @@ pub fn remove_client_key(arguments: &mut JsonObject, schema: &Value) {
     if schema["properties"].get(CLIENT_KEY).is_none() {
         arguments.shift_remove(CLIENT_KEY);
     }
+}
+
+/// A bare `{"type": "object"}` does not: its tool may read anything.
+fn lists_all_its_arguments(schema: &Value) -> bool {
+    let has_others = match &schema["additionalProperties"] {
+        Value::Null => schema.get("properties").is_none(),
+        others => others != &Value::Bool(false),
+    };
+    !has_others && schema.get("patternProperties").is_none()
 }
 
 /// At any depth, since `$ref` and `allOf` can put a property anywhere.
@@ -63,9 +75,20 @@ mod tests {
     fn a_key_is_refused_if_it_may_be_an_argument() {
         let schema = json!({"allOf": [{"properties": {"id": {}, "dryRun": {}}}]});
         let given = object(json!({"id": 1}));
-        let passes = |key: &str, arguments| check(&[key.into()], arguments, &schema).is_ok();
+        let passes = |key: &str, arguments| check(&object(json!({key: 1})), arguments, &schema).is_ok();
         assert!(passes("toolCallId", Some(&given)) && passes("id", Some(&given)));
         assert!(!passes("dryRun", Some(&given)) && !passes("dry_rnu", Some(&given)));
         assert!(!passes("anything", None));
+        let passes_as_null = |key: &str| check(&object(json!({key: null})), None, &schema).is_ok();
+        assert!(passes_as_null("toolCallId") && !passes_as_null("id"));
+    }
+
+    #[test]
+    fn a_tool_that_takes_nothing_needs_no_arguments_beside_a_clients_key() {
+        let passes = |schema: Value| check(&object(json!({"toolCallId": "1"})), None, &schema).is_ok();
+        assert!(passes(json!({"properties": {}})) && passes(json!({"additionalProperties": false})));
+        assert!(!passes(json!({"type": "object"})));
+        assert!(!passes(json!({"properties": {}, "additionalProperties": {"type": "string"}})));
+        assert!(!passes(json!({"properties": {}, "patternProperties": {"^x": {}}})));
     }
 }
