@@ -51,7 +51,10 @@ impl Listing {
         let Self { label, mut whole } = self;
         for tool in &mut whole.tools {
             if tool.shift_remove("schemaCursor").is_some() {
-                let parts = whole.schema_parts.iter().filter(|part| tool["name"] == part.tool);
+                let parts = whole
+                    .schema_parts
+                    .iter()
+                    .filter(|part| tool.get("name").is_some_and(|name| *name == part.tool));
                 let schema: String = parts.map(|part| part.text.as_str()).collect();
                 let schema =
                     serde_json::from_str(&schema).context("a tool changed while it was listed; try again")?;

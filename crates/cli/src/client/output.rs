@@ -65,6 +65,8 @@ pub fn print(text: Text) -> Result<ExitCode> {
             print_note(&text)?;
             if text.starts_with("not_attached: ") {
                 print_note("In a terminal, list_pages is `tabwire pages`, and pair_page is `tabwire pair`.")?;
+            } else if text.starts_with("invalid_arguments: `page` is needed") {
+                print_note("In a terminal, the id comes first: tabwire call PAGE TOOL [JSON]")?;
             }
             Ok(ExitCode::FAILURE)
         }
