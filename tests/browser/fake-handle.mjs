@@ -116,6 +116,7 @@ export async function mount(page, { ui = {}, hasPageToken = false, prepare, ...s
   if (prepare) await page.evaluate(prepare);
   await page.evaluate(mountOnFakeHandle, { state: { ...LINKED, ...state }, ui, hasPageToken });
   if (state.link !== 'idle') await until('a draw', () => inWidget(page, (root) => root.firstChild.lang));
+  await cardLoaded(page);
 }
 
 /**
@@ -172,6 +173,14 @@ export async function resolveCall(page, result, change = {}) {
 export async function setState(page, change) {
   await page.evaluate((change) => window.fake.set(change), change);
   await nextFrame(page);
+  if (change.pendingConfirms || change.proposals) await cardLoaded(page);
+}
+
+async function cardLoaded(page) {
+  await until(
+    'the fields',
+    async () => !(await inWidget(page, (root) => !!root.querySelector('.card [aria-busy]'))),
+  );
 }
 
 export function addStyle(page, css) {

@@ -95,12 +95,12 @@ const disturbances = {
 };
 for (const [what, disturb] of Object.entries(disturbances)) {
   widgetTest(`a click just after ${what} is ignored`, taken, async (page) => {
-    await armedButton(page, 'Allow as driver');
+    await armedButton(page, 'Hand over the seat');
     await stopTime(page);
     await disturb(page);
-    await page.mouse.click(...(await centreOf(page, 'Allow as driver')));
+    await page.mouse.click(...(await centreOf(page, 'Hand over the seat')));
     assert.deepEqual(await takeCalls(page), []);
-    assert.ok((await disabledButtons(page)).includes('Allow as driver'));
+    assert.ok((await disabledButtons(page)).includes('Hand over the seat'));
   });
 }
 

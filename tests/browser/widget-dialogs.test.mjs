@@ -154,27 +154,48 @@ widgetTest('follows one modal dialog over another, and comes back as each closes
   assert.equal((await takeCalls(page)).length, 3);
 });
 
+const isLifted = (page) => inWidget(page, (root) => root.querySelector(':modal') !== null);
+
 const SEALED = {
-  'a canvas in full screen': [
-    (page) => add(page, 'canvas').then(() => call(page, 'requestFullscreen')),
-    ':fullscreen',
-  ],
+  ...Object.fromEntries(
+    ['canvas', 'video', 'iframe'].map((tag) => [
+      `<${tag}> in full screen`,
+      [(page) => add(page, tag).then(() => call(page, 'requestFullscreen')), ':fullscreen'],
+    ]),
+  ),
   'a dialog in a closed shadow root': [
     (page) => add(page, 'dialog', {}, 'closed').then(() => call(page, 'showModal')),
     ':modal',
   ],
 };
 for (const [what, [open, state]] of Object.entries(SEALED)) {
-  widgetTest(`a prompt can be answered over ${what}, which then is in use again`, given, async (page) => {
+  widgetTest(`Pause and a prompt work over ${what}, which then is in use again`, given, async (page) => {
     await open(page);
+    await click(page, 'Pause');
+    await page.mouse.move(100, 100);
+    assert.equal(await isLifted(page), false);
     await setState(page, { pendingConfirms: [prompt('c1')] });
     await click(page, 'Run it');
-    assert.deepEqual(await takeCalls(page), [['confirm', 'c1', true]]);
+    assert.deepEqual(await takeCalls(page), [
+      ['pause', true],
+      ['confirm', 'c1', true],
+    ]);
+    await page.mouse.move(100, 100);
     await setState(page, { pendingConfirms: [] });
-    assert.equal(await inWidget(page, (root) => root.querySelector(':modal')), null);
+    assert.equal(await isLifted(page), false);
     assert.ok(await page.evaluate((it) => window.opened.matches(it), state));
   });
 }
+
+widgetTest('the keyboard alone reaches Pause over a dialog in a closed shadow root', given, async (page) => {
+  await add(page, 'dialog', {}, 'closed').then(() => call(page, 'showModal'));
+  assert.equal(await isLifted(page), false);
+  await until('F8 to work', () => page.keyboard.press('F8').then(() => isLifted(page)));
+  for (const key of ['Tab', 'Tab', 'Enter', 'Escape']) await page.keyboard.press(key);
+  assert.deepEqual(await takeCalls(page), [['pause', true]]);
+  assert.equal(await isLifted(page), false);
+  assert.ok(await page.evaluate(() => window.opened.open));
+});
 
 widgetTest(
   'a request comes over the projector, and proposals do not',

@@ -117,6 +117,19 @@ widgetTest('tells the page how much room it takes', connected, async (page) => {
   assert.equal(await insets(), '0px,0px,0px,0px');
 });
 
+widgetTest('can be removed just after a click', connected, async (page) => {
+  await page.evaluate(() => {
+    window.timers = [];
+    window.setTimeout = (run, _ms, ...rest) => window.timers.push(() => run(...rest));
+  });
+  await click(page, 'Pause');
+  await page.evaluate(() => {
+    window.fake.unmount();
+    for (const run of window.timers) run();
+  });
+  assert.equal(await page.locator('tabwire-widget').count(), 0);
+});
+
 widgetTest('outlives a replaced body', busy, async (page) => {
   await page.evaluate(() => (document.body = document.createElement('body')));
   await click(page, 'Allow as driver');

@@ -19,10 +19,12 @@ import {
   caller,
   connected,
   guest,
+  invite,
   lesson,
   order,
   prompt,
   proposal,
+  remembered,
   request,
   seated,
   several,
@@ -64,15 +66,15 @@ widgetTest(
 );
 
 widgetTest(
-  'on a new page it asks with one click, and does not say that all are waiting',
-  { ...connected, held: 'moved' },
+  'on a new page it asks with one click, and neither names nor removes who is always allowed',
+  { ...connected, ...quick, held: 'moved', remembered: [remembered('member-b')], invites: [invite] },
   async (page) => {
     assert.match(
       await widgetText(page),
-      /Connected: member-b and member-c\.\s+This tab has gone to another page\. Until/,
+      /On hold: member-c and anyone with an invite\.\s+This tab has gone to another page\. Until/,
     );
-    await click(page, 'Go on');
-    assert.deepEqual(await takeCalls(page), [['goOn']]);
+    await click(page, 'Go on', 'Remove them');
+    assert.deepEqual(await takeCalls(page), [['goOn'], ['revoke', 'id-member-c'], ['cancelInvite', 'i1']]);
   },
 );
 
@@ -111,12 +113,13 @@ widgetTest(
     await setState(page, {
       pendingRequests: [request('r2', { user: guest(1), via: 'invite', driving: 'taken' })],
     });
-    assert.match(await widgetText(page), /with an invite\s+The driver's seat is taken by member-b\./);
-    await click(page, 'Allow as driver', 'Allow as observer');
+    assert.match(await widgetText(page), /with an invite[^]*The driver's seat is taken by member-b\./);
+    await click(page, 'Allow as driver', 'Hand over the seat', 'Allow as observer');
     await setState(page, { roster: [seated('one', 'driver'), seated('two', 'driver')] });
     await chooseInWidget(page, "Every driver's seat is taken. Who makes way?", 'one');
-    await click(page, 'Allow as driver');
+    await click(page, 'Hand over the seat');
     assert.deepEqual(await takeCalls(page), [
+      ['approve', 'r2', 'driver', {}],
       ['approve', 'r2', 'driver', { replace: 'id-member-b' }],
       ['approve', 'r2', 'observer', {}],
       ['approve', 'r2', 'driver', { replace: 'id-one' }],

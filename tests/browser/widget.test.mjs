@@ -130,6 +130,17 @@ widgetTest(
 );
 
 widgetTest(
+  'a prompt whose fields do not load shows its JSON, and can be answered',
+  connected,
+  async (page) => {
+    await without('function detailsView', () => setState(page, { pendingConfirms: [prompt('c1')] }));
+    await shows(page, /Asks to run\s+clear_board\s+\{"all":true\}\s+This part did not load/);
+    await click(page, 'Run it');
+    assert.deepEqual(await takeCalls(page), [['confirm', 'c1', true]]);
+  },
+);
+
+widgetTest(
   'with a page token it is a launcher, and gives the steps for each client',
   { pairing, hasPageToken: true, ui: { name: 'Café Acme' }, prepare: hurry },
   async (page) => {

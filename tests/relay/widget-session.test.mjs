@@ -60,6 +60,8 @@ describe('the widget', () => {
         .join();
     for (const client of [first, second])
       await pairThroughWidget(page, (code) => client.tool('pair_page', { code }));
+    assert.equal(await roles(), 'member-2 driver,member-3 observer');
+    for (const name of ['Make driver', 'Hand over']) await clickWidget(page, name);
     await until('the handover', async () => (await roles()) === 'member-2 observer,member-3 driver');
 
     await first.call(tab.id, 'write');

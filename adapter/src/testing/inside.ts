@@ -13,7 +13,7 @@ export interface Target {
  */
 export function locate(root: ShadowRoot, name: string): Target | null {
   const ways: [names: RegExp, ...steps: string[]][] = [
-    [/^(Allow as (driver|observer)|Always allow on this site|Deny)$/, 'request'],
+    [/^(Allow as (driver|observer)|Always allow on this site|Hand over the seat|Deny)$/, 'request'],
     [/^(Run it|Don't run)$/, 'prompt'],
     [/^(Go on|Remove them)$/, 'hold'],
     [/^(Accept and run|Dismiss( all)?|Reason for dismissing|(Next|Previous) proposal)$/, 'proposal'],

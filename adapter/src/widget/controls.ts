@@ -175,32 +175,46 @@ export function copyable(ui: Context): (key: Key, text: string, look?: string) =
     return h(
       'div.copyable',
       {},
-      h(`code.selectable${look}`, { translate: 'no', drawn: (node: Element) => (source = node) }, text),
+      h(
+        `code.selectable${look}`,
+        { translate: 'no', drawn: (node: Element) => (source = node) },
+        breakable(text),
+      ),
       iconButton(ui, key, outcome === 'copied' ? 'done' : 'copy', copy),
       h('p', { role: 'status', 'data-outcome': outcome }, outcome && ui.t(outcome)),
     );
   };
 }
 
-/** A view whose code loads when it is first drawn. If that fails, it offers to try again. */
+/** A long address then wraps after a slash, and not within a word. */
+function breakable(text: string): Content {
+  return text.split(/(?<=\w\/)/).map((part) => [part, h('wbr')]);
+}
+
+/** A view whose code loads when it is first drawn. Until then it shows `standIn`, and Retry if the load fails. */
 export function lazyView<Inputs extends unknown[]>(
   ui: Context,
   load: () => Promise<(...inputs: Inputs) => Content>,
+  standIn?: (...inputs: Inputs) => Content,
 ): (...inputs: Inputs) => Content {
-  let view: ((...inputs: Inputs) => Content) | undefined;
+  let view: ((...inputs: Inputs) => Content) | 'unasked' | 'loading' | 'failed' = 'unasked';
   function begin(): void {
-    view = () => h('p.empty', { 'aria-busy': true }, ui.t('loading'));
-    const failed: View = () =>
-      h('div.empty', {}, h('p', { role: 'alert' }, ui.t('loadFailed')), button(ui, 'retry', begin));
+    view = 'loading';
     void load()
-      .catch(() => failed)
+      .catch(() => 'failed' as const)
       .then((loaded) => {
         view = loaded;
         ui.redraw();
       });
   }
   return (...inputs) => {
-    if (!view) begin();
-    return view?.(...inputs);
+    if (typeof view === 'function') return view(...inputs);
+    if (view === 'unasked') begin();
+    return [
+      standIn?.(...inputs),
+      view === 'failed'
+        ? h('div.empty', {}, h('p', { role: 'alert' }, ui.t('loadFailed')), button(ui, 'retry', begin))
+        : h('p.empty', { 'aria-busy': true }, ui.t('loading')),
+    ];
   };
 }

@@ -14,14 +14,17 @@ import frameCss from './frame.css';
 import { manageKeyboard } from './keyboard';
 import { Position } from './position';
 import { guardPresses } from './presses';
+import { Reach } from './reach';
 import { spaceReporter } from './space';
-import { TopLayer } from './top-layer';
+import { followTopLayer } from './top-layer';
 import { widgetView } from './view';
 
 export function startFrame(
   { handle, ui: options, hasPageToken, signal }: WidgetOptions,
   mount: Mount,
 ): Widget {
+  // It may have been removed while this loaded.
+  if (signal.aborted) return { show: () => undefined };
   const { root, theme, layer, launcher } = mount;
   let nextFrame = 0;
   let timer: number | undefined;
@@ -48,7 +51,8 @@ export function startFrame(
     },
   };
   const overlay = theme.appendChild(document.createElement('div'));
-  const topLayer = new TopLayer(mount, () => redraw(), signal);
+  const settle = followTopLayer(mount, () => redraw(), signal);
+  const reach = new Reach(mount, () => redraw(), signal);
   const observeButtons = guardPresses(mount);
   const keepingFocus = manageKeyboard(ui, mount, signal);
   const view = widgetView(ui, new Position(layer, () => redraw()));
@@ -74,11 +78,11 @@ export function startFrame(
     theme.lang = words.locale;
     keepingFocus(() => {
       const isResting = layout.dock === 'none';
-      topLayer.settle(isResting);
+      settle(isResting);
       launcher.hidden = !isResting || mount.start === 'hidden';
       render(layer, view());
       render(overlay, layout.overlay?.());
-      topLayer.surface(isUrgent && layout.showsQueue, layout.overlay !== undefined);
+      reach.keep(isUrgent && layout.showsQueue, layout.overlay !== undefined);
     });
     observeButtons();
     reportSpace();
@@ -101,15 +105,13 @@ export function startFrame(
   for (const listener of [observeButtons, refresh])
     document.addEventListener('visibilitychange', listener, { signal });
 
-  if (!signal.aborted) {
-    const unsubscribe = handle.on('state', refresh);
-    signal.addEventListener('abort', () => {
-      unsubscribe();
-      languages.disconnect();
-      showInTitle(0);
-    });
-    refresh();
-  }
+  const unsubscribe = handle.on('state', refresh);
+  signal.addEventListener('abort', () => {
+    unsubscribe();
+    languages.disconnect();
+    showInTitle(0);
+  });
+  refresh();
   return {
     show() {
       layout.follow(ui.state);

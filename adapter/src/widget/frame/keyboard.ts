@@ -2,8 +2,7 @@
 
 import type { Context } from '../context';
 import type { Mount } from '../mount';
-
-const SHORTCUT = 'F8';
+import { SHORTCUT } from '../shortcut';
 
 /** Returns a function that runs a draw, and then puts the focus where it belongs. */
 export function manageKeyboard(
@@ -53,7 +52,8 @@ export function manageKeyboard(
   // It must not also close the page's dialog, whose listener may come before the widget's own.
   function onEscape(event: KeyboardEvent): void {
     if (event.key !== 'Escape' || event.isComposing || !root.activeElement) return;
-    if (root.activeElement.matches('.open, .launcher')) return;
+    if (root.activeElement.matches('.open, .launcher, .lifted [data-dock=pill], .lifted [data-dock=pill] *'))
+      return;
     event.preventDefault();
     event.stopImmediatePropagation();
     ui.layout.back(root.activeElement.closest('.queue') !== null);

@@ -66,7 +66,7 @@ export function guardPresses({ root, theme }: Mount): () => void {
     cover.togglePopover(false);
     cover.togglePopover(true);
     clearTimeout(coverTimer);
-    coverTimer = setTimeout(() => cover.togglePopover(false), MOMENT_MS);
+    coverTimer = setTimeout(() => cover.isConnected && cover.togglePopover(false), MOMENT_MS);
   }
 
   function onClick(click: MouseEvent): void {

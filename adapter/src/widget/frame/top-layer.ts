@@ -1,4 +1,4 @@
-// Keeps the widget in sight and in reach, whatever the page has open.
+// Moves the widget into what the page has open.
 //
 // A modal dialog and an element in full screen make all else inert. A popover, and a library's dialog, close at
 // a click outside. So the widget lives inside whichever of these is on top.
@@ -10,70 +10,38 @@ const DIALOG = '[aria-modal=true], [role=dialog], [role=alertdialog]';
 /** These do not draw their children. */
 const CHILDLESS = 'video, audio, canvas, iframe, img, object, embed, svg, textarea';
 
-export class TopLayer {
-  readonly #mount: Mount;
-  /** The widget's own modal dialog, for when the page's cannot be entered. */
-  readonly #dialog = document.createElement('dialog');
+/**
+ * Returns a function to call before each draw. A resting widget, the launcher, is no more than a part of the page,
+ * so it stays behind the page's dialogs.
+ */
+export function followTopLayer(
+  { root: { host }, layer }: Mount,
+  redraw: () => void,
+  signal: AbortSignal,
+): (isResting: boolean) => void {
+  /** A search takes long in a large document, so its result is kept until the page changes. */
+  let found: Element | undefined;
 
-  /** What the page has on top. A search takes long in a large document, so it is kept until the page changes. */
-  #topmost?: { readonly element: Element | undefined };
-
-  constructor(mount: Mount, redraw: () => void, signal: AbortSignal) {
-    const changed = (): void => {
-      this.#topmost = undefined;
-      redraw();
-    };
-    this.#mount = mount;
-    this.#dialog.className = 'lifted';
-    this.#dialog.ariaLabel = mount.layer.ariaLabel;
-    mount.theme.append(this.#dialog);
-    for (const type of ['focusin', 'beforetoggle', 'fullscreenchange'])
-      document.addEventListener(type, changed, { capture: true, signal });
-    const dialogs = new MutationObserver(changed);
-    dialogs.observe(document, { subtree: true, attributeFilter: ['open', 'aria-modal'] });
-    // It loses its size when what it lives in is hidden or removed.
-    new ResizeObserver(changed).observe(mount.layer);
-    signal.addEventListener('abort', () => dialogs.disconnect());
+  function changed(): void {
+    found = undefined;
+    redraw();
   }
 
-  /** Before a draw. A launcher is no more than a part of the page, so it stays behind the page's dialogs. */
-  settle(isResting: boolean): void {
-    const { root, layer } = this.#mount;
-    if (!root.host.isConnected) this.#topmost = undefined;
-    const top = isResting ? undefined : (this.#topmost ??= { element: topmost() }).element;
-    const home = top ?? document.documentElement;
-    if (root.host.parentNode !== home) home.append(root.host);
+  for (const type of ['focusin', 'beforetoggle', 'fullscreenchange'])
+    document.addEventListener(type, changed, { capture: true, signal });
+  const dialogs = new MutationObserver(changed);
+  dialogs.observe(document, { subtree: true, attributeFilter: ['open', 'aria-modal'] });
+  // It loses its size when what it lives in is hidden or removed.
+  new ResizeObserver(changed).observe(layer);
+  signal.addEventListener('abort', () => dialogs.disconnect());
+
+  return (isResting) => {
+    const page = document.documentElement;
+    if (!host.isConnected || !found?.isConnected) found = undefined;
+    const home = isResting ? page : (found ??= topmost() ?? page);
+    if (host.parentNode !== home) home.append(host);
     layer.togglePopover(true);
-  }
-
-  /** After a draw: comes above what has opened since. Only an urgent question may interrupt the page for that. */
-  surface(isUrgent: boolean, hasOverlay: boolean): void {
-    const { theme, layer } = this.#mount;
-    if (!isUrgent && layer.parentNode !== theme) {
-      this.#dialog.close();
-      theme.prepend(layer);
-      layer.togglePopover(true);
-    }
-    if (this.#isInReach() || (hasOverlay && !isUrgent)) return;
-    layer.togglePopover(false);
-    layer.togglePopover(true);
-    if (!isUrgent || this.#isInReach()) return;
-    this.#dialog.close();
-    this.#dialog.append(layer);
-    this.#dialog.showModal();
-    layer.togglePopover(true);
-    layer.querySelector<HTMLElement>('.queue')?.focus();
-  }
-
-  #isInReach(): boolean {
-    const { root, layer } = this.#mount;
-    const part = layer.querySelector('.queue, .dock');
-    if (!part) return true;
-    const { x, y, width, height } = part.getBoundingClientRect();
-    const onTop = root.elementFromPoint(x + width / 2, y + height / 2);
-    // There is nothing at a point outside of the window, and only the root during a view transition.
-    return !onTop || layer.contains(onTop) || onTop.matches('.cover, :root');
-  }
+  };
 }
 
 function topmost(): Element | undefined {

@@ -2,53 +2,30 @@
 
 import type { WaitingCall } from '../../types';
 import type { Context } from '../context';
-import { named } from '../controls';
-import { type Content, h, type View } from '../dom';
+import { lazyView } from '../controls';
+import { type Content, h } from '../dom';
 import { reveal } from '../text';
 import type { Key } from '../words/en';
-import { argumentFields, humanize } from './arguments';
-import { descriptionView } from './description';
 import { type Drag, sender } from './sender';
 
-export function callView(ui: Context, lead: Key, call: WaitingCall, drag: Drag, answers: View): View {
-  const { t } = ui;
-  const description = descriptionView(ui, call);
-  // Never cut: the operator must be able to read all that they approve.
-  const raw = h('pre.selectable', { translate: 'no' }, reveal(call.arguments));
-  let fields: { locale: string; content: Content } | undefined;
-  let showsRaw = false;
+/** A card keeps its state for as long as it is given the same `call` object. */
+export function callView(
+  ui: Context,
+  drag: Drag,
+): (lead: Key, call: WaitingCall, answers: Content) => Content {
+  const load = async () => (await import('../details/index.js')).detailsView(ui);
+  const details = lazyView(ui, load, plainDetails);
+  return (lead, call, answers) => [
+    sender(ui, call.caller, drag),
+    details(call, h('p.muted', {}, ui.t(lead))),
+    h('div.answers', {}, answers),
+  ];
+}
 
-  function markOverflow(node: HTMLElement): void {
-    node.toggleAttribute('data-more', node.scrollHeight - node.scrollTop - node.clientHeight > 2);
-  }
-
-  return () => {
-    const { locale } = ui.words;
-    if (fields?.locale !== locale) fields = { locale, content: argumentFields(ui, call) };
-    const toggle = { ...named(ui, 'raw'), 'aria-pressed': showsRaw, onclick: () => (showsRaw = !showsRaw) };
-    return [
-      sender(ui, call.caller, drag),
-      h(
-        'div',
-        {},
-        h('p.muted', {}, t(lead)),
-        h('h3.title', {}, reveal(call.title.trim() || humanize(call.tool))),
-        // The title is only the page's claim.
-        h(
-          'div.row',
-          {},
-          h('code.small', { translate: 'no' }, reveal(call.tool)),
-          fields.content && h('button.link', toggle, t('raw')),
-        ),
-      ),
-      description(),
-      h(
-        'div.arguments',
-        { role: 'group', 'aria-label': t('arguments'), tabindex: 0, drawn: markOverflow },
-        (!showsRaw && fields.content) || raw,
-        h('p.more', { 'aria-hidden': true }, h('span', {}, t('scrollForMore'))),
-      ),
-      h('div.answers', {}, answers()),
-    ];
-  };
+/** All that would run, so that the call can be judged and answered even if the labelled fields never load. */
+function plainDetails({ tool, arguments: json }: WaitingCall, lead: Content): Content {
+  return [
+    h('div', {}, lead, h('h3', { translate: 'no' }, reveal(tool))),
+    h('pre.selectable', { translate: 'no' }, reveal(json)),
+  ];
 }

@@ -1,5 +1,6 @@
 // The card of a room that is held: may its people go on?
 
+import type { RosterEntry, State } from '../../types';
 import type { Context } from '../context';
 import { ARMED, button } from '../controls';
 import { type Content, h } from '../dom';
@@ -20,20 +21,36 @@ export function holdCard(ui: Context): Content {
   const hasMoved = held === 'moved';
   return [
     h('h3', {}, t('holdTitle')),
-    // After a move, not all of them need be waiting.
-    h('p', {}, t(hasMoved ? 'heldConnected' : 'heldNames', { names: names(ui) })),
+    h('p', {}, t('heldNames', { names: names(ui) })),
     h('p.muted', {}, `${t(CAUSES[held])} ${t(hasMoved ? 'heldMovedEffect' : 'heldEffect')}`),
     h(
       'div.answers',
       {},
-      button(ui, 'removeThem', () => handle.revoke('*', { closeInvite: true }), '.danger', ARMED),
+      button(ui, 'removeThem', () => removeHeld(ui), '.danger', ARMED),
       button(ui, 'goOn', () => handle.goOn(), '.primary', ARMED),
     ),
   ];
 }
 
+/** After a move, those who are allowed on the whole site go on by themselves. */
+function heldPeople({ held, roster, remembered }: State): readonly RosterEntry[] {
+  if (held !== 'moved') return roster;
+  return roster.filter(({ userId }) => !remembered.some((it) => it.userId === userId));
+}
+
+function removeHeld({ handle, state }: Context): void {
+  if (state.held !== 'moved') {
+    handle.revoke('*', { closeInvite: true });
+    return;
+  }
+  for (const { userId } of heldPeople(state)) handle.revoke(userId);
+  for (const { inviteId } of state.invites) handle.cancelInvite(inviteId);
+  for (const { inviteId } of state.agents) handle.cancelAgent(inviteId);
+}
+
 function names(ui: Context): string {
-  const { roster, invites, agents } = ui.state;
+  const { invites, agents } = ui.state;
+  const roster = heldPeople(ui.state);
   const all = roster.slice(0, MAX_NAMES).map((entry) => markedName(ui, entry));
   if (roster.length > MAX_NAMES) all.push(ui.t('others', { count: roster.length - MAX_NAMES }));
   if (invites.length + agents.length > 0) all.push(ui.t('anyoneInvited'));

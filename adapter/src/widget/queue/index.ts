@@ -8,6 +8,7 @@ import { markedName, reveal, timeLeft } from '../text';
 import { callView } from './call';
 import { holdCard } from './hold';
 import { requestView } from './request';
+import type { Drag } from './sender';
 
 export function sentenceFor(ui: Context, wait: Waiting): string {
   if (wait.kind === 'hold') return ui.t('holdTitle');
@@ -21,10 +22,11 @@ export function sentenceFor(ui: Context, wait: Waiting): string {
   return ui.t(key, { name: markedName(ui, wait.item.caller), tool: reveal(wait.item.tool) });
 }
 
-export function queueView(ui: Context, drag: (event: PointerEvent) => void): View {
+export function queueView(ui: Context, drag: Drag): View {
   const { handle, t } = ui;
   /** By key, for as long as the wait lasts. */
   const cards = new Map<string, View>();
+  const callCard = callView(ui, drag);
   let queue: Waiting[] = [];
   let index = 0;
   /** It is the operator's, so it stays while they page. */
@@ -59,30 +61,32 @@ export function queueView(ui: Context, drag: (event: PointerEvent) => void): Vie
     if (wait.kind === 'request') return requestView(ui, wait.item, drag);
     if (wait.kind === 'prompt') {
       const answer = (allow: boolean) => () => handle.confirm(wait.item.callId, allow);
-      return callView(ui, 'promptLead', wait.item, drag, () => [
-        button(ui, 'dontRun', answer(false)),
-        button(ui, 'run', answer(true), '.primary', ARMED),
-      ]);
+      return () =>
+        callCard('promptLead', wait.item, [
+          button(ui, 'dontRun', answer(false)),
+          button(ui, 'run', answer(true), '.primary', ARMED),
+        ]);
     }
     const { proposalId } = wait.item;
     const dismiss = withReason((text) => handle.dismissProposal(proposalId, text));
-    return callView(ui, 'proposalLead', wait.item, drag, () => [
-      input(reason, (text) => (reason = text), {
-        ...named(ui, 'reason'),
-        'aria-label': t('reason'),
-        placeholder: t('reasonHint'),
-        maxlength: 200,
-        onkeydown: onEnter(dismiss),
-      }),
-      button(ui, 'dismiss', dismiss),
-      button(
-        ui,
-        'accept',
-        withReason(() => handle.acceptProposal(proposalId)),
-        '.primary',
-        ARMED,
-      ),
-    ]);
+    return () =>
+      callCard('proposalLead', wait.item, [
+        input(reason, (text) => (reason = text), {
+          ...named(ui, 'reason'),
+          'aria-label': t('reason'),
+          placeholder: t('reasonHint'),
+          maxlength: 200,
+          onkeydown: onEnter(dismiss),
+        }),
+        button(ui, 'dismiss', dismiss),
+        button(
+          ui,
+          'accept',
+          withReason(() => handle.acceptProposal(proposalId)),
+          '.primary',
+          ARMED,
+        ),
+      ]);
   }
 
   /** It is below the answers and never changes its height, so that nothing moves as others come. */

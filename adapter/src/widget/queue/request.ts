@@ -1,6 +1,6 @@
 // The card of someone who asks to use the page.
 
-import type { PendingRequest, Role } from '../../types';
+import type { ApproveOptions, PendingRequest, Role } from '../../types';
 import type { Context } from '../context';
 import { ARMED, button } from '../controls';
 import { type Content, h, type View } from '../dom';
@@ -24,23 +24,20 @@ export function requestView(ui: Context, first: PendingRequest, drag: Drag): Vie
     const request = ui.state.pendingRequests.find((it) => it.requestId === requestId) ?? first;
     const { driving, canRemember } = request;
     const mayDrive = driving !== 'forbidden';
-    const replacement = driving === 'taken' ? handover.options : undefined;
+    const isTaken = driving === 'taken';
 
-    function option(key: Key, role: Role, hint: string, look: string, remember?: true): Content {
-      const options = { ...(role === 'driver' && replacement), ...(remember && { remember }) };
+    function option(key: Key, hint: string, role: Role, options: ApproveOptions = {}): Content {
       const approve = (): boolean => handle.approve(requestId, role, options);
-      const description = role === 'driver' && replacement ? `${hint} ${handover.effect}` : hint;
-      return button(ui, key, approve, `.option${look}`, {
-        ...ARMED,
-        'aria-label': t(key),
-        'aria-description': description,
-      });
+      const props = { ...ARMED, 'aria-label': t(key), 'aria-description': hint };
+      return button(ui, key, approve, options.remember ? '.option.primary' : '.option', props);
     }
 
+    const alwaysHint = mayDrive
+      ? `${t('alwaysDriverHint')}${isTaken ? ` ${t('noSeatHint')}` : ''}`
+      : t('alwaysObserverHint');
     return [
       sender(ui, { ...request.user, client: request.client }, drag),
       h('h3', {}, t(TITLES[request.via])),
-      driving === 'taken' && handover.view(),
       !mayDrive && h('p.muted', {}, t('mayNotDrive')),
       h(
         'div.options',
@@ -48,15 +45,11 @@ export function requestView(ui: Context, first: PendingRequest, drag: Drag): Vie
         // The refusal comes first, so that it is the first button a keyboard reaches. It is drawn last.
         button(ui, 'deny', () => handle.deny(requestId)),
         canRemember &&
-          option(
-            'allowAlways',
-            mayDrive ? 'driver' : 'observer',
-            t(mayDrive ? 'alwaysDriverHint' : 'alwaysObserverHint'),
-            '.primary',
-            true,
-          ),
-        mayDrive && option('allowDriver', 'driver', t('driverHint'), ''),
-        option('allowObserver', 'observer', t('observerHint'), ''),
+          option('allowAlways', alwaysHint, mayDrive ? 'driver' : 'observer', { remember: true }),
+        mayDrive && option('allowDriver', t(isTaken ? 'noSeatHint' : 'driverHint'), 'driver'),
+        option('allowObserver', t('observerHint'), 'observer'),
+        // Only this takes a seat from someone.
+        isTaken && [handover.view(), option('handOverSeat', handover.effect, 'driver', handover.options)],
       ),
     ];
   };

@@ -1,8 +1,8 @@
-// The widget's texts, but for the panel's. `ui.strings` replaces any of them by its key.
+// The texts of the pill and the queue. `ui.strings` replaces any of them by its key.
 
-import type { PANEL_ENGLISH } from './en-panel';
+import type { LATER_ENGLISH } from './en-later';
 
-export type Key = keyof typeof ENGLISH | keyof typeof PANEL_ENGLISH;
+export type Key = keyof typeof ENGLISH | keyof typeof LATER_ENGLISH;
 
 export const ENGLISH = {
   // The launcher and the pill
@@ -77,12 +77,13 @@ export const ENGLISH = {
   mayNotDrive: 'They may not make changes on this page.',
   seatTaken: "The driver's seat is taken by {name}.",
   seatsTaken: "Every driver's seat is taken. Who makes way?",
+  noSeatHint: 'No seat is free, so they join as an observer.',
+  handOverSeat: 'Hand over the seat',
   makesWay: '{name} becomes an observer.',
 
   // A room on hold
   holdTitle: 'May they go on using this page?',
   heldNames: 'On hold: {names}.',
-  heldConnected: 'Connected: {names}.',
   heldAway: 'This tab has been on another page.',
   heldPassword: 'A password was entered in this tab.',
   heldOtherTab: 'There was a sign-in or sign-out on this site.',
@@ -101,18 +102,6 @@ export const ENGLISH = {
   proposalsWait: 'Proposals are waiting',
   promptLead: 'Asks to run',
   proposalLead: 'Proposes to run',
-  describeFailed: 'The page could not add its summary.',
-  arguments: 'Details',
-  raw: 'Raw JSON',
-  scrollForMore: 'Scroll to read all',
-  noArguments: 'No details were given.',
-  unexpected: 'unexpected',
-  yes: 'Yes',
-  no: 'No',
-  none: 'No value',
-  empty: 'Empty',
-  emptyText: 'Empty text',
-  emptyList: 'Empty list',
   dontRun: "Don't run",
   run: 'Run it',
   accept: 'Accept and run',

@@ -91,9 +91,9 @@ export class Words {
 async function warnOfUnknown(keys: string[]): Promise<void> {
   const others = keys.filter((key) => !Object.hasOwn(ENGLISH, key));
   if (others.length === 0) return;
-  const { PANEL_ENGLISH } = await import('./en-panel.js');
+  const { LATER_ENGLISH } = await import('./en-later.js');
   for (const key of others)
-    if (!Object.hasOwn(PANEL_ENGLISH, key)) console.warn('Tabwire: ui.strings has an unknown key:', key);
+    if (!Object.hasOwn(LATER_ENGLISH, key)) console.warn('Tabwire: ui.strings has an unknown key:', key);
 }
 
 function validLocale(tag: string): string {

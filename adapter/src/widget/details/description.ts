@@ -5,7 +5,7 @@ import type { Context } from '../context';
 import { h, type View } from '../dom';
 import { reveal } from '../text';
 
-/** Until then no button is armed, so the card may still change its size. */
+/** After this the operator is reading, so the card keeps its size. */
 const PROMPTLY_MS = 300;
 
 export function descriptionView(ui: Context, { tool, caller, arguments: json }: WaitingCall): View {
