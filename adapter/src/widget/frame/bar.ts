@@ -64,7 +64,7 @@ function statusOf({ state, t }: Context): [string, Tone] {
   if (state.error) return [t('disconnected'), 'bad'];
   if (link !== 'linked') return [t(link === 'connecting' ? 'connecting' : 'disconnected'), 'none'];
   if (state.held || state.paused) return [t(state.held ? 'onHold' : 'paused'), 'warn'];
-  if (roster.length === 0) return [t(state.pendingRequests.length > 0 ? 'connecting' : 'ready'), 'none'];
+  if (roster.length === 0) return [t('ready'), 'none'];
   return [roster.length === 1 ? t('connected') : t('connectedMany', { count: roster.length }), 'good'];
 }
 
