@@ -10,21 +10,19 @@ import type { Mount } from '../mount';
 export class Reach {
   readonly #mount: Mount;
   readonly #dialog = document.createElement('dialog');
-  readonly #loadApproach: () => Promise<void>;
+  readonly #redraw: () => void;
+  readonly #signal: AbortSignal;
   /** It loads when the widget is first blocked. What is urgent can be answered without it. */
   #approach?: Approach;
-  #loading?: Promise<void>;
+  #wasBlocked = false;
 
   constructor(mount: Mount, redraw: () => void, signal: AbortSignal) {
     this.#mount = mount;
+    this.#redraw = redraw;
+    this.#signal = signal;
     this.#dialog.className = 'lifted';
     this.#dialog.ariaLabel = mount.layer.ariaLabel;
     mount.theme.append(this.#dialog);
-    this.#loadApproach = async () => {
-      const { Approach } = await import('../approach.js');
-      this.#approach = new Approach(mount, redraw, signal);
-      redraw();
-    };
   }
 
   /** After a draw: comes above what has opened since. */
@@ -43,9 +41,19 @@ export class Reach {
     }
     if (mayLift && isCovered()) this.#lift();
     const isBlocked = this.#dialog.open || isCovered();
-    if (isBlocked)
-      this.#loading ??= this.#loadApproach().catch((error: unknown) => console.error('Tabwire:', error));
+    if (isBlocked && !this.#wasBlocked && !this.#approach) this.#loadApproach();
+    this.#wasBlocked = isBlocked;
     this.#approach?.follow(isBlocked);
+  }
+
+  #loadApproach(): void {
+    import('../approach.js').then(
+      ({ Approach }) => {
+        this.#approach ??= new Approach(this.#mount, this.#redraw, this.#signal);
+        this.#redraw();
+      },
+      (error: unknown) => console.error('Tabwire:', error),
+    );
   }
 
   #lift(): void {

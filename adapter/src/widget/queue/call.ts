@@ -13,8 +13,11 @@ export function callView(
   ui: Context,
   drag: Drag,
 ): (lead: Key, call: WaitingCall, answers: Content) => Content {
-  const load = async () => (await import('../details/index.js')).detailsView(ui);
-  const details = lazyView(ui, load, plainDetails);
+  const details = lazyView(
+    ui,
+    async () => (await import('../details/index.js')).detailsView(ui),
+    plainDetails,
+  );
   return (lead, call, answers) => [
     sender(ui, call.caller, drag),
     details(call, h('p.muted', {}, ui.t(lead))),
