@@ -219,6 +219,7 @@ for (const native of [true, false]) {
               description: half,
               inputSchema,
             });
+            await window.tool('plain', () => `a${half}`);
             await window.tool('cyclic', () => window);
             window.handle = window.attach(window.values);
           },
@@ -230,6 +231,7 @@ for (const native of [true, false]) {
         ['\ufffd', { description: '\ufffd' }],
       );
       assert.deepEqual((await call('cut', { n: 1 })).json, { '\ufffd': '\ufffd😀\\ud83d' });
+      assert.equal((await call('plain')).body, 'a\ufffd');
       const { outcome, body } = await call('cyclic');
       assert.equal(outcome, 'ok');
       assert.match(body, /^The tool ran, and its result is not JSON/);

@@ -22,7 +22,7 @@ export interface DriverDeps {
   readonly signal: AbortSignal;
   readonly identified: (account: string) => void;
   readonly note: (note: Note) => void;
-  readonly remembered?: (userId: string, event: RememberedEvent) => void;
+  readonly remembered: (userId: string, event: RememberedEvent) => void;
   /** The state may differ now. It is routine if only calls have moved. */
   readonly changed: (core: Core, isRoutine: boolean) => void;
 }
@@ -142,7 +142,7 @@ export class Driver implements EffectHandler {
   }
 
   remembered(userId: string, event: RememberedEvent): void {
-    this.#deps.remembered?.(userId, event);
+    this.#deps.remembered(userId, event);
   }
 
   note(json: string): void {

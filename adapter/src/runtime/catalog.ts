@@ -162,7 +162,8 @@ export class Catalog extends EventTarget {
     return {
       name,
       title: toText(title ?? ''),
-      description: toText(description ?? ''),
+      // Chromium lists no description if it has half a surrogate pair.
+      description: toText(description || (declaration?.description ?? '')),
       inputSchema: withWholeCharacters(toText(inputSchema ?? '')),
       readOnly,
       consequential: isMarked || mayBeConsequential,

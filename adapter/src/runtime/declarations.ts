@@ -9,7 +9,7 @@ export interface Described {
 }
 
 /** One registration, as it was when it was made. */
-export interface Declaration extends Pick<Described, 'annotations'> {
+export interface Declaration extends Pick<Described, 'description' | 'annotations'> {
   readonly text: string;
   /** The runtime rejected it. */
   isRefused?: boolean;
@@ -33,6 +33,12 @@ export function textOf({ title, description, inputSchema }: Described): string {
   return JSON.stringify([title ?? '', description, inputSchema]);
 }
 
+/** A runtime that has both names has a getter for the older, which warns of each use. */
+function hasAlias(): boolean {
+  const hasBoth = 'modelContext' in document && 'modelContext' in navigator;
+  return hasBoth && !Object.getOwnPropertyDescriptor(navigator, 'modelContext')?.value;
+}
+
 /** Fires `change` at once when a tool is registered or unregistered, and when a runtime appears. */
 export class Declarations extends EventTarget {
   /** Each runtime that the page has had, oldest first. */
@@ -41,9 +47,7 @@ export class Declarations extends EventTarget {
   readonly byName = new Map<string, readonly Declaration[]>();
   /** Each is removed when its handler starts. */
   readonly interceptions = new Set<Interception>();
-  /** Where one runtime has both names, it warns of each use of the older. */
-  readonly #owners =
-    'modelContext' in document && 'modelContext' in navigator ? [document] : [document, navigator];
+  readonly #owners = hasAlias() ? [document] : [document, navigator];
   #isDeclaring = false;
 
   constructor() {
@@ -87,6 +91,7 @@ export class Declarations extends EventTarget {
     try {
       declaration = {
         text: textOf(copy),
+        description,
         annotations: Object.fromEntries(HINTS.map((it) => [it, annotations?.[it]])),
       };
     } catch {

@@ -34,8 +34,8 @@ interface Run {
   readonly startedAt: number;
   /** Set while the answer is held back. */
   outcome?: Outcome;
-  /** Its form was submitted by a person, on its behalf. */
-  isSubmitted?: boolean;
+  /** When a person submitted its form. */
+  submittedAt?: number;
   destination?: string;
 }
 
@@ -79,7 +79,7 @@ export class Runner {
       enter: (handler) => settling.enter(handler),
       formSent: () => settling.expectMove(),
       awaitsSubmit(isWaiting) {
-        run.isSubmitted = !isWaiting;
+        if (!isWaiting) run.submittedAt = performance.now();
         request.awaitsSubmit(isWaiting);
       },
     };
@@ -105,7 +105,10 @@ export class Runner {
   /** The call that has started a navigation. When in doubt there is none, since its caller may go along. */
   #causeOf(isByPerson: boolean): Run | undefined {
     const runs = [...this.#runs];
-    const sure = runs.find(({ settling, isSubmitted }) => settling.isInHandler || isSubmitted);
+    const { inputAt } = this.#navigations;
+    const sure = runs.find(
+      ({ settling, submittedAt = -Infinity }) => settling.isInHandler || submittedAt > inputAt,
+    );
     if (sure || isByPerson) return sure;
     const likely = runs.length === 1 ? runs[0] : runs.find(({ isWrite }) => isWrite);
     if (!likely) return undefined;
@@ -113,7 +116,7 @@ export class Runner {
       likely.startedAt - INPUT_BEFORE_CALL_MS,
       performance.now() - INPUT_BEFORE_NAVIGATION_MS,
     );
-    return this.#navigations.inputAt < since ? likely : undefined;
+    return inputAt < since ? likely : undefined;
   }
 
   #setDestination(cause: Run | undefined, destination?: string): void {
