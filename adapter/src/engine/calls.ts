@@ -92,9 +92,11 @@ export class Calls {
 }
 
 function endCall(core: Core, ticket: number, outcome: Outcome, destination: string): void {
-  if (outcome.kind === 'lost') return core.lost_track(ticket);
-  if (outcome.kind === 'notRun') return core.did_not_run(ticket, outcome.change);
-  const { text, failed, images } = outcome.output;
-  for (const { mimeType, data } of images) core.add_image(mimeType, data);
-  core.settled(ticket, text, failed, destination);
+  if (outcome.kind === 'lost') core.lost_track(ticket);
+  else if (outcome.kind === 'notRun') core.did_not_run(ticket, outcome.change);
+  else {
+    const { text, failed, images } = outcome.output;
+    for (const { mimeType, data } of images) core.add_image(mimeType, data);
+    core.settled(ticket, text, failed, destination);
+  }
 }

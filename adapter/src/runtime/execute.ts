@@ -61,9 +61,9 @@ export async function execute(listed: Listed, call: Call, declarations: Declarat
       }));
     // An old runtime turns what a handler throws into a result.
     if (change) return { kind: 'notRun', change };
-    // Chromium also loses text that has half a surrogate pair.
-    const own = result === '' ? await handled : undefined;
-    return { kind: 'output', output: readResult(resultText(own ?? result), call.isImageTool) };
+    // Chromium gives null for text that has half a surrogate pair.
+    const own = result ?? (await handled);
+    return { kind: 'output', output: readResult(resultText(own), call.isImageTool) };
   } catch (error) {
     if (change) return { kind: 'notRun', change };
     if (error instanceof DOMException && error.message === 'Tool unregistered') return { kind: 'lost' };

@@ -32,7 +32,7 @@ interface Context extends Partial<EventTarget> {
   readonly provideContext?: unknown;
   getTools?(): Promise<Descriptor[]>;
   listTools?(): Descriptor[];
-  executeTool?(tool: Descriptor | string, input: unknown, options?: RunOptions): unknown;
+  readonly executeTool?: (tool: Descriptor | string, input: unknown, options?: RunOptions) => unknown;
 }
 
 export function openSource(
@@ -91,7 +91,7 @@ function watchRemovals(context: object, { byName }: Declarations, onChange: () =
       if (name === 'unregisterTool') byName.delete(String(values[0]));
       else byName.clear();
       onChange();
-      return Reflect.apply(method, context, values);
+      return Reflect.apply(method, context, values) as unknown;
     });
   }
 }

@@ -68,9 +68,10 @@ function setChecked(input: HTMLInputElement, checked: boolean): void {
 }
 
 function select(control: HTMLSelectElement, values: string[]): void {
-  if (!control.multiple) return setValue(control, values[0] ?? '');
-  for (const option of control.options) option.selected = values.includes(option.value);
-  announce(control);
+  if (control.multiple) {
+    for (const option of control.options) option.selected = values.includes(option.value);
+    announce(control);
+  } else setValue(control, values[0] ?? '');
 }
 
 function announce(control: Control): void {

@@ -1,6 +1,6 @@
 // Picks the one error that helps a caller most, and words it. It never repeats a value that the caller sent.
 
-import type { OutputUnit, Schema } from '@cfworker/json-schema';
+import type { OutputUnit } from '@cfworker/json-schema';
 import { PATTERN_FORMAT } from './assertions.js';
 import type { Converted } from './convert.js';
 import { step, unescapeToken } from './references.js';
@@ -85,7 +85,7 @@ function tokensOf(location: string): string[] {
 function valueAt(location: string, { root, targets }: Converted): unknown {
   return tokensOf(location).reduce<unknown>((node, token) => {
     const child = step(node, token);
-    return token === '$ref' && typeof child === 'string' ? (targets[child] as Schema) : child;
+    return token === '$ref' && typeof child === 'string' ? targets[child] : child;
   }, root);
 }
 

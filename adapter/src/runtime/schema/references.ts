@@ -47,7 +47,7 @@ export class References {
   }
 
   #index(value: unknown, outerBase: string): void {
-    if (Array.isArray(value)) return value.forEach((item) => this.#index(item, outerBase));
+    if (Array.isArray(value)) for (const item of value) this.#index(item, outerBase);
     if (!isObject(value)) return;
     const node = value as Node;
     const id = this.refOverrides && node.$ref !== undefined ? undefined : node.$id;
