@@ -2,7 +2,7 @@ export const TEAS = [
   { id: 'assam', name: 'Assam', note: 'Black, malty and strong', cents: 650 },
   { id: 'sencha', name: 'Sencha', note: 'Green, fresh and grassy', cents: 890 },
   { id: 'oolong', name: 'Oolong', note: 'Roasted, good for three brews', cents: 1240 },
-  { id: 'rooibos', name: 'Rooibos', note: 'Herbal and sweet, with no caffeine', cents: 540 },
+  { id: 'rooibos', name: 'Rooibos', note: 'Herbal, with no caffeine', cents: 540 },
 ] as const;
 
 export type Tea = (typeof TEAS)[number];

@@ -12,7 +12,7 @@ import { ROOT } from '../support/command.mjs';
 import { joinByHttp } from '../support/guest.mjs';
 import { Site } from '../support/site.mjs';
 import { until } from '../support/wait.mjs';
-import { clickWidget, fillWidget, saveFromWidget, widgetText } from '../support/widget.mjs';
+import { armedButton, clickWidget, fillWidget, saveFromWidget, widgetText } from '../support/widget.mjs';
 
 const GUESTS = 40;
 const MAP_FILES = ['index.html', 'map.css', 'map.js'];
@@ -111,16 +111,17 @@ describe('a lesson', () => {
       proposals.push(structuredContent.proposal);
     }
     await Promise.all([cluster.restart(await cluster.busiestOwner(), 'SIGKILL'), tab.reload()]);
-    await shown(/1 of 3[^]*40 watching|40 watching[^]*1 of 3/);
+    await armedButton(tab, 'Accept and run');
+    await shown(/1 of 3[^]*41 connected|41 connected[^]*1 of 3/);
     await walk(stops);
   });
 
   it('has one proposal accepted, one dismissed and one withdrawn', async () => {
-    await shown(/Guest 1\b[^]*Proposes to run set_view/);
+    await shown(/Guest 1\b[^]*Proposes to run[^]*set_view/);
     await clickWidget(tab, 'Accept and run');
     assert.match(await statusOf(guests[0], proposals[0]), /^accepted: .*ok\.\n.*\n.*"widthM":20000[,}]/);
 
-    await shown(/Guest 2\b[^]*Proposes to run set_view/);
+    await shown(/Guest 2\b[^]*Proposes to run[^]*set_view/);
     await fillWidget(tab, 'Reason for dismissing', 'After the break');
     await clickWidget(tab, 'Dismiss');
     assert.match(await statusOf(guests[1], proposals[1]), /^dismissed: [^]*After the break$/);
