@@ -166,9 +166,9 @@ describe('a page token', () => {
     assert.equal(await dials(), 1);
   });
 
-  it("lets the page's own user in with one click, even from a collapsed widget", async (test) => {
+  it("lets the page's own user in with one click, even from the launcher", async (test) => {
     const { tab, page, link } = await openRoom(test, { pageToken: TOKEN });
-    await clickWidget(page, 'Collapse');
+    await until('the launcher', async () => (await widgetText(page)) === 'Connect an assistant');
     const requests = [
       { id: 'own', user: userOf('customer-1'), ttlMs: 60_000, via: 'VIA_PAGE_TOKEN' },
       { id: 'other', user: userOf('customer-2'), ttlMs: 60_000 },
@@ -205,6 +205,7 @@ describe('a ceiling', () => {
       consequential: 'CONSEQUENTIAL_ALLOW',
       consequentialTools: ['wipe'],
       confirmInClient: true,
+      checkArguments: true,
     });
     link.send({ ceiling });
     const roster = { requests: [{ id: 'request', user: userOf('member'), ttlMs: 60_000 }] };
@@ -267,10 +268,11 @@ describe('a ceiling', () => {
 describe('a link that the tenant closes', () => {
   it('shows why it was refused, and is dialled again', async (test) => {
     const { tab, page, link, links } = await openRoom(test, { pageToken: TOKEN });
+    await clickWidget(page, 'Open Tabwire');
     link.socket.close(REFUSED, 'its page token has expired.');
     const error = await tab.when('an error', (state) => state.error);
     assert.equal(error, 'The relay refused this page: its page token has expired.');
-    assert.ok((await widgetText(page)).includes(error));
+    await until('the reason', async () => (await widgetText(page)).includes(error));
     await until('a warning', () => tab.warnings.some((text) => text.endsWith(`Tabwire: ${error}`)));
 
     assert.equal((await welcome(await links[1])).resume.pageId, 'pg_000000000000');
