@@ -58,10 +58,11 @@ describe('the reference', () => {
   });
 
   it("has each of the adapter's options and policy fields", () => {
-    const fields = (name) =>
-      all(body('adapter/dist/types.d.ts', `interface ${name} {`), /^ {4}readonly (\w+)/gm);
-    assertSame(keys('docs/adapter.md', 'Option'), fields('AttachOptions'));
-    assertSame(keys('docs/adapter.md', 'Policy'), fields('Policy'));
+    const fields = (file, name) =>
+      all(body(`adapter/src/${file}.ts`, `interface ${name} {`), /^ {2}readonly (\w+)/gm);
+    assertSame(keys('docs/adapter.md', 'Option'), fields('types', 'AttachOptions'));
+    assertSame(keys('docs/adapter.md', 'Policy'), fields('policy', 'Policy'));
+    assertSame(keys('docs/widget.md', 'Field'), fields('ui', 'UiOptions'));
   });
 
   it('has each error code and close code on the troubleshooting page', () => {

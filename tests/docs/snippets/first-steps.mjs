@@ -3,8 +3,10 @@
 import assert from 'node:assert/strict';
 import { connectByStdio } from '../../support/client.mjs';
 import { until } from '../../support/wait.mjs';
-import { clickWidget } from '../../support/widget.mjs';
+import { clickWidget, widgetText } from '../../support/widget.mjs';
 import { block } from './blocks.mjs';
+
+const ALWAYS = 'Always allow on this site';
 
 const items = (board) => board.locator('#outline li').allTextContents();
 
@@ -12,8 +14,15 @@ export function firstSteps(follow) {
   follow('README: a first call', [block('README.md', 'call add_item')], async (reader, firstCall) => {
     await reader.startRelay('tabwire');
     const board = await reader.visit(`${reader.origin}/demo/`);
-    assert.match(await reader.runPairing(board, firstCall), /"name": "clear_board"/);
+    assert.match(await reader.runPairing(board, firstCall, ALWAYS), /"name": "clear_board"/);
     assert.match((await items(board)).join(), /Hello/);
+
+    await board.close();
+    const again = await reader.visit(`${reader.origin}/demo/`);
+    await until('the remembered grant', async () => /Assistant connected/.test(await widgetText(again)));
+    const before = (await items(again)).length;
+    await reader.run(firstCall.split('\n').at(-1));
+    assert.equal((await items(again)).length, before + 1);
   });
 
   follow(
@@ -28,7 +37,7 @@ export function firstSteps(follow) {
     async (reader, dev, firstCall, clear, audit, transcript, checkpoint) => {
       await reader.startRelay(dev);
       const board = await reader.visit(`${reader.origin}/demo/`);
-      await reader.runPairing(board, firstCall);
+      await reader.runPairing(board, firstCall, ALWAYS);
       assert.match((await items(board)).join(), /Hello/);
       await Promise.all([reader.run(clear), clickWidget(board, 'Run it')]);
       assert.deepEqual(await items(board), []);
@@ -49,19 +58,20 @@ export function firstSteps(follow) {
     [block('docs/quick-start.md', 'connect claude-code'), block('docs/run-a-relay.md', '--url')],
     async (reader, local, hosted) => {
       await reader.startRelay();
-      const [claudeCode, desktop, cursor, vscode, codex] = await Promise.all(
+      const [claudeCode, desktop, cursor, vscode, codex, gemini, opencode] = await Promise.all(
         local.split('\n').map((line) => reader.run(line)),
       );
       assert.match(claudeCode, new RegExp(`^claude mcp add-json .*${reader.origin}/mcp`));
       assert.match(codex, /^\[mcp_servers\.tabwire]/);
       const bridge = JSON.parse(desktop).mcpServers.tabwire;
-      assert.deepEqual(
-        [JSON.parse(cursor).mcpServers.tabwire, JSON.parse(vscode).servers.tabwire],
-        [bridge, bridge],
-      );
+      for (const other of [cursor, gemini]) assert.deepEqual(JSON.parse(other).mcpServers.tabwire, bridge);
+      assert.deepEqual(JSON.parse(vscode).servers.tabwire, bridge);
+      assert.deepEqual(JSON.parse(opencode).mcp.tabwire.command, [bridge.command, ...bridge.args]);
       const client = await connectByStdio(bridge, '2025-11-25');
       assert.deepEqual(await client.pages().finally(() => client.sdk.close()), []);
-      assert.equal(JSON.parse(await reader.run(hosted)).mcpServers.tabwire.env.TABWIRE_TOKEN, 'YOUR_TOKEN');
+      const byOAuth = JSON.parse(await reader.run(hosted)).mcpServers.tabwire;
+      assert.deepEqual(byOAuth, { url: 'https://relay.example.com/mcp' });
+      assert.match(await reader.run(`${hosted} 2>&1`), /"TABWIRE_TOKEN": "YOUR_TOKEN"/);
     },
   );
 

@@ -2,14 +2,21 @@
 
 import assert from 'node:assert/strict';
 import { createHmac } from 'node:crypto';
-import { join } from 'node:path';
-import { read, ROOT } from '../../../tools/site/manual.mjs';
+import { it } from 'node:test';
+import { read } from '../../../tools/site/manual.mjs';
 import { dial } from '../../support/link.mjs';
-import { clickWidget, pairingCode } from '../../support/widget.mjs';
+import { until } from '../../support/wait.mjs';
+import { clickWidget } from '../../support/widget.mjs';
 import { block } from './blocks.mjs';
 import { GREETING_PAGE } from './pages.mjs';
 
 const SECRET = 'a secret of at least thirty-two characters';
+
+/** Blocks that are whole files of examples/login, which tests/relay/account-page.test.mjs runs. */
+const LOGIN_ROUTES = {
+  'node.mjs': block('docs/app-login.md', 'SignJWT'),
+  'python.py': block('docs/app-login.md', 'import jwt'),
+};
 
 async function assertAdmits(url, origin) {
   (await dial(url, origin)).socket.terminate();
@@ -83,27 +90,6 @@ export function hosting(follow) {
   const guide = (words) => block('docs/page-tokens.md', words);
 
   follow(
-    'page tokens: the example',
-    [guide('npm ci'), guide('add_note')],
-    async (reader, startNotes, addNote) => {
-      await reader.startRelay();
-      await reader.save(
-        'examples/saas/tenant.toml',
-        read('examples/saas/tenant.toml').replace('http://localhost:3000', 'loopback'),
-      );
-      await reader.link('examples/saas/main.mjs', join(ROOT, 'examples/saas/main.mjs'));
-      Object.assign(reader.env, { PORT: '0', TENANT_URL: `http://localhost:${reader.port}/t/notes` });
-      // The test command has installed the packages.
-      const { found: notes } = await reader.serve(startNotes.replace('npm ci\n', ''), /Notes is at (\S+)\n/);
-      const page = await reader.visit(notes);
-      await page.getByRole('button', { name: 'Sign in' }).click();
-      await pairingCode(page);
-      await Promise.all([reader.run(addNote), clickWidget(page, 'Allow as driver')]);
-      await page.getByRole('listitem').getByText('Hello').waitFor();
-    },
-  );
-
-  follow(
     'page tokens: a product of your own',
     [guide('[[tenant]]'), guide('pageToken()')],
     async (reader, file, attach) => {
@@ -118,10 +104,15 @@ export function hosting(follow) {
       const page = await reader.openModule(
         `import { attach } from '@tabwire/adapter';${GREETING_PAGE}${attach}`,
       );
-      await pairingCode(page);
       const client = await reader.client(token, { path: '/t/notes/mcp' });
-      const [{ json }] = await Promise.all([client.tool('pair_page'), clickWidget(page, 'Allow as driver')]);
-      assert.match((await client.call(json.page, 'greet')).body, /Hello/);
+      const { page: id } = await until('the tab', async () => (await client.pages())[0]);
+      const [{ body }] = await Promise.all([client.call(id, 'greet'), clickWidget(page, 'Allow as driver')]);
+      assert.match(body, /Hello/);
     },
   );
+
+  it("your app's login: quotes the examples as they are", () => {
+    for (const [file, text] of Object.entries(LOGIN_ROUTES))
+      assert.equal(text, read(`examples/login/${file}`).trim());
+  });
 }

@@ -12,7 +12,6 @@ const KUBERNETES = 'deploy/release/kubernetes';
 /** The page, words of the block, why not, and the test in `tests/` that comes nearest. */
 const NOT_RUN = [
   ['README.md', 'cargo xtask test', 'It is the test command itself', 'deploy/release/install'],
-  ['docs/page-tools.md', 'The page went to', 'A sample of output', 'relay/tab-life'],
   ['docs/architecture.md', 'MCP client ─HTTP', 'A diagram'],
   [
     'docs/audit.md',

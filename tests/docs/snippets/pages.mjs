@@ -32,8 +32,8 @@ export function pages(follow) {
       const [, name, policy] = /^(.*?): (.*)$/.exec(reader.localised(header).replace(/\s+/g, ' '));
       const hash = JSON.parse(read('adapter/dist/integrity.json'))['tabwire.js'];
       reader.site.files.set('/tools.js', { text: GREETING_PAGE });
-      const scripts = '<script src="/polyfill.js"></script><script type="module" src="/tools.js"></script>';
-      const page = await reader.openHtml(scripts + tag.replace('sha384-…', hash), { [name]: policy });
+      const tools = '<script type="module" src="/tools.js"></script>';
+      const page = await reader.openHtml(tag.replace('sha384-…', hash) + tools, { [name]: policy });
       assert.match((await (await reader.drive(page)).call('greet')).body, /Hello/);
       assert.ok(reader.site.requested.includes('/adapter/core-js.js'));
     },

@@ -9,7 +9,7 @@ import { connect } from '../../support/client.mjs';
 import { ROOT, start, TABWIRE } from '../../support/command.mjs';
 import { Site } from '../../support/site.mjs';
 import { until } from '../../support/wait.mjs';
-import { pairThroughWidget } from '../../support/widget.mjs';
+import { clickWidget, pairingCode, pairThroughWidget } from '../../support/widget.mjs';
 
 const SAMPLE_CODE = '7K3QM-9XW2P';
 
@@ -96,19 +96,18 @@ export class Reader {
     return this.visit(this.site.page('/', { body: this.localised(html), headers }));
   }
 
-  /** Opens a page with the polyfill and this module, bundled as in a project that has installed the adapter. */
+  /** Opens a page with this module, bundled as in a project that has installed the adapter. */
   async openModule(source) {
     const { outputFiles } = await build({
       stdin: { contents: this.localised(source), resolveDir: await this.installPackages() },
-      external: ['/adapter/*', './core-js.js'],
+      outdir: '/app',
       bundle: true,
+      splitting: true,
       format: 'esm',
       write: false,
     });
-    this.site.files.set('/adapter/app.js', { text: outputFiles[0].text });
-    return this.openHtml(
-      '<script src="/polyfill.js"></script><script type="module" src="/adapter/app.js"></script>',
-    );
+    for (const { path, text } of outputFiles) this.site.files.set(path, { text });
+    return this.openHtml('<script type="module" src="/app/stdin.js"></script>');
   }
 
   /** Returns the folder of a project that has the adapter, and the tests' packages above it. */
@@ -119,9 +118,11 @@ export class Reader {
     ]).then(() => join(this.folder, 'app')));
   }
 
-  /** Runs shell lines that pair, with the widget's code, and allows that. */
-  runPairing(page, script) {
-    return pairThroughWidget(page, (code) => this.run(script.replace(SAMPLE_CODE, code)));
+  /** Runs shell lines that pair, with the widget's code, and allows that by this button. */
+  async runPairing(page, script, button = 'Allow as driver') {
+    const lines = script.replace(SAMPLE_CODE, await pairingCode(page));
+    const [output] = await Promise.all([this.run(lines), clickWidget(page, button)]);
+    return output;
   }
 
   /** Pairs a member as a driver. */
