@@ -131,6 +131,9 @@ describe('gRPC between services', () => {
       'Audit/Append': ['room-service', 'auth-service'],
       'Audit/Retain': ['auth-service'],
       'Audit/Erase': ['auth-service'],
+      // For a member's own page, and for the API of a tenant's back end.
+      'Audit/List': ['console', 'auth-service', 'admin'],
+      'Audit/Export': ['console', 'auth-service', 'admin'],
       Audit: people,
     };
     for (const [name, { service, path }] of Object.entries(METHODS)) {
