@@ -181,7 +181,7 @@ describe('calls', () => {
     const { tab, client, call } = await scene.driven();
     assert.match((await call('fly')).text, /^tool_not_found: .*list_page_tools/);
     assert.match((await call('write', { ms: 'soon' })).text, /^invalid_arguments: .*\n\[tabwire: .*\n`ms`/);
-    assert.match((await call('write', '[]')).text, /^invalid_arguments: `arguments`/);
+    assert.match((await call('write', '[1]')).text, /^invalid_arguments: `arguments`/);
     assert.match(
       (await client.tool('call_page_tool', { page: tab.id })).text,
       /^invalid_arguments: .*`tool`/,

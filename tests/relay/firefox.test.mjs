@@ -63,7 +63,8 @@ describe('Firefox', () => {
           'content-security-policy': `script-src ${scripts}; style-src 'self'; connect-src ${relay.page}`,
         },
       });
-      await firefox.goto(url);
+      // On the same origin, the tab would resume the other test's room.
+      await firefox.goto(core === 'JavaScript' ? url.replace('127.0.0.1', 'localhost') : url);
       const code = await until('a code', () => firefox.evaluate('window.state?.pairing?.code'));
       const pairing = client.tool('pair_page', { code });
       await firefox.click(

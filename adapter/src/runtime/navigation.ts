@@ -2,11 +2,16 @@
 
 import { findNavigationApi } from './moves.js';
 
+/** Firefox closes them as a navigation starts, and other browsers only when the page leaves. */
+const CLOSES_SOCKETS_EARLY = navigator.userAgent.includes('Firefox/');
+
 export type Absence = 'frozen' | 'reloading' | 'navigated' | 'closed' | 'unknown';
 
 export interface NavigationListener {
   /** `isByPerson` if the browser says so, as for a click on a link. */
   started(destination: string, isByPerson: boolean): void;
+  /** The navigation will close the page's sockets as soon as this returns. */
+  aboutToDisconnect(): void;
   redirected(destination: string): void;
   /** It was cancelled, or the page's router took it over. */
   cancelled(): void;
@@ -29,12 +34,13 @@ export class Navigations {
       this.#type = activation?.navigationType ?? 'push';
       if (activation?.entry.url) listener.redirected(withoutQuery(activation.entry.url));
     };
+    const onUnload = (): void => {
+      // This event has no destination. The relay waits for the site's next page, and then learns where that is.
+      if (!api) listener.started(withoutQuery(location.href), false);
+      if (CLOSES_SOCKETS_EARLY) listener.aboutToDisconnect();
+    };
     api?.addEventListener('navigate', onNavigate, { signal });
-    // This event has no destination. The relay waits for the site's next page, and then learns where that is.
-    if (!api)
-      window.addEventListener('beforeunload', () => listener.started(withoutQuery(location.href), false), {
-        signal,
-      });
+    if (!api || CLOSES_SOCKETS_EARLY) window.addEventListener('beforeunload', onUnload, { signal });
     for (const type of ['navigateerror', 'currententrychange'])
       api?.addEventListener(type, () => listener.cancelled(), { signal });
     for (const type of ['click', 'keydown'])

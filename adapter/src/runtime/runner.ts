@@ -53,6 +53,7 @@ export class Runner {
     this.#navigations = new Navigations(
       {
         started: (destination, isByPerson) => this.#setDestination(this.#causeOf(isByPerson), destination),
+        aboutToDisconnect: () => this.#endLeaving(),
         redirected: (destination) => this.#runs.forEach((run) => (run.destination &&= destination)),
         cancelled: () => this.#setDestination(undefined),
       },
@@ -94,12 +95,17 @@ export class Runner {
 
   /** The page stops now: it is leaving, or else frozen or detached. */
   flush(isLeaving: boolean): void {
+    if (isLeaving) this.#endLeaving();
     for (const run of this.#runs) {
-      const destination = isLeaving ? run.destination : undefined;
-      const outcome = run.outcome ?? (destination ? UNFINISHED : undefined);
-      if (outcome) this.#end(run, outcome, destination);
+      if (run.outcome) this.#end(run, run.outcome);
       else run.settling.stop();
     }
+  }
+
+  /** Answers the call that is taking the tab away, even if its handler has not returned. */
+  #endLeaving(): void {
+    for (const run of this.#runs)
+      if (run.destination) this.#end(run, run.outcome ?? UNFINISHED, run.destination);
   }
 
   /** The call that has started a navigation. When in doubt there is none, since its caller may go along. */

@@ -13,7 +13,7 @@ const READ_FOLLOW_UP_MS = 100;
 /** For what has no signal of its end: a frame that may be cancelled, and a navigation that may not begin. */
 const FRAME_MS = 100;
 const NAVIGATION_START_MS = 200;
-/** A render that shows nothing may be a transition, or a router that loads the next route's code. */
+/** A render that shows nothing may be a transition that waits for a component's code. */
 const HIDDEN_RENDER_MS = 300;
 /** No event says that a new route's code is still loading, so its tools get this long to appear. */
 const ROUTE_MS = 1000;
@@ -79,7 +79,7 @@ export class Settling implements TaskListener {
       this.#hasQueuedRender = true;
       if (this.#render === 'none') this.#render = 'unseen';
     } else if (task.kind === 'traversal') this.expectMove();
-    else if (this.#observer ? this.#idleSteps < MAX_IDLE_STEPS : this.#isInHandler && isSoon(task))
+    else if (this.#observer ? this.#idleSteps < MAX_IDLE_STEPS : this.#isInHandler && countsForRead(task))
       this.#tasks.set(task, performance.now());
   }
 
@@ -183,6 +183,7 @@ export class Settling implements TaskListener {
     const horizon = this.#activeAt + FOLLOW_UP_MS;
     if (task.kind === 'timer') return scheduledAt + task.delayMs <= horizon ? Infinity : 0;
     if (task.kind === 'frame') return document.hidden ? 0 : scheduledAt + FRAME_MS;
+    if (task.kind === 'route') return this.#movedAt === undefined ? scheduledAt + ROUTE_MS : 0;
     return horizon;
   }
 
@@ -201,6 +202,6 @@ export class Settling implements TaskListener {
   }
 }
 
-function isSoon(task: Task): boolean {
-  return task.kind === 'timer' && task.delayMs <= READ_FOLLOW_UP_MS;
+function countsForRead(task: Task): boolean {
+  return task.kind === 'timer' ? task.delayMs <= READ_FOLLOW_UP_MS : task.kind === 'route';
 }

@@ -3,12 +3,17 @@
 
 export type Task =
   | { readonly kind: 'timer'; readonly delayMs: number }
-  /** `message` is how React and others queue a render. `traversal` is a step through the history. */
-  | { readonly kind: 'frame' | 'request' | 'message' | 'traversal' };
+  | { readonly kind: 'frame' | 'request' }
+  /** How React and others queue a render. */
+  | { readonly kind: 'message' }
+  /** A step through the history. */
+  | { readonly kind: 'traversal' }
+  /** A router has begun to load a route, and will move the page only once it has. */
+  | { readonly kind: 'route' };
 
 export interface TaskListener {
   scheduled(task: Task): void;
-  /** For timers, frames and requests. */
+  /** Never for a message or a traversal. */
   ended(task: Task): void;
 }
 
@@ -18,6 +23,8 @@ type Wrapper = (original: Method, ...values: unknown[]) => unknown;
 
 const listeners = new Set<TaskListener>();
 const timers = new Map<unknown, Task>();
+/** By URL. */
+const routes = new Map<string, Task>();
 let restorers: (() => void)[] = [];
 let isOwnWork = false;
 
@@ -58,7 +65,19 @@ const requestFrame: Wrapper = (original, callback) => {
 
 const request: Wrapper = (original, ...values) => {
   const task = begin({ kind: 'request' });
+  if (values[0] instanceof Request) end(routes.get(values[0].url));
   return Promise.resolve(original(...values)).finally(() => end(task));
+};
+
+/** A data router makes a Request for its loaders, which it never fetches. It is the only sign of its work. */
+const makeRequest: Wrapper = (original, ...values) => {
+  const made = original(...values) as Request;
+  const { origin, pathname } = new URL(made.url);
+  if (made.method === 'GET' && origin === location.origin && pathname !== location.pathname) {
+    end(routes.get(made.url));
+    routes.set(made.url, begin({ kind: 'route' }));
+  }
+  return made;
 };
 
 const post: Wrapper = (original, ...values) => {
@@ -76,10 +95,13 @@ const traverse: Wrapper = (original, ...values) => {
 function wrap(owner: object, name: string, wrapper: Wrapper): () => void {
   const methods = owner as Record<string, Method>;
   const original = methods[name] as Method;
-  const wrapped = function (this: unknown, ...values: unknown[]): unknown {
-    const bound = original.bind(this);
-    return isOwnWork || listeners.size === 0 ? bound(...values) : wrapper(bound, ...values);
-  };
+  const call = (method: Method, values: unknown[]): unknown =>
+    isOwnWork || listeners.size === 0 ? method(...values) : wrapper(method, ...values);
+  const wrapped = new Proxy(original, {
+    apply: (target, self, values: unknown[]) => call(target.bind(self), values),
+    construct: (target, values: unknown[], type) =>
+      call((...given) => Reflect.construct(target, given, type), values) as object,
+  });
   Reflect.set(methods, name, wrapped);
   // If the page has wrapped it in turn, this one stays, and passes everything on.
   return () => methods[name] === wrapped && Reflect.set(methods, name, original);
@@ -92,6 +114,7 @@ export function watchTasks(listener: TaskListener): void {
       wrap(window, 'clearTimeout', clearTimer),
       wrap(window, 'requestAnimationFrame', requestFrame),
       wrap(window, 'fetch', request),
+      wrap(window, 'Request', makeRequest),
       wrap(MessagePort.prototype, 'postMessage', post),
       ...['back', 'forward', 'go'].map((name) => wrap(History.prototype, name, traverse)),
     ];
@@ -102,6 +125,7 @@ export function stopWatchingTasks(listener: TaskListener): void {
   if (!listeners.delete(listener) || listeners.size > 0) return;
   for (const restore of restorers) restore();
   timers.clear();
+  routes.clear();
 }
 
 /** Runs the adapter's own code, whose timers no answer should wait for. */
