@@ -121,7 +121,7 @@ describe('invites', () => {
     const client = await connect(guest.mcp, await guest.token());
     assert.equal((await client.pages())[0].role, 'observer');
     await askToDrive('approve', 'driver');
-    assert.match(await poll(), /You are in[^]*driver/);
+    assert.match(await poll(), /You are in[^]*You can<\/dt><dd>control it/);
   });
 
   test('one who was denied control still pairs by a code, to their own seat', async () => {
@@ -151,7 +151,7 @@ describe('invites', () => {
     const { link } = await invite(tab);
     await tab.page.goto('about:blank');
     await until('it to sleep', async () => (await client.call(tab.id, 'read')).outcome === 'page_asleep');
-    await assert.rejects(joinByHttp(link, 'Guest'), /not connected just now/);
+    await assert.rejects(joinByHttp(link, 'Guest'), /The tab is not connected/);
   });
 
   test('watching seats are apart from the people, and two seats stay free for members', async () => {
@@ -178,6 +178,24 @@ describe('invites', () => {
       await refused;
     }
     await assert.rejects(joinByHttp(link, 'Guest 4'), CLOSED);
+  });
+
+  test("a driver's invite stays open while the seat is taken, until that is handed over", async () => {
+    const { tab, call } = await scene.driven({ invites: 'all' });
+    const joining = joinByHttp((await invite(tab, { role: 'driver' })).link, 'Guest');
+    const { requestId, driving, user } = await tab.request();
+    await tab.act('approve', requestId, 'driver');
+    const { notice, noticeCode, invites } = await tab.state();
+    assert.deepEqual([driving, noticeCode, invites.length], ['taken', 'seat_taken', 1]);
+    assert.equal(notice, "Every driver's seat is taken, so Guest is an observer.");
+
+    await joining;
+    const [member] = (await tab.state()).roster;
+    assert.equal(await tab.act('setRole', user.userId, 'driver', { replace: member.userId }), true);
+    const after = await tab.state();
+    assert.deepEqual([after.notice, after.invites], [null, []]);
+    assert.equal((await call('write')).outcome, 'role_denied');
+    await tab.when('the refusal', ({ activity }) => activity[0]?.outcome === 'role_denied');
   });
 
   test('a revoked guest cannot come back by a link that was live, also after a reload and a restart', async () => {

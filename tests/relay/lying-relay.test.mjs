@@ -103,6 +103,25 @@ describe('a relay that lies', () => {
     assert.deepEqual((await tab.state()).invites, []);
   });
 
+  it('cannot seat a member as remembered whom the browser does not remember', async (test) => {
+    const { tab, link, call } = await linked(test, undefined, { autoApprove: 'observer' });
+    const request = { id: 'request', user, ttlMs: 60_000, via: 'VIA_REMEMBERED' };
+    link.send({ roster: { requests: [request], rememberedUserIds: [user.id] } });
+    assert.equal((await link.next('deny')).requestId, 'request');
+    link.send({ roster: { seats: [{ user, role: DRIVER }], rememberedUserIds: [user.id] } });
+    assert.equal(await call('read'), 'REASON_NOT_ATTACHED');
+    const { pendingRequests, remembered } = await tab.state();
+    assert.deepEqual([pendingRequests, remembered], [[], []]);
+  });
+
+  it('cannot run a write, or prompt for one, by asking only for a check', async (test) => {
+    const { tab, link } = await linked(test, 'observer');
+    const check = { id: 'check', user, role: DRIVER, tool: 'wipe', arguments: '{}', ttlMs: 45_000 };
+    link.send({ call: { ...check, write: true, checkOnly: true } });
+    assert.deepEqual((await link.next('answer')).output, {});
+    assert.deepEqual([await tab.reported('start'), (await tab.state()).activity], [[], []]);
+  });
+
   it('cannot loosen the policy with a ceiling', async (test) => {
     const { tab, link, call } = await linked(test, 'driver', { consequential: 'deny' });
     const { policy } = await tab.state();

@@ -47,6 +47,18 @@ describe('sessions', () => {
     assert.equal(await tab.act('endSession'), false);
   });
 
+  test('its link fills a watching seat that has come free', async () => {
+    const { tab } = await scene.driven();
+    const { link } = await tab.act('startSession', { observers: 2 });
+    const [leaves] = [await guestClient(link, 'First'), await joinByHttp(link, 'Second')];
+    await assert.rejects(joinByHttp(link, 'Third'), /All 2 watching seats/);
+    await leaves.tool('detach_page', { page: tab.id });
+    await tab.when('a free seat', ({ invites }) => invites[0].used === 1);
+    await joinByHttp(link, 'Third');
+    await tab.when('the third', ({ roster }) => roster.at(-1).name === 'Third');
+    assert.equal((await tab.state()).session.link, link);
+  });
+
   test('one keeps its link and its end across a reload and a restart, and can be extended and renewed', async () => {
     const { tab, client } = await scene.driven();
     const { link, sessionId } = await tab.act('startSession', { lengthMinutes: 200 });
