@@ -27,6 +27,10 @@ impl Room {
         }
     }
 
+    pub fn goes_on_despite_hold(&self, user_id: &str) -> bool {
+        self.is_held_only_after_move() && self.is_exempt(user_id)
+    }
+
     pub fn hold_for_account(&mut self, cause: Hold) -> bool {
         let was_held = self.account_hold.is_some();
         // The shell may lift a hold for another tab by itself, so any other cause replaces that one.
@@ -58,7 +62,7 @@ impl Room {
     pub(super) fn exempt_user_ids(&self) -> Vec<String> {
         let mut ids = Vec::new();
         for grant in self.people.grants() {
-            if self.is_held_only_after_move() && self.is_exempt(&grant.user_id) {
+            if self.goes_on_despite_hold(&grant.user_id) {
                 ids.push(grant.user_id.clone());
             }
         }

@@ -65,6 +65,7 @@ impl Snapshot<'_> {
         write_user(json, &seat.user);
         json.text("role", role_name(grant.role()));
         self.write_driving(json, &seat.user, &grant.invite_id);
+        json.flag("exempt", self.cx.room.goes_on_despite_hold(&grant.user_id));
         json.list("clients", &seat.clients, write_client);
         json.text_or_null("inviteId", &grant.invite_id);
     }

@@ -86,6 +86,7 @@ fn a_caller_goes_along_where_their_call_leads() {
     rig.lead_to(CART);
     rig.go(CART);
     assert_eq!(rig.consent().exempt_user_ids, ["driver"]);
+    assert_eq!([0, 1].map(|index| rig.state()["roster"][index]["exempt"] == true), [true, false]);
     rig.go(CART);
     assert_eq!((rig.read("driver"), rig.read("observer")), (Ok(()), HELD));
     rig.round(|tab| tab.pause(true));
