@@ -1,10 +1,10 @@
 //! How calls end. A write that has started is never refused as if it had not.
 
-use tabwire_proto::link::{self, Answer, Reason, Refusal, answer::Outcome};
-use tabwire_rules::{find_tool, outcome_name};
+use tabwire_proto::link::{Answer, Reason, Refusal, answer::Outcome};
+use tabwire_rules::find_tool;
 
-use super::{Calls, MAX_CALLS};
-use crate::{context::Context, note::call_note, notice::Topic, outbox::Effect};
+use super::{Calls, MAX_CALLS, reply::send_answer};
+use crate::{context::Context, notice::Topic, outbox::Effect};
 
 impl Calls {
     pub fn expire(&mut self, cx: &mut Context) {
@@ -116,14 +116,5 @@ impl Calls {
         if let Some(ticket) = call.ticket().filter(|_| call.has_started()) {
             cx.outbox.push(Effect::Abort(ticket));
         }
-    }
-}
-
-/// Also notes the answer in the session record, once the caller no longer waits for it.
-pub(super) fn send_answer(frame: &link::Call, answer: Answer, cx: &mut Context) {
-    let note = call_note(frame, answer.record, answer.confirmation(), outcome_name(&answer));
-    cx.send_answer(answer);
-    if !frame.check_only {
-        cx.outbox.push(note);
     }
 }

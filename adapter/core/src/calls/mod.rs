@@ -7,6 +7,7 @@ mod activity;
 mod call;
 mod ending;
 mod journal;
+mod reply;
 mod starting;
 
 use tabwire_proto::link::{
@@ -14,7 +15,7 @@ use tabwire_proto::link::{
 };
 use tabwire_rules::{Millis, limit_output};
 
-use self::{activity::Activity, ending::send_answer};
+use self::{activity::Activity, reply::replay};
 pub use self::{
     activity::Line,
     call::Call,
@@ -188,12 +189,4 @@ impl Calls {
     fn find(&self, which: &dyn Fn(&Call) -> bool) -> Option<usize> {
         self.queue.iter().position(which)
     }
-}
-
-/// Answers from the journal. A repeat stays in the record of its first try, if that is known.
-fn replay(frame: &link::Call, mut answer: Answer, cx: &mut Context) {
-    if answer.record == 0 {
-        answer.record = cx.room.record;
-    }
-    send_answer(frame, answer, cx);
 }

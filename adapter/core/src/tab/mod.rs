@@ -10,10 +10,19 @@ mod socket;
 use tabwire_proto::link::{Deny, Policy, TimeBox, page_frame::Kind};
 use tabwire_rules::{Millis, earliest};
 
-pub use self::socket::Change;
 use crate::{
     calls::Calls, context::Context, notice::Topic, outbox::Effect, room::RoomSession, snapshot::Snapshot,
 };
+
+/// How much of the [`Tab::snapshot`] a frame can have changed, so the shell need not take one for each.
+#[cfg_attr(target_arch = "wasm32", wasm_bindgen::prelude::wasm_bindgen)]
+#[derive(Clone, Copy)]
+pub enum Change {
+    Nothing,
+    /// The activity and the prompts.
+    Calls,
+    Anything,
+}
 
 /// The shell works in rounds: [`Tab::advance`] to the present, any events, then [`Tab::take_effects`].
 /// It starts the next round by [`Tab::next_deadline`] at the latest.

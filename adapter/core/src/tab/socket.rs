@@ -3,18 +3,8 @@
 use prost::Message as _;
 use tabwire_proto::link::{Reason, RelayFrame, Resume, Role, Roster, Welcome, relay_frame::Kind};
 
-use super::Tab;
+use super::{Change, Tab};
 use crate::{outbox::Effect, person::id_of};
-
-/// How much of the [`Tab::snapshot`] a frame can have changed, so the shell need not take one for each.
-#[cfg_attr(target_arch = "wasm32", wasm_bindgen::prelude::wasm_bindgen)]
-#[derive(Clone, Copy)]
-pub enum Change {
-    Nothing,
-    /// The activity and the prompts.
-    Calls,
-    Anything,
-}
 
 impl Tab {
     pub fn opened(&mut self) {
