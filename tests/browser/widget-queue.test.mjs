@@ -24,7 +24,6 @@ import {
   order,
   prompt,
   proposal,
-  remembered,
   request,
   seated,
   several,
@@ -66,8 +65,14 @@ widgetTest(
 );
 
 widgetTest(
-  'on a new page it asks with one click, and neither names nor removes who is always allowed',
-  { ...connected, ...quick, held: 'moved', remembered: [remembered('member-b')], invites: [invite] },
+  'on a new page it asks with one click, and neither names nor removes who goes along',
+  {
+    ...connected,
+    ...quick,
+    held: 'moved',
+    roster: [seated('member-b', 'driver', { exempt: true }), seated('member-c', 'observer')],
+    invites: [invite],
+  },
   async (page) => {
     assert.match(
       await widgetText(page),

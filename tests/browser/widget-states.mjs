@@ -10,6 +10,7 @@ export const seated = (name, role, more) => ({
   ...user(name),
   role,
   driving: 'free',
+  exempt: false,
   clients: [client],
   inviteId: null,
   ...more,

@@ -32,10 +32,9 @@ export function holdCard(ui: Context): Content {
   ];
 }
 
-/** After a move, those who are allowed on the whole site go on by themselves. */
-function heldPeople({ held, roster, remembered }: State): readonly RosterEntry[] {
-  if (held !== 'moved') return roster;
-  return roster.filter(({ userId }) => !remembered.some((it) => it.userId === userId));
+/** After a move, some may go on by themselves. */
+function heldPeople({ roster }: State): readonly RosterEntry[] {
+  return roster.filter(({ exempt }) => !exempt);
 }
 
 function removeHeld({ handle, state }: Context): void {
