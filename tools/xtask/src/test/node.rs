@@ -12,8 +12,15 @@ use crate::folders::target_folder;
 const SUITES: [&str; 8] =
     ["idle", "cluster", "deploy", "docs", "compatibility", "relay", "browser", "structure"];
 /// Long files of the later suites, which start before all others.
-const SLOW: [&str; 5] =
-    ["relay/accounts", "relay/tab-life", "relay/check", "relay/lesson", "relay/conformance"];
+const SLOW: [&str; 7] = [
+    "relay/accounts",
+    "relay/remembering",
+    "relay/example",
+    "relay/tab-life",
+    "relay/check",
+    "relay/lesson",
+    "relay/conformance",
+];
 /// Files that spend most of their time waiting for a real timer, longest first.
 const WAITING: [&str; 4] = ["idle/stream", "cluster/confirm", "cluster/first-class", "relay/long-calls"];
 /// Files that assert a promised bound, such as a revocation within a second, longest first.
