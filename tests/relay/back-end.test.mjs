@@ -87,6 +87,8 @@ describe("the back end's API", () => {
       (await clientsOf('u-7')).map(({ kind }) => kind),
       ['bearer', 'oauth'],
     );
+    for (const route of ['POST /users/{sub}/sign-out', 'DELETE /users/{sub}'])
+      assert.equal((await api(route, { sub: 'desk' })).error, 'conflict');
     const signOut = async () => (await api('POST /users/{sub}/sign-out', { sub: 'u-7' })).revoked;
     assert.deepEqual([await signOut(), await signOut()], [3, 0]);
     for (const token of [client.access_token, bearer]) await untilStatus(tenant.mcp, token, 401);
@@ -153,6 +155,8 @@ describe("the back end's API", () => {
       [{ user: 'u-7' }, /unknown field `user`/],
       [{ sub: '' }, /1 to 255 bytes/],
       [{ sub: 'a\0b' }, /1 to 255 bytes/],
+      [{ sub: ' ' }, /space at either end/],
+      [{ sub: 'desk ' }, /space at either end/],
       [{ limit: 501 }, /`limit` is 1 to 500/],
       [{ cursor: 'abc' }, /cursor/],
       [{ order: 'up' }, /`oldest` or `newest`/],

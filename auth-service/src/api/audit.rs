@@ -47,6 +47,10 @@ pub async fn list(backend: Backend, Query(given): Query<Parameters>) -> Result<J
     };
     if let Some(sub) = &given.sub {
         filter.user_id = backend.user(sub).await?.to_string();
+        // The log's filter trims an id, which would give another user's records, or everyone's.
+        if filter.user_id.trim() != filter.user_id {
+            return Err(ApiError::invalid("The log cannot be filtered by a sub with a space at either end."));
+        }
     }
     let request = ListRequest {
         tenant: backend.tenant.to_string(),

@@ -29,6 +29,7 @@ pub struct Api {
 pub struct Backend {
     pub components: Arc<Components>,
     pub tenant: TenantId,
+    has_login_url: bool,
 }
 
 impl Api {
@@ -49,11 +50,12 @@ impl FromRequestParts<Arc<Api>> for Backend {
         let refused = |message| ApiError::new(StatusCode::UNAUTHORIZED, message);
         let key = bearer(&parts.headers)
             .ok_or_else(|| refused("Send one of the tenant's `api_keys`, as `Authorization: Bearer KEY`."))?;
-        if !api_keys::accepts(&api.components.tenants.get(&tenant).await?.settings, key) {
+        let settings = api.components.tenants.get(&tenant).await?.settings;
+        if !api_keys::accepts(&settings, key) {
             return Err(refused("That key is not one of this tenant's `api_keys`."));
         }
         count(&api.by_tenant, tenant.clone())?;
-        Ok(Self { components: api.components.clone(), tenant })
+        Ok(Self { components: api.components.clone(), tenant, has_login_url: !settings.login_url.is_empty() })
     }
 }
 
@@ -65,15 +67,22 @@ impl Backend {
 
     /// The member id of the user whom the back end's tokens name as `sub`.
     pub async fn user(&self, sub: &str) -> Result<UserId, ApiError> {
-        Ok(app_users::id_of(&self.components.store, &self.tenant, subject(sub)?).await?)
+        self.check_subject(sub).await?;
+        Ok(app_users::id_of(&self.components.store, &self.tenant, sub).await?)
     }
-}
 
-pub fn subject(sub: &str) -> Result<&str, ApiError> {
-    if names::is_subject(sub) {
-        return Ok(sub);
+    /// What a back end does for one of its users must not reach a member as whom that user cannot sign in.
+    pub async fn check_subject(&self, sub: &str) -> Result<(), ApiError> {
+        if !names::is_subject(sub) {
+            let message = "A user's sub is 1 to 255 bytes of visible text, and neither * nor a guest's id.";
+            return Err(ApiError::invalid(message));
+        }
+        if self.has_login_url && app_users::is_taken(&self.components.store, &self.tenant, sub).await? {
+            let message = "A member has this sub as their id, but is not listed with it as their subject.";
+            return Err(ApiError::new(StatusCode::CONFLICT, message));
+        }
+        Ok(())
     }
-    Err(ApiError::invalid("A user's sub is 1 to 255 bytes of visible text, and neither * nor a guest's id."))
 }
 
 fn bearer(headers: &HeaderMap) -> Option<&str> {

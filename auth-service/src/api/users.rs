@@ -4,10 +4,7 @@ use axum::{Json, extract::Path, http::StatusCode};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{
-    backend::{Backend, subject},
-    error::ApiError,
-};
+use super::{backend::Backend, error::ApiError};
 use crate::{
     members::{app_users, owner},
     time::rfc_3339,
@@ -60,15 +57,17 @@ pub async fn sign_out(backend: Backend, Path(UserPath { sub }): Path<UserPath>) 
 }
 
 pub async fn remove(backend: Backend, Path(UserPath { sub }): Path<UserPath>) -> Result<StatusCode> {
+    backend.check_subject(&sub).await?;
     let mut tx = backend.begin().await?;
-    app_users::remove(&mut tx, subject(&sub)?, backend.components.settings.members_file.is_some()).await?;
+    app_users::remove(&mut tx, &sub, backend.components.settings.members_file.is_some()).await?;
     tx.commit().await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 pub async fn restore(backend: Backend, Path(UserPath { sub }): Path<UserPath>) -> Result<StatusCode> {
+    backend.check_subject(&sub).await?;
     let mut tx = backend.begin().await?;
-    app_users::restore(&mut tx, subject(&sub)?).await?;
+    app_users::restore(&mut tx, &sub).await?;
     tx.commit().await?;
     Ok(StatusCode::NO_CONTENT)
 }

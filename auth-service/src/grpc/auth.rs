@@ -74,7 +74,15 @@ impl Auth for AuthApi {
         let VerifySignInRequest { tenant, secret } = request.into_inner();
         let tenant = TenantId::parse(&tenant).ok_or_else(unknown_token)?;
         let found = tokens::find(&self.store.pool, &tenant, Kind::Browser, By::Secret(&secret)).await?;
-        Ok(Response::new(found.ok_or_else(unknown_token)?.principal.member.into()))
+        let Principal { member, provider_session, .. } = found.ok_or_else(unknown_token)?.principal;
+        // Someone whom the app signed in by a member's id gains nothing when that member is promoted.
+        if member.is_admin
+            && provider_session.is_some_and(|session| !app_users::is_same_person(&member, &session.subject))
+            && !self.tenants.get(&tenant).await?.settings.login_url.is_empty()
+        {
+            return Err(unknown_token());
+        }
+        Ok(Response::new(member.into()))
     }
 
     async fn admit_guest(self: Arc<Self>, request: Request<AdmitGuestRequest>) -> Result<Response<Secret>> {

@@ -5,7 +5,8 @@ use tabwire_ids::{TenantId, UserId};
 use tabwire_proto::auth::tenant::Provider;
 
 use super::{
-    admin, admission,
+    admin,
+    admission::{self, Refusal},
     roster::{Person, Standing},
     table,
 };
@@ -14,6 +15,21 @@ use crate::{
     model::{Identity, Member, Source, names},
     store::{Store, Transaction},
 };
+
+/// Whether the app's user `subject` is the `member` whom it names. An app may let people choose their subjects, so
+/// a member's id is enough only if they have no subject and are no administrator.
+pub fn is_same_person(member: &Member, subject: &str) -> bool {
+    match &member.subject {
+        Some(listed) => listed == subject,
+        None => !member.is_admin,
+    }
+}
+
+/// Whether `subject` names a current member as whom it cannot sign in.
+pub async fn is_taken(store: &Store, tenant: &TenantId, subject: &str) -> Result<bool> {
+    let person = table::named_by(&store.pool, tenant, subject).await?;
+    Ok(person.is_some_and(|person| person.is_active() && !is_same_person(&person.member, subject)))
+}
 
 /// Whom a page token names. `None` if they are no longer a member.
 pub async fn page_user(store: &Store, tenant: &TenantId, subject: &str) -> Result<Option<UserId>> {
@@ -31,23 +47,24 @@ pub async fn id_of(store: &Store, tenant: &TenantId, subject: &str) -> Result<Us
     Ok(person.map_or_else(|| UserId::new(subject), |person| person.member.id))
 }
 
-/// Whoever the app signs in is a member. `None` if they were removed.
+/// Whoever the app signs in is a member, unless they were removed or their subject is taken.
 pub async fn admit(
     store: &Store,
     tenant: &TenantId,
     subject: &str,
     name: Option<&str>,
-) -> Result<Option<Member>> {
+) -> Result<Result<Member, Refusal>> {
     match table::named_by(&store.pool, tenant, subject).await? {
-        Some(Person { standing: Standing::Removed, .. }) => Ok(None),
-        Some(Person { standing: Standing::Active, member }) => {
-            rename(store, tenant, member, name).await.map(Some)
+        Some(Person { standing: Standing::Removed, .. }) => Ok(Err(Refusal::Removed)),
+        Some(Person { standing: Standing::Active, member }) if is_same_person(&member, subject) => {
+            rename(store, tenant, member, name).await.map(Ok)
         }
+        Some(Person { standing: Standing::Active, .. }) => Ok(Err(Refusal::NotAMember)),
         Some(Person { standing: Standing::Lapsed, .. }) | None => {
             let name = name.map_or_else(|| names::plain_name(subject), String::from);
             let identity = Identity { subject: subject.into(), name, ..Identity::default() };
             let everyone = Provider { everyone: true, ..Provider::default() };
-            Ok(admission::admit(store, tenant, &everyone, &identity).await?.ok())
+            admission::admit(store, tenant, &everyone, &identity).await
         }
     }
 }

@@ -71,7 +71,7 @@ pub struct Principal {
     pub member: Member,
     /// Set if a bearer token proved it. Whatever they sign in ends with that token.
     pub bearer: Option<Bearer>,
-    /// Set if the provider proved it, which can then sign them out here.
+    /// Set if the provider or the app proved it. A provider can then sign them out here.
     pub provider_session: Option<ProviderSession>,
 }
 

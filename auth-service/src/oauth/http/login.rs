@@ -21,12 +21,12 @@ use super::{
 };
 use crate::{
     fetch,
-    members::app_users,
+    members::{admission::Refusal, app_users},
     once,
     tenants::page_token_keys,
     time::HOUR_MS,
     tokens::{
-        Principal,
+        Principal, ProviderSession,
         login_token::{self, Login},
         ticket::Ticket,
     },
@@ -115,7 +115,8 @@ fn at_first_origin(request: &OAuthRequest, challenge: &Challenge, answer: &Answe
     let here = Url::parse(&request.context.url(ROUTE)).ok()?;
     let mut first = Url::parse(&challenge.origin).ok()?.join(here.path()).ok()?;
     // A request can claim any port on loopback, and another program may listen there.
-    let is_this_relay = !fetch::is_loopback(&first) || first.port() == here.port();
+    let is_this_relay =
+        !fetch::is_loopback(&first) || fetch::is_loopback(&here) && first.port() == here.port();
     if first == here || !is_this_relay || !answer.via.is_empty() {
         return None;
     }
@@ -135,16 +136,28 @@ async fn spend(request: &OAuthRequest, challenge: &Challenge) -> Result<bool> {
 async fn sign_in(request: &OAuthRequest, login: &Login, next: &Next) -> Result<Response> {
     let OAuthRequest { server, context, tenant, .. } = request;
     session::end_if_vouched_for(request).await?;
-    if let Some(member) =
-        app_users::admit(&server.store, tenant, &login.subject, login.name.as_deref()).await?
+    let refusal = match app_users::admit(&server.store, tenant, &login.subject, login.name.as_deref()).await?
     {
-        return Ok(session::start(request, next, &Principal::new(member), Proof::App).await?);
-    }
+        Ok(member) => {
+            let provider_session = Some(ProviderSession { subject: login.subject.clone(), id: None });
+            let principal = Principal { provider_session, ..Principal::new(member) };
+            return Ok(session::start(request, next, &principal, Proof::App).await?);
+        }
+        Err(refusal) => refusal,
+    };
     let mut tx = server.store.begin(tenant).await?;
     tx.record(Kind::SignIn, "sign_in_refused", None, &login.subject);
     tx.commit().await?;
     let title = context.tenant.title();
-    let advice = format!("This account was removed from {title}. One of its administrators can restore it.");
+    let advice = if refusal == Refusal::Removed {
+        format!("This account was removed from {title}. One of its administrators can restore it.")
+    } else {
+        format!(
+            "A member of {title} has this account's id, but is not listed with it as their subject. \
+            If you are that member, ask an administrator to set your subject to {}.",
+            login.subject
+        )
+    };
     Err(Problem::new(StatusCode::FORBIDDEN, advice))
 }
 
