@@ -40,9 +40,17 @@ describe("sign-in through the app's own login", () => {
   const team = useTeam(Sqlite);
   let tenant;
   before(async () => {
-    const members = 'members = [{ id = "desk", subject = "u-7" }, { id = "by-id", name = "Listed" }]';
+    const members = `members = [{ id = "desk", subject = "u-7" }, { id = "by-id", name = "Listed" },
+      { id = "root", admin = true }, { id = "rising" },
+      { id = "admin-1", subject = "u-1", admin = true }, { id = "admin-2", subject = "u-2", admin = true }]`;
     tenant = await team.tenant('notes', () => loginLines(SIGNERS.map(({ key }) => key)) + members);
   });
+
+  /** The page at `route`, once the app has signed `sub` in to this browser. */
+  async function visitAs(browser, sub, route) {
+    const { url } = await browser.open(`${tenant.base}/oauth/sign-in?then=${route}`, { choice: 'provider' });
+    return browser.open(answerUrl(tenant, { nonce: url.searchParams.get('challenge'), sub }));
+  }
 
   it('takes a login token under each kind of key, and never as a page token, nor the reverse', async () => {
     const login = `${tenant.base}/oauth/login`;
@@ -133,6 +141,41 @@ describe("sign-in through the app's own login", () => {
       assert.equal((await pairing).outcome, 'ok');
       await client.sdk.close();
       page.socket.close();
+    }
+  });
+
+  it("takes an administrator's subject for a login, and their id only for a page token", async () => {
+    assert.equal((await visitAs(new Browser(), 'u-1', '/console')).status, 200);
+    for (const sub of ['root', 'admin-1', 'desk']) {
+      assertRefused(await signInAtApp(tenant, { sub }), /not listed with it as their subject/, 403);
+      const page = await pageWith(tenant, jwt(tenant, { sub }));
+      assert.equal(page.refusal, undefined);
+      page.socket.close();
+    }
+  });
+
+  it("gives no console to someone who signed in by a member's id before that member was promoted", async () => {
+    const browser = new Browser();
+    assert.equal((await visitAs(browser, 'rising', '/console')).status, 403);
+    await tenant.print('member', 'edit', 'rising', '--admin');
+    assert.match((await browser.open(`${tenant.base}/console`)).url.pathname, /sign-in$/);
+  });
+
+  it('takes a form only from the person whom its page named, and shows nobody else what was typed', async () => {
+    const [browser, origins] = [new Browser(), `${tenant.base}/console/origins`];
+    const pair = await visitAs(browser, 'u-1', '/pair');
+    assert.match(pair.html, /You will join as <strong><bdi>admin-1<.*Ask to join/s);
+    const form = { ...(await browser.open(origins)).hidden, origin: 'https://typed.test' };
+    await browser.open(`${tenant.base}/oauth/sign-out`, {}, { follow: false });
+    await browser.open(origins, form);
+    assert.doesNotMatch((await visitAs(browser, 'u-2', '/console/origins')).html, /typed\.test/);
+    for (const { status, html } of [
+      await browser.open(origins, form),
+      await browser.open(pair.url, { ...pair.hidden, code: 'AAAAA-AAAAA' }),
+    ]) {
+      assert.equal(status, 409);
+      assert.match(html, /Someone else has signed in/);
+      assert.doesNotMatch(html, /typed\.test/);
     }
   });
 

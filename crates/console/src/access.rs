@@ -50,6 +50,7 @@ async fn visit(
         return Err(forbidden(&context, &member));
     }
     let report = Report::read(&context, request.headers(), &here);
+    let report = report.filter(|report| !report.draft.is_someone_elses(&member.id));
     let admin = Admin { context, member, section, here, report, services };
     request.extensions_mut().insert(admin.clone());
     let mut response = next.run(request).await;
@@ -86,6 +87,13 @@ async fn submit(
     let member = member.ok_or_else(|| not_done(Outcome::SignedOut, sign_in_redirect(&context, &here)))?;
     if !member.admin {
         return Err(forbidden(&context, &member));
+    }
+    if draft.is_someone_elses(&member.id) {
+        let failure = Failure::conflict(
+            "Someone else has signed in since that page was shown, so nothing has changed.",
+        );
+        let report = Report::new(&here, Outcome::Failed(failure), Draft::default());
+        return Err((report.to_cookie(&context), Redirect::to(&context.path(&here))).into_response());
     }
     let mut request = Request::from_parts(head, body.into());
     let admin =

@@ -9,7 +9,7 @@ use maud::{Markup, html};
 use tabwire_platform::grpc::{Channel, Peers};
 use tabwire_proto::auth::Member;
 use tabwire_tenancy::TenantContext;
-use tabwire_web::form_key;
+use tabwire_web::{form_key, shown_to};
 use url::form_urlencoded::{self, Serializer};
 
 use crate::{
@@ -77,7 +77,7 @@ impl Admin {
 
     /// The hidden fields that every posted form has.
     pub fn form_fields(&self) -> Markup {
-        html! { input type="hidden" name="from" value=(self.here); (form_key()) }
+        html! { input type="hidden" name="from" value=(self.here); (form_key()) (shown_to(&self.member.id)) }
     }
 
     /// What they typed into a field of the form that posts to `action`, if that form was not accepted.

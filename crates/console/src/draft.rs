@@ -19,6 +19,11 @@ impl Draft {
         self.action == action
     }
 
+    /// Whether its page was shown to anyone but this member.
+    pub fn is_someone_elses(&self, member_id: &str) -> bool {
+        self.get("shown_to").is_some_and(|id| id != member_id)
+    }
+
     pub fn get(&self, name: &str) -> Option<&str> {
         self.fields.iter().find(|(field, _)| field == name).map(|(_, value)| value.as_str())
     }

@@ -17,7 +17,7 @@ const DRAFT_LIFETIME: Duration = Duration::from_secs(30 * 60);
 pub enum Outcome {
     Done(Notice),
     Failed(Failure),
-    /// Nothing was done. Whoever signs in next decides whether to send the form again.
+    /// Nothing was done. Once they have signed in again, they decide whether to send the form again.
     SignedOut,
 }
 

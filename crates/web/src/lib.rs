@@ -10,7 +10,7 @@ mod protect;
 mod visitor;
 
 pub use self::{
-    form::{form_key, idempotency_key},
+    form::{form_key, idempotency_key, shown_to},
     page::{Style, card, copyable},
     problem::Problem,
     protect::protect,

@@ -19,7 +19,7 @@ use tabwire_web::{form_key, sign_in_redirect, sign_out_form};
 
 use super::{
     seat::{self, STYLE, SeatPage},
-    visit::{PAIR_ROUTE, Result, Sent, Visit, sanitize},
+    visit::{PAIR_ROUTE, Result, Sent, Visit, joining_as, sanitize},
     words::refused,
 };
 use crate::limits::QuotaKind;
@@ -32,6 +32,7 @@ pub struct Fields {
     choice: String,
     page: String,
     key: String,
+    shown_to: Option<String>,
 }
 
 /// A link alone asks for nothing, or any site could attach its visitors to a page of its own.
@@ -52,13 +53,16 @@ pub async fn submit(visit: Visit, Form(fields): Form<Fields>) -> Result {
         return seat::leave(&visit, PAIR_ROUTE, &fields.page).await;
     }
     let code = sanitize(&fields.code);
-    let sent = Sent { key: &fields.key, name: "" };
+    let sent = Sent { key: &fields.key, name: "", shown_to: fields.shown_to.as_deref() };
     let member = match visit.member().await {
         Ok(Some(member)) if !member.is_guest() => member,
         // That page has them sign in, and keeps the code.
         Ok(_) => return Ok(visit.redirect(&route_with(&code))),
         Err(problem) => return Ok(visit.refuse(problem, sent, &route_with(&code))),
     };
+    if let Err(problem) = sent.check_sender(&member) {
+        return Ok(visit.refuse(problem, sent, &route_with(&code)));
+    }
     Ok(match request_seat(&visit, &member, &code).await {
         Ok(page_id) => visit.redirect(&format!("{PAIR_ROUTE}?page={page_id}")),
         Err(refusal) => visit.refuse(refused(refusal), sent, &route_with(&code)),
@@ -109,6 +113,7 @@ fn form(visit: &Visit, member: &Member, code: &str) -> Response {
             label for="code" { "The code in the tab's widget" }
             input #code name="code" value=(code) required placeholder="XXXXX-XXXXX"
                 autocomplete="off" autocapitalize="characters" spellcheck="false";
+            (joining_as(member))
             button.primary { "Ask to join" }
         }
         (sign_out)

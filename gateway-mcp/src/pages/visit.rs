@@ -14,7 +14,7 @@ use tabwire_proto::{
     room::{Caller, GetSeatReply},
 };
 use tabwire_tenancy::TenantContext;
-use tabwire_web::{Problem, Style, cookies::SetCookie, flash, visitor};
+use tabwire_web::{Problem, Style, cookies::SetCookie, flash, shown_to, visitor};
 
 use super::{note::Note, words::refused};
 use crate::services::Services;
@@ -31,6 +31,24 @@ pub struct Sent<'a> {
     pub key: &'a str,
     /// What a new guest typed.
     pub name: &'a str,
+    /// The id of whoever the page named. Empty if it asked for a new guest's name.
+    pub shown_to: Option<&'a str>,
+}
+
+impl Sent<'_> {
+    /// Refuses a form that would act as someone whom its page did not name.
+    pub fn check_sender(&self, member: &Member) -> Result<()> {
+        if self.shown_to.is_none_or(|id| id == member.id || id.is_empty() && member.is_guest()) {
+            return Ok(());
+        }
+        let advice = "Someone else has signed in since that page was shown, so nothing was sent.";
+        Err(Problem::new(StatusCode::CONFLICT, advice))
+    }
+}
+
+/// For a form that asks for a seat. It goes above the button, since the browser's last user may still be signed in.
+pub fn joining_as(member: &Member) -> Markup {
+    html! { (shown_to(&member.id)) p { "You will join as " strong { bdi { (member.name) } } "." } }
 }
 
 pub struct Visit {

@@ -86,6 +86,7 @@ pub async fn join(
         }
         None => return admit_guest(visit, secret, form).await,
     };
+    form.check_sender(&member)?;
     let Visit { services, context, .. } = visit;
     let charge =
         services.quotas.charge(&context.tenant, &member.user(), QuotaKind::Calls).map_err(refused)?;

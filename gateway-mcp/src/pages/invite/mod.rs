@@ -47,11 +47,12 @@ pub struct Fields {
     name: String,
     page: String,
     key: String,
+    shown_to: Option<String>,
 }
 
 impl Fields {
     fn sent(&self) -> Sent<'_> {
-        Sent { key: &self.key, name: &self.name }
+        Sent { key: &self.key, name: &self.name, shown_to: self.shown_to.as_deref() }
     }
 }
 

@@ -5,14 +5,14 @@ use std::sync::LazyLock;
 use axum::{http::StatusCode, response::Response};
 use maud::{Markup, html};
 use tabwire_proto::{auth::Member, link::Role, room::GetSeatReply};
-use tabwire_web::{Problem, Style, form_key, sign_out_form};
+use tabwire_web::{Problem, Style, form_key, shown_to, sign_out_form};
 
 use super::recent::Opened;
 use crate::{
     pages::{
         note::Note,
         seat::{STYLE, Tab, ability},
-        visit::{INVITE_ROUTE, Visit},
+        visit::{INVITE_ROUTE, Visit, joining_as},
         words::NO_WATCHING_SEAT,
     },
     room_client::Invite,
@@ -97,7 +97,7 @@ pub fn invitation(
         }
         @if !is_refused(visit) { (obstacle(invite, seat)) }
         @match invitee {
-            Invitee::SignedIn(member) => { (join(html! {})) (sign_out_form(context, member, &opened.route())) }
+            Invitee::SignedIn(member) => { (join(joining_as(member))) (sign_out_form(context, member, &opened.route())) }
             Invitee::Anonymous { ticket } if context.tenant.view.guests_use_provider => {
                 p.muted { "The person at the tab will see the name on your account." }
                 (sign_in(&ticket, html! {
@@ -107,6 +107,7 @@ pub fn invitation(
             }
             Invitee::Anonymous { ticket } => {
                 (join(html! {
+                    (shown_to(""))
                     label for="name" { "Your name" }
                     input #name name="name" value=(typed_name) required maxlength="64" autocomplete="name" aria-describedby="hint";
                     p #hint.muted { "The person at the tab will see it, marked as a guest." }
