@@ -16,9 +16,11 @@ async function inbox() {
   await window.tool('send', () => 'Sent');
   await window.tool('wipe', () => 'Wiped', { annotations: { consequentialHint: true } });
   const { names, ...options } = window.values;
+  const stalled = () => new Promise((resolve) => (window.answer = () => resolve(user())));
+  const slow = () => (sessionStorage.stalls ? stalled() : user());
   window.handle = window.attach({
     ...options,
-    account: { string: user(), function: user, none: false }[names],
+    account: { string: user(), function: user, slow, none: false }[names],
   });
 }
 
@@ -205,6 +207,60 @@ describe('a remembered member', () => {
     await tab.when('a link', (state) => state.link === 'linked');
     assert.equal((await tab.call('inbox')).outcome, 'not_attached');
     await assertIsOut(page('string'));
+  });
+
+  it('stays revoked if that was done before the page had named its account', async () => {
+    const tab = await open(page('slow'));
+    await remember(tab);
+    await tab.page.evaluate(() => (sessionStorage.stalls = 'yes'));
+    await tab.page.reload();
+    await seated(tab);
+    assert.equal(await tab.act('revoke', member), true);
+    await assertIsOut(page('string'));
+  });
+
+  /** Back then shows the browser's copy of the page, which names whoever was signed in when it was made. */
+  async function openCached() {
+    const script = `<script type="module">
+      import { attach } from '/adapter/index.js';
+      const execute = () => document.cookie;
+      document.modelContext.registerTool({ name: 'inbox', description: 'Inbox', execute });
+      window.handle = attach({ relay: '${scene.relay.page}', ui: false, account: 'first-user' });
+      addEventListener('unload', () => undefined);
+    </script>`;
+    const serve = (path, body) =>
+      scene.site.files.set(path, (response) =>
+        response.writeHead(200, { 'content-type': 'text/html', 'cache-control': 'max-age=600' }).end(body),
+      );
+    serve('/cached', script);
+    serve('/plain', 'No adapter');
+    return open(`${scene.site.origin}/cached`);
+  }
+
+  async function leaveAndGoBack(tab) {
+    await tab.page.goto(`${scene.site.origin}/plain`);
+    await tab.page.goBack();
+    return tab.when('a link', (state) => state.link === 'linked' && state);
+  }
+
+  it('is held in an old copy of a page, and keeps the grant', async () => {
+    const tab = await openCached();
+    await remember(tab);
+    const { held, remembered } = await leaveAndGoBack(tab);
+    assert.deepEqual([held, remembered.length], ['away', 1]);
+    await tab.act('goOn');
+    await until('a call', async () => (await tab.call('inbox')).outcome === 'ok');
+    await seated(await open(page('string')));
+  });
+
+  it('gets no new room in an old copy of a page', async () => {
+    const tab = await openCached();
+    await remember(tab);
+    await tab.act('close');
+    await signIn('second-user');
+    const { pageId, remembered } = await leaveAndGoBack(tab);
+    assert.deepEqual(remembered, []);
+    assert.equal((await client.call(pageId, 'inbox')).outcome, 'not_attached');
   });
 
   it('survives damaged storage, and close()', async () => {

@@ -1,25 +1,29 @@
 // Watches for signs that someone else is signed in. The page is then asked, or else its room is held.
 
 import { type Core, Hold } from '../../core/pkg/core_bg.js';
-import { originStorage } from '../util/storage.js';
+import { hasRoom, originStorage, storageKey, tabStorage } from '../util/storage.js';
 import { type Identity, namesAccount } from './identity.js';
+import type { RememberedGrants, RoomGrants } from './remembered.js';
 import type { SignIn } from './sign-in.js';
 import { accountRisks, isFromHistory, navigationEntry, type TabHistory } from './tab-history.js';
 
 /** How long after a password a sign-in may still follow. */
 const SIGN_IN_MS = 300_000;
+/** The count of `accountRisks` when a page from the server last named its account in this tab. */
+const NAMED_AT_KEY = storageKey('named-at');
 
 /** What a page knew about the account as it left. It is stored, so the field names must stay. */
 export interface AccountCheckpoint {
   readonly announcement: string;
   /** The count of `accountRisks`. */
   readonly doubts: number;
+  readonly grants?: RoomGrants;
 }
 
 export class Account {
   readonly #signIn: SignIn;
   readonly #history: TabHistory;
-  readonly #changed: (core: Core) => void;
+  readonly #remembered: RememberedGrants;
   /** A tab can announce a sign-out before the server has carried it out, so the page is asked once more. */
   #asksAgain = false;
   #passwordAt = -Infinity;
@@ -27,22 +31,13 @@ export class Account {
   #isOldCopy = false;
   /** The page's function gives the same answer as before another tab named someone else, so it may be a cached one. */
   #isContradicted = false;
+  /** Until the page answers, a room that it has taken over may be another account's. */
+  #hasAnswered = false;
 
-  /** `changed` runs in the round of each answer of the page. */
-  constructor(signIn: SignIn, history: TabHistory, changed: (core: Core) => void) {
+  constructor(signIn: SignIn, history: TabHistory, remembered: RememberedGrants) {
     this.#signIn = signIn;
     this.#history = history;
-    this.#changed = changed;
-  }
-
-  /** The page's last answer. */
-  get name(): string | undefined {
-    return this.#signIn.account;
-  }
-
-  /** Whether the page names an account that may no longer be the one that is signed in. */
-  get isDoubted(): boolean {
-    return namesAccount(this.#signIn.source) && (this.#isOldCopy || this.#differsFromAnnounced());
+    this.#remembered = remembered;
   }
 
   /** Whether the server may have switched the user on the way to a page that cannot tell. */
@@ -81,7 +76,7 @@ export class Account {
       core.ask_account();
     } else if (this.#hasSignIn()) {
       core.hold(Hold.OtherTab);
-      if (this.name !== undefined) this.#changed(core);
+      this.#updateGrants(core);
     }
   }
 
@@ -91,11 +86,12 @@ export class Account {
 
   /** Gives the core the answer of `identify`. */
   accept(core: Core, { account, token }: Identity): void {
-    if (account !== this.name) this.#isContradicted = false;
+    if (account !== this.#signIn.account) this.#isContradicted = false;
     core.set_account(account, token);
     this.#signIn.setAccount(account);
+    this.#hasAnswered = true;
     if (this.#asksAgain) this.#compareWithAnnounced(core);
-    this.#changed(core);
+    this.#updateGrants(core);
   }
 
   /** Whether the page must be asked again before its next call. Call it once after each answer. */
@@ -108,24 +104,39 @@ export class Account {
   }
 
   checkpoint(): AccountCheckpoint {
-    return { announcement: this.#signIn.announcements.position, doubts: accountRisks().count };
+    return {
+      announcement: this.#signIn.announcements.position,
+      doubts: accountRisks().count,
+      grants: this.#remembered.checkpoint(),
+    };
   }
 
-  /** The page takes over a room from one that knew `before`. `isRestored` if it comes from the back and forward cache. */
-  resume(core: Core, before: AccountCheckpoint | undefined, isRestored: boolean): void {
+  /** The page takes over a room from one that knew `before`. */
+  resume(core: Core, before: AccountCheckpoint | undefined): void {
     const { announcements, canAsk, isUnnamed, source } = this.#signIn;
     // Without a room to judge, it goes on from where the page loaded.
     if (before) announcements.seek(before.announcement);
+    this.#hasAnswered = false;
+    this.#remembered.resume(core, before?.grants);
     const { count, cause } = accountRisks();
+    const isString = !canAsk && namesAccount(source);
     // A string is current only in a page that has just come from the server.
-    const isStale = !canAsk && namesAccount(source) && (isRestored || isFromHistory());
-    if (count !== (before?.doubts ?? 0) && (isUnnamed || isStale)) {
+    const isStale = isString && (this.#history.isRestored || isFromHistory());
+    if (count !== (before?.doubts ?? 0) && (isUnnamed || isStale))
       core.hold(cause === 'password' ? Hold.Password : Hold.Away);
-      this.#isOldCopy ||= isStale && before !== undefined;
-    }
+    // A remembered member would come into a new room too, so this does not go by the last room.
+    if (isStale) this.#isOldCopy ||= count !== (tabStorage.get(NAMED_AT_KEY) ?? 0);
+    else if (isString) tabStorage.replace(NAMED_AT_KEY, count);
     // Between two pages, only localStorage could have kept another tab's announcement.
-    const mayHaveMissed = before && !canAsk && this.#hasSignIn() && !originStorage.hasRoom();
+    const mayHaveMissed = before && !canAsk && this.#hasSignIn() && !hasRoom(originStorage);
     if (mayHaveMissed || this.hasAnnouncement()) this.handleAnnouncement(core);
+  }
+
+  #updateGrants(core: Core): void {
+    const { account, source } = this.#signIn;
+    // The page names an account that may no longer be the one that is signed in.
+    const isDoubted = namesAccount(source) && (this.#isOldCopy || this.#differsFromAnnounced());
+    if (this.#hasAnswered && account !== undefined) this.#remembered.setAccount(core, account, isDoubted);
   }
 
   #compareWithAnnounced(core: Core): void {
@@ -137,7 +148,8 @@ export class Account {
   }
 
   #differsFromAnnounced(): boolean {
-    return (this.#signIn.announcements.lastAccount() ?? this.name) !== this.name;
+    const { account, announcements } = this.#signIn;
+    return (announcements.lastAccount() ?? account) !== account;
   }
 
   #hasSignIn(): boolean {

@@ -4,7 +4,7 @@ import type { Core } from '../../core/pkg/core_bg.js';
 import type { Remembered, Role, User } from '../types.js';
 import { isLoopback } from '../util/hosts.js';
 import { randomHex } from '../util/random.js';
-import { originStorage } from '../util/storage.js';
+import { hasRoom, originStorage } from '../util/storage.js';
 import { namesAccount, SIGNED_OUT, type Source } from './identity.js';
 import { rememberedKey, rememberedKeys } from './remembered-keys.js';
 import type { TabHistory } from './tab-history.js';
@@ -28,6 +28,13 @@ interface Grant {
   readonly madeIn?: string;
 }
 
+/** The grants that a room has. It is stored with the room, so the field names must stay. */
+export interface RoomGrants {
+  /** Undefined where it is not safe to remember. */
+  readonly account: string | undefined;
+  readonly secrets: readonly string[];
+}
+
 type Options = Source & { readonly relay: string };
 type UsedGrant = Grant & Pick<Remembered, 'lastUsedAt'>;
 
@@ -35,8 +42,8 @@ export class RememberedGrants {
   readonly #options: Options;
   readonly #history: TabHistory;
   readonly #changed: (list: Remembered[]) => void;
-  /** Undefined where it is not safe to remember. */
-  #account: string | undefined;
+  /** Undefined until the page has named its account, or has taken a room over. */
+  #room: RoomGrants | undefined;
   #isDoubted = false;
   /** Those that apply in this tab, by user id. */
   #grants = new Map<string, UsedGrant>();
@@ -57,32 +64,47 @@ export class RememberedGrants {
     signal.addEventListener('abort', () => clearInterval(timer));
   }
 
-  /** While the account is doubted, the tab keeps the grants that it has, and takes up no other. */
-  setAccount(name: string | undefined, isDoubted: boolean): void {
-    const account = name !== undefined && this.#isSafe(name) ? name : undefined;
-    this.#account = account;
-    this.#isDoubted = isDoubted;
+  /** Give it to `resume` on the page that takes the room over. */
+  checkpoint(): RoomGrants | undefined {
+    return this.#room;
   }
 
-  /** Reads the grants from storage, and gives them to the core. */
+  /** The room keeps its grants, and they can be forgotten, however long the page takes to name its account. */
+  resume(core: Core, room: RoomGrants | undefined): void {
+    this.#room = room;
+    this.#isDoubted = true;
+    this.load(core);
+  }
+
+  /** While the account is doubted, the room keeps the grants that it has, and takes up no other. */
+  setAccount(core: Core, name: string, isDoubted: boolean): void {
+    const account = this.#isSafe(name) ? name : undefined;
+    // A page with a function answers before each call, and `load` goes through all of localStorage.
+    if (this.#room && account === this.#room.account && isDoubted === this.#isDoubted) return;
+    this.#room = { account, secrets: this.#room?.secrets ?? [] };
+    this.#isDoubted = isDoubted;
+    this.load(core);
+  }
+
+  /** Reads the grants from storage, and gives them to the core. The relay then forgets any that has left its list. */
   load(core: Core): void {
-    const prefix =
-      this.#account === undefined ? undefined : rememberedKey(this.#account, this.#options.relay);
-    const applies = ([key, { userId, secret, madeIn }]: [string, Grant]): boolean =>
-      prefix !== undefined &&
-      key.startsWith(prefix) &&
+    if (!this.#room) return;
+    const { account, secrets } = this.#room;
+    const applies = ([key, { secret, madeIn }]: [string, Grant]): boolean =>
+      account !== undefined &&
+      key.startsWith(rememberedKey(account, this.#options.relay)) &&
       (madeIn ?? this.#history.id) === this.#history.id &&
-      (!this.#isDoubted || this.#grants.get(userId)?.secret === secret);
+      (!this.#isDoubted || secrets.includes(secret));
+    const grants = liveGrants()
+      .filter(applies)
+      .map(([, grant]) => grant);
     const before = JSON.stringify(this.#list());
-    this.#grants = new Map(
-      liveGrants()
-        .filter(applies)
-        .map(([, grant]) => [grant.userId, grant]),
-    );
-    for (const { userId, role, secret, madeIn } of this.#grants.values())
+    this.#grants = new Map(grants.map((grant) => [grant.userId, grant]));
+    this.#room = { account, secrets: grants.map(({ secret }) => secret) };
+    for (const { userId, role, secret, madeIn } of grants)
       core.add_remembered(userId, role === 'driver', secret, madeIn !== undefined);
     core.set_remembered(
-      prefix !== undefined && !this.#isDoubted && (this.#canStore ??= originStorage.hasRoom()),
+      account !== undefined && !this.#isDoubted && (this.#canStore ??= hasRoom(originStorage)),
     );
     if (JSON.stringify(this.#list()) !== before) this.#changed(this.#list());
   }
@@ -138,7 +160,7 @@ export class RememberedGrants {
   }
 
   #key(userId: string): string {
-    return rememberedKey(this.#account, this.#options.relay, userId);
+    return rememberedKey(this.#room?.account, this.#options.relay, userId);
   }
 }
 

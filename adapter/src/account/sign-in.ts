@@ -34,7 +34,8 @@ export class SignIn {
   /** Tells the other tabs without waiting for a dial. */
   announce(): void {
     this.identify().then(
-      ({ account }) => this.setAccount(account),
+      // A sign-out may have overtaken this answer.
+      ({ account }) => this.account ?? this.setAccount(account),
       () => undefined,
     );
   }

@@ -39,6 +39,8 @@ export const lastPassword = (): string | undefined => originStorage.getText(PASS
 export class TabHistory {
   /** A duplicate of this tab has another. */
   id = '';
+  /** Whether the page has come back from the back and forward cache since it attached. */
+  isRestored = false;
   readonly #loadedAt = Date.now();
   readonly #passwords = new EventTarget();
 
@@ -72,12 +74,13 @@ export class TabHistory {
 
   /** The page attaches, or the navigation that began at `restoredAt` brings it back from the browser's cache. */
   #arrive(restoredAt?: number): void {
+    this.isRestored = restoredAt !== undefined;
     const last = tabStorage.get(lastPageKey()) as LastPage | undefined;
     if (!cameStraightFrom(last, restoredAt, this.#loadedAt)) addRisk('away');
     // A duplicate gets the storage of a tab whose page has not left.
     const isStillOpen = last?.leftAt === undefined && last?.page !== performance.timeOrigin;
     const wasDiscarded = (document as { wasDiscarded?: boolean }).wasDiscarded;
-    const isCopy = isStillOpen && isTop() && restoredAt === undefined && !wasDiscarded;
+    const isCopy = isStillOpen && isTop() && !this.isRestored && !wasDiscarded;
     this.id = last && !isCopy ? last.tab : crypto.getRandomValues(new Uint32Array(2)).join();
     this.#save();
   }

@@ -53,7 +53,7 @@ export class Attachment {
     this.records.warnOnLeaving(signal);
     this.remembered = new RememberedGrants(options, history, (remembered) => store.set({ remembered }));
     this.remembered.onChange(() => this.reloadRemembered(), signal);
-    this.#account = new Account(deps.signIn, history, (core) => this.#loadRemembered(core));
+    this.#account = new Account(deps.signIn, history, this.remembered);
     this.#lifecycle = new Lifecycle({
       options,
       storage,
@@ -87,7 +87,7 @@ export class Attachment {
 
   /** Call it after each change to `remembered`. */
   reloadRemembered(): void {
-    if (this.#account.name !== undefined) this.run((core) => this.#loadRemembered(core));
+    this.run((core) => this.remembered.load(core));
   }
 
   pause(paused: boolean): boolean {
@@ -145,11 +145,6 @@ export class Attachment {
       this.store.subscribe(({ roster }) => core.knows_roster() && this.records.follow(roster)),
     );
     this.#lifecycle.start(driver);
-  }
-
-  #loadRemembered(core: Core): void {
-    this.remembered.setAccount(this.#account.name, this.#account.isDoubted);
-    this.remembered.load(core);
   }
 
   #noteRemembered(userId: string, event: 'used' | 'stored' | 'forgotten'): void {

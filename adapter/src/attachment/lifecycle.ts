@@ -116,7 +116,7 @@ export class Lifecycle {
       core.wake(this.#snapshot?.bytes, visitId, seed, follows, isNewPage && account.wasRedirected);
       this.#snapshot = undefined;
       if (departure && departure.url !== location.href) core.moved();
-      account.resume(core, departure, isRestored);
+      account.resume(core, departure);
       this.#deps.onWake(core);
     });
   }

@@ -39,7 +39,8 @@ export class ResumeStorage {
   }
 
   take(): ResumeSnapshot | undefined {
-    const key = this.#find('');
+    // The tab's own room goes before one that 0.1.0 or a frame has left under this path.
+    const key = tabStorage.getText(this.#key()) ? this.#key() : this.#find('');
     const text = tabStorage.getText(key);
     const departure = tabStorage.get(key + DEPARTURE) as Departure | undefined;
     tabStorage.remove(key);

@@ -2,6 +2,7 @@
 
 import type { Core } from '../../core/pkg/core_bg.js';
 import { failure } from '../messages.js';
+import type { Store } from '../page/store.js';
 import { hex, randomHex } from '../util/random.js';
 import { oneOf, problemIn, type Rule, wholeNumber } from '../util/validate.js';
 import type { Attachment } from './attachment.js';
@@ -14,7 +15,6 @@ import type {
   Result,
   SessionOptions,
   StartedSession,
-  State,
 } from '../types.js';
 
 const MINUTE_MS = 60_000;
@@ -126,10 +126,24 @@ async function mint(
   const { problem, link } = offered;
   if (problem !== undefined) return failure(problem as Parameters<typeof failure>[0]);
 
-  const find = ({ invites, agents }: State): Invite | undefined =>
-    [...invites, ...agents].find(({ inviteId }) => inviteId === id);
-  const stored = await attachment.store.when(find, STORE_TIMEOUT_MS);
+  const stored = await whenStored(attachment.store, id);
   if (stored) return { ok: true, inviteId: id, link, expiresAt: stored.expiresAt };
   attachment.act((core) => core.cancel_invite(id, prefix !== ''));
   return failure('not_stored');
+}
+
+/** Undefined if the relay has not listed the invite in time. */
+function whenStored(store: Store, id: string): Promise<Invite | undefined> {
+  return new Promise((resolve) => {
+    const finish = (stored?: Invite): void => {
+      clearTimeout(timer);
+      unsubscribe();
+      resolve(stored);
+    };
+    const timer = setTimeout(finish, STORE_TIMEOUT_MS);
+    const unsubscribe = store.subscribe(({ invites, agents }) => {
+      const stored = [...invites, ...agents].find(({ inviteId }) => inviteId === id);
+      if (stored) finish(stored);
+    });
+  });
 }

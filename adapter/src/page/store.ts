@@ -53,22 +53,6 @@ export class Store {
     return () => this.#listeners.delete(listener);
   }
 
-  /** What `pick` first finds in a new state, or undefined after `timeoutMs`. */
-  when<T>(pick: (state: State) => T | undefined, timeoutMs: number): Promise<T | undefined> {
-    return new Promise((resolve) => {
-      const finish = (found?: T): void => {
-        clearTimeout(timer);
-        unsubscribe();
-        resolve(found);
-      };
-      const timer = setTimeout(finish, timeoutMs);
-      const unsubscribe = this.subscribe((state) => {
-        const found = pick(state);
-        if (found) finish(found);
-      });
-    });
-  }
-
   /** `source` is read only when someone wants the state. Routine changes reach listeners in batches. */
   update(source: () => Partial<State>, isRoutine = false): void {
     this.#source = source;

@@ -52,14 +52,6 @@ class WebStorage {
     this.setText(key, undefined);
   }
 
-  /** Whether a small value can be stored. */
-  hasRoom(): boolean {
-    const key = storageKey('probe');
-    const isStored = this.setText(key, ' '.repeat(PROBE_LENGTH));
-    this.remove(key);
-    return isStored;
-  }
-
   keys(prefix: string): string[] {
     try {
       return Object.keys(globalThis[this.#area]).filter((key) => key.startsWith(prefix));
@@ -75,3 +67,11 @@ export const originStorage = new WebStorage('localStorage');
 export const tabStorage = new WebStorage('sessionStorage');
 
 export const storageKey = (name: string): string => `tabwire:v1:${name}`;
+
+/** Whether a small value can be stored. */
+export function hasRoom(storage: WebStorage): boolean {
+  const key = storageKey('probe');
+  const isStored = storage.setText(key, ' '.repeat(PROBE_LENGTH));
+  storage.remove(key);
+  return isStored;
+}
