@@ -76,11 +76,14 @@ export class TabHistory {
   #arrive(restoredAt?: number): void {
     this.isRestored = restoredAt !== undefined;
     const last = tabStorage.get(lastPageKey()) as LastPage | undefined;
-    if (!cameStraightFrom(last, restoredAt, this.#loadedAt)) addRisk('away');
+    const wasAway = !cameStraightFrom(last, restoredAt, this.#loadedAt);
+    if (wasAway) addRisk('away');
     // A duplicate gets the storage of a tab whose page has not left.
     const isStillOpen = last?.leftAt === undefined && last?.page !== performance.timeOrigin;
+    // So does a tab that a page without the adapter has just opened.
+    const isJustOpened = wasAway && window.opener !== null && history.length === 1;
     const wasDiscarded = (document as { wasDiscarded?: boolean }).wasDiscarded;
-    const isCopy = isStillOpen && isTop() && !this.isRestored && !wasDiscarded;
+    const isCopy = (isStillOpen || isJustOpened) && isTop() && !this.isRestored && !wasDiscarded;
     this.id = last && !isCopy ? last.tab : crypto.getRandomValues(new Uint32Array(2)).join();
     this.#save();
   }
