@@ -1,7 +1,7 @@
 // The content of a page, from Markdown or from source.
 
 import { readdirSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { Marked, Renderer } from 'marked';
 import { getHeadingList, gfmHeadingId } from 'marked-gfm-heading-id';
 import { codeBlock, escapeHtml } from './html.mjs';
@@ -45,14 +45,27 @@ export function renderMarkdown(page) {
 }
 
 /**
- * A file, or each file of a folder.
+ * A file, or each file in a folder.
  * @param {string} path
  */
 export function renderSource(path) {
-  const files = statSync(join(ROOT, path)).isDirectory()
-    ? readdirSync(join(ROOT, path)).map(
-        (name) => `<h2>${escapeHtml(name)}</h2>${codeBlock(read(join(path, name)))}`,
-      )
+  const files = isFolder(path)
+    ? filesIn(path).map((file) => `<h2>${escapeHtml(relative(path, file))}</h2>${codeBlock(read(file))}`)
     : [codeBlock(read(path))];
   return { title: path, content: `<h1>${escapeHtml(path)}</h1>${files.join('')}` };
+}
+
+/** @param {string} path */
+const isFolder = (path) => statSync(join(ROOT, path)).isDirectory();
+
+/**
+ * Without hidden ones, because the example app keeps its secrets in a hidden folder.
+ * @param {string} folder
+ * @returns {string[]}
+ */
+function filesIn(folder) {
+  return readdirSync(join(ROOT, folder))
+    .filter((name) => !name.startsWith('.') && name !== 'node_modules')
+    .map((name) => join(folder, name))
+    .flatMap((path) => (isFolder(path) ? filesIn(path) : path));
 }
