@@ -74,14 +74,14 @@ for (const native of [true, false]) {
       assert.deepEqual(await changeBy(tab, 'write', { code: 'history.back()' }), { path: '/' });
     });
 
-    it('cost a read nothing and a write one task if there are none', async () => {
+    it('cost no task and no timer if there are none', async () => {
       const head = `<script>(${countWaits})()</script>`;
       const { tab, call } = await scene.drive(page('/', { head }));
       // A timer that is far off, or is cleared, is not waited for.
       const code = 'setTimeout(() => {}, 60_000); clearTimeout(setTimeout(() => {}, 90)); waits = []';
-      for (const [tool, waits] of Object.entries({ read: [], write: ['task'] })) {
+      for (const tool of ['read', 'write']) {
         await call(tool, { code });
-        assert.deepEqual(await tab.page.evaluate(() => window.waits), waits);
+        assert.deepEqual(await tab.page.evaluate(() => window.waits), []);
       }
       assert.ok(await tab.page.evaluate(() => window.setTimeout === window.ownSetTimeout));
     });

@@ -38,6 +38,7 @@ export class Driver implements EffectHandler {
   /** Counts account checks and hang-ups, so that only the latest answer is used. */
   #lastCheck = 0;
   #dialsOnAnswer = false;
+  #polledAt = 0;
   #timer: { at: number; id: number } | undefined;
 
   constructor(core: Core, deps: DriverDeps) {
@@ -158,15 +159,15 @@ export class Driver implements EffectHandler {
     this.#round(() => {
       event(this.#core);
       return Change.Calls;
-    });
+    }, true);
   }
 
-  #round(event: () => Change): void {
+  #round(event: () => Change, isReport = false): void {
     unwatched(() => {
       const core = this.#core;
       const now = steadyNow();
       core.advance(now);
-      const wasDue = this.#pollBrowser() || now >= (this.#timer?.at ?? now);
+      const wasDue = this.#pollBrowser(now, isReport) || now >= (this.#timer?.at ?? now);
       const change = event();
       const deadline = core.run_effects(this);
       // Calls mostly push the deadline back. The timer then stays, until a heartbeat moves it.
@@ -179,9 +180,12 @@ export class Driver implements EffectHandler {
   }
 
   /** Tells the core what has changed in the browser, for which an event may come late or never. Returns whether anything has. */
-  #pollBrowser(): boolean {
+  #pollBrowser(now: number, isReport: boolean): boolean {
     const { account } = this.#deps;
     const hasMoved = this.#place.reportMove(this.#core);
+    // It reads storage, which a call that ends as soon as it starts need not do twice.
+    if (isReport && now - this.#polledAt <= 1) return hasMoved;
+    this.#polledAt = now;
     const hasAnnouncement = account.hasAnnouncement();
     if (hasAnnouncement) account.handleAnnouncement(this.#core);
     return hasMoved || hasAnnouncement;

@@ -85,7 +85,9 @@ export class Runner {
       },
     };
     run.outcome = await execute(listed, call, this.#declarations);
-    if (run.outcome.kind === 'output' && settling.needsWait()) {
+    // What a frame, a form or an in-page server has begun may be out of the adapter's sight.
+    const isOutOfSight = run.isWrite && (!listed.isWatched || listed.form !== undefined);
+    if (run.outcome.kind === 'output' && ((await settling.needsWait()) || isOutOfSight)) {
       const timeoutMs = (this.#policy.toolTimeouts[name] ?? DEFAULT_TIMEOUT_SECONDS) * 1000;
       const remainingMs = timeoutMs - (performance.now() - run.startedAt);
       await settling.wait(Math.min(NAVIGATION_TIMEOUT_MS, remainingMs / 2));
@@ -134,7 +136,7 @@ export class Runner {
 
   #end(run: Run, outcome: Outcome, destination = ''): void {
     if (!this.#runs.delete(run)) return;
-    run.settling.stop();
     run.request.end(outcome, destination);
+    run.settling.stop();
   }
 }

@@ -22,6 +22,9 @@ const MAX_IDLE_STEPS = 3;
 /** For a page that never comes to rest. A hidden tab may run a timer a second late. */
 const MAX_WAIT_MS = 2500;
 
+/** Enough for a framework that renders in microtasks, or a router that awaits a few steps, to show a first sign. */
+const MICROTASK_TURNS = 100;
+
 const ANY_MUTATION = { subtree: true, childList: true, attributes: true, characterData: true };
 
 export interface Page {
@@ -45,7 +48,8 @@ export class Settling implements TaskListener {
   #expectsMoveUntil = 0;
   #idleSteps = 0;
   #render: 'none' | 'unseen' | 'seen' = 'none';
-  #hasQueuedRender = false;
+  /** The page has queued a task, which may queue another. */
+  #needsTask = false;
   #hasMutated = false;
   #isInHandler = false;
   #isLeaving = false;
@@ -76,9 +80,10 @@ export class Settling implements TaskListener {
 
   scheduled(task: Task): void {
     if (task.kind === 'message') {
-      this.#hasQueuedRender = true;
+      this.#needsTask = true;
       if (this.#render === 'none') this.#render = 'unseen';
-    } else if (task.kind === 'traversal') this.expectMove();
+    } else if (task.kind === 'form') this.#needsTask = true;
+    else if (task.kind === 'traversal') this.expectMove();
     else if (this.#observer ? this.#idleSteps < MAX_IDLE_STEPS : this.#isInHandler && countsForRead(task))
       this.#tasks.set(task, performance.now());
   }
@@ -102,12 +107,14 @@ export class Settling implements TaskListener {
     this.#wake?.();
   }
 
-  /** Call it when the handler has returned. A read that has begun nothing needs no `wait`. */
-  needsWait(): boolean {
+  /** Call it when the handler has returned. False if the call has begun nothing. */
+  async needsWait(): Promise<boolean> {
+    // Even the next task would cost more than the rest of a call.
+    for (let turn = 0; this.#observer && turn < MICROTASK_TURNS; turn++) await Promise.resolve();
     this.#activeAt = performance.now();
     this.#look();
-    const hasBegunWork = this.#hasQueuedRender || this.#tasks.size > 0 || this.#expectsMoveUntil > 0;
-    return this.#observer !== undefined || hasBegunWork || this.#isLeaving;
+    const hasChanged = this.#render !== 'none' || this.#needsListing();
+    return hasChanged || this.#needsTask || this.#busyUntil() > this.#activeAt;
   }
 
   /** `limitMs` bounds even the wait for a navigation. */
@@ -115,9 +122,9 @@ export class Settling implements TaskListener {
     const start = performance.now();
     const deadline = (): number => start + (this.#isLeaving ? limitMs : Math.min(limitMs, MAX_WAIT_MS));
     while (!this.#isStopped && performance.now() < deadline()) {
-      this.#hasQueuedRender = false;
+      this.#needsTask = false;
       await nextTask();
-      if (this.#hasQueuedRender as boolean) continue;
+      if (this.#needsTask as boolean) continue;
       this.#look();
       if (this.#needsListing()) await this.#publish();
       else if (!(await this.#sleepUntil(Math.min(this.#busyUntil(), deadline())))) break;

@@ -6,6 +6,8 @@ export type Task =
   | { readonly kind: 'frame' | 'request' }
   /** How React and others queue a render. */
   | { readonly kind: 'message' }
+  /** A form may have been sent, whose navigation starts in a later task. */
+  | { readonly kind: 'form' }
   /** A step through the history. */
   | { readonly kind: 'traversal' }
   /** A router has begun to load a route, and will move the page only once it has. */
@@ -13,7 +15,7 @@ export type Task =
 
 export interface TaskListener {
   scheduled(task: Task): void;
-  /** Never for a message or a traversal. */
+  /** For a timer, a frame, a request or a route. */
   ended(task: Task): void;
 }
 
@@ -107,9 +109,16 @@ function wrap(owner: object, name: string, wrapper: Wrapper): () => void {
   return () => methods[name] === wrapped && Reflect.set(methods, name, original);
 }
 
+function listenForForms(): () => void {
+  const onForm = (): Task => begin({ kind: 'form' });
+  window.addEventListener('formdata', onForm, true);
+  return () => window.removeEventListener('formdata', onForm, true);
+}
+
 export function watchTasks(listener: TaskListener): void {
   if (listeners.size === 0)
     restorers = [
+      listenForForms(),
       wrap(window, 'setTimeout', setTimer),
       wrap(window, 'clearTimeout', clearTimer),
       wrap(window, 'requestAnimationFrame', requestFrame),
