@@ -50,7 +50,7 @@ function instrument() {
   };
   for (const name of ['setTimeout', 'setInterval', 'requestAnimationFrame']) {
     const schedule = window[name];
-    window[name] = (run, ms) => schedule(() => (woke(name), run()), ms);
+    window[name] = (run, ...rest) => schedule((...given) => (woke(name), run(...given)), ...rest);
   }
 }
 
