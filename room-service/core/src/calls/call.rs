@@ -176,6 +176,12 @@ impl Call {
         self.kind == Kind::Write
     }
 
+    /// Whether it waits for a tool that may turn out to be a write, which its caller could then run.
+    pub fn may_become_write(&self) -> bool {
+        let may_write = self.role == Some(Role::Driver) || self.runs.is_some();
+        self.awaits_tool_until.is_some() && may_write && !self.is_read()
+    }
+
     pub fn is_proposing(&self) -> bool {
         matches!(self.state, State::Proposing(_))
     }

@@ -58,6 +58,8 @@ impl Queue {
             self.iter().filter(|call| *call.kind() == Kind::WatcherRead && call.is_at_tab()).count();
         let mut sendable = Vec::new();
         for call in &mut self.0 {
+            // A write that passed it would run out of order, and could still be at the tab when it is sent.
+            is_write_blocked |= call.may_become_write();
             let is_ready = matches!(call.state(), State::Ready(_))
                 && revisions.is_stored(call.awaited_revision)
                 && call.held_until().is_none();

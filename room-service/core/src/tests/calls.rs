@@ -5,7 +5,7 @@ use tabwire_proto::{
 };
 use tabwire_rules::DEFAULT_TIMEOUT_MS;
 
-use super::fixture::{Fixture, request};
+use super::fixture::{Fixture, request, tool};
 use crate::{Room, snapshot::QUESTION_TTL_MS};
 
 #[test]
@@ -18,6 +18,34 @@ fn writes_go_one_at_a_time_in_order_and_reads_pass_them() {
     room.tab_answers("w1");
     assert_eq!(room.sent_ids(), ["w1", "r", "w2"]);
     assert_eq!(room.outcome("w1"), Some(Ok(())));
+}
+
+#[test]
+fn a_write_that_waits_for_its_tool_keeps_its_turn() {
+    let mut room = Fixture::new();
+    room.call("w1", "ann", "save");
+    room.call("w2", "ann", "write");
+    room.call("r", "ann", "read");
+    assert_eq!(room.sent_ids(), ["r"]);
+    room.set_tools(["read", "write", "save"].map(tool).into());
+    assert_eq!(room.sent_ids(), ["r", "w1"]);
+    room.tab_answers("w1");
+    assert_eq!(room.sent_ids(), ["r", "w1", "w2"]);
+}
+
+#[test]
+fn a_missing_tool_delays_writes_briefly_and_only_for_a_caller_who_could_write() {
+    let mut room = Fixture::new();
+    room.seat("bob", Role::Observer);
+    room.call("observer", "bob", "missing");
+    room.submit(CallRequest { read_only: true, ..request("reader", "ann", "missing") });
+    room.call("w1", "ann", "write");
+    room.tab_answers("w1");
+    room.call("driver", "ann", "missing");
+    room.call("w2", "ann", "write");
+    assert_eq!(room.sent_ids(), ["w1"]);
+    room.wait(1_000);
+    assert_eq!((room.outcome("driver"), room.sent_ids()), (Some(Err(Reason::NoSuchTool)), vec!["w1", "w2"]));
 }
 
 #[test]
