@@ -60,7 +60,8 @@ impl TenantChange {
     fn may_end_pages(&self) -> bool {
         let view = &self.tenant.view;
         match self.before.as_ref().map(|before| &before.view) {
-            None => !self.tenant.is_active(),
+            // While no replica ran, it may have been deleted and made again, with rooms still parked.
+            None => !self.tenant.is_active() || view.generation > 0,
             Some(before) => {
                 (before.state, before.generation, before.requires_page_token)
                     != (view.state, view.generation, view.requires_page_token)

@@ -24,7 +24,8 @@ use crate::{
 
 const COMMIT_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Once the room has ended, moved or been parked, the actor is retired: it runs no more rounds, and answers with a [`Redirect`].
+/// Once the room has ended, moved or been parked, the actor is retired: it runs no more rounds, and answers with a
+/// [`Redirect`].
 pub struct RoomActor {
     pub claim: Claim,
     /// So that setting the system's clock neither stalls the room nor ends its seats.
