@@ -44,7 +44,7 @@ export class Calls {
   async run(
     ticket: number,
     tool: string,
-    given: Pick<Request, 'inputJson' | 'caller' | 'isBound' | 'hasMoved'>,
+    given: Pick<Request, 'inputJson' | 'callerJson' | 'isBound' | 'hasMoved'>,
   ): Promise<void> {
     const { runner, report } = this.#deps;
     const controller = new AbortController();

@@ -7,7 +7,7 @@ import { Runner } from '../runtime/runner.js';
 import type { Page } from '../runtime/settling.js';
 import { unwatched } from '../runtime/tasks.js';
 import { Socket } from '../transport/socket.js';
-import type { Caller, Role, State } from '../types.js';
+import type { State } from '../types.js';
 import { steadyNow } from '../util/clock.js';
 import { Calls } from './calls.js';
 import { Place } from './place.js';
@@ -133,9 +133,12 @@ export class Driver implements EffectHandler {
   }
 
   run(ticket: number, tool: string, inputJson: string, callerJson: string, isBound: boolean): void {
-    const { client, role, ...user } = JSON.parse(callerJson) as Caller & { role: Role };
-    const caller = { user, client, role };
-    void this.#calls.run(ticket, tool, { inputJson, caller, isBound, hasMoved: this.#place.movedSinceNow() });
+    void this.#calls.run(ticket, tool, {
+      inputJson,
+      callerJson,
+      isBound,
+      hasMoved: this.#place.movedSinceNow(),
+    });
   }
 
   abort(ticket: number): void {

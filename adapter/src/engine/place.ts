@@ -56,7 +56,7 @@ export class Place {
     const { moves } = this.#counter;
     const hasMoved = moves !== this.#moves;
     this.#moves = moves;
-    if (hasMoved || location.pathname !== this.#path) this.#reportLocation(core);
+    if (hasMoved || this.#counter.path !== this.#path) this.#reportLocation(core);
     if (hasMoved) core.moved();
     return hasMoved;
   }

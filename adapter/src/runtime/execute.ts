@@ -29,7 +29,7 @@ export interface Call extends RunOptions, FormEvents {
 /** Never rejects. */
 export async function execute(listed: Listed, call: Call, declarations: Declarations): Promise<Outcome> {
   const { descriptor, source, isWatched } = listed;
-  const { inputJson, signal, caller } = call;
+  const { inputJson, signal } = call;
   const { byName, interceptions } = declarations;
   const earlyChange = changeSince(listed, isWatched ? byName.get(descriptor.name)?.at(-1) : undefined, call);
   if (earlyChange) return { kind: 'notRun', change: earlyChange };
@@ -48,9 +48,7 @@ export async function execute(listed: Listed, call: Call, declarations: Declarat
   interceptions.add(interception);
   const form = listed.form && watchForm(listed.form, call);
   try {
-    const running = new Promise((resolve) =>
-      resolve(source.execute?.(descriptor, inputJson, { signal, caller })),
-    );
+    const running = new Promise((resolve) => resolve(source.execute?.(descriptor, inputJson, call)));
     const result = await (form?.result(running) ??
       running.catch(async (error: unknown) => {
         // Chromium hides what a handler threw. A runtime also fails a handler that has run well, if its

@@ -14,6 +14,16 @@ export function findNavigationApi(): Navigation | undefined {
   return navigation instanceof EventTarget ? (navigation as Navigation) : undefined;
 }
 
+interface Position {
+  readonly entry: NavigationHistoryEntry | null | undefined;
+  /** An entry that replaces another has its key. */
+  readonly key: string | undefined;
+  readonly url: string;
+  readonly path: string;
+  readonly route: string;
+  readonly hasState: boolean;
+}
+
 export class MoveCounter {
   readonly #api = findNavigationApi();
   #last = this.#read();
@@ -33,16 +43,23 @@ export class MoveCounter {
     }
   }
 
-  /** Differs when a router shows another route: its path, which may be in the fragment. */
+  /** As of the last read of `moves`. */
+  get path(): string {
+    return this.#last.path;
+  }
+
+  /** Differs when a router shows another route, which may be in the fragment. As of the last read of `moves`. */
   get route(): string {
-    return location.pathname.replace(COORDINATES, '') + (HASH_ROUTE.exec(location.hash)?.[0] ?? '');
+    return this.#last.route;
   }
 
   /** How often the page has moved, up to this moment. Without the Navigation API, every change of URL counts. */
   get moves(): number {
+    // Each change of URL makes a new entry, and each call asks this several times.
+    if (this.#last.entry && this.#last.entry === this.#api?.currentEntry) return this.#moves;
     const [before, now] = [this.#last, this.#read()];
     this.#last = now;
-    const isSameEntry = now.entry === before.entry;
+    const isSameEntry = now.key === before.key;
     if (now.url === before.url) {
       // A router can keep what it shows in the entry's state alone.
       if (!isSameEntry && (now.hasState || before.hasState)) this.#moves++;
@@ -55,8 +72,11 @@ export class MoveCounter {
     this.#moves++;
   }
 
-  #read(): { url: string; entry: string | undefined; hasState: boolean } {
-    return { url: location.href, entry: this.#api?.currentEntry?.key, hasState: history.state !== null };
+  #read(): Position {
+    const entry = this.#api?.currentEntry;
+    const { href: url, pathname: path, hash } = location;
+    const route = path.replace(COORDINATES, '') + (HASH_ROUTE.exec(hash)?.[0] ?? '');
+    return { entry, key: entry?.key, url, path, route, hasState: history.state !== null };
   }
 }
 

@@ -6,6 +6,7 @@ import type { Declarations } from './declarations.js';
 import { type Call, execute, type Outcome } from './execute.js';
 import { type Absence, Navigations } from './navigation.js';
 import { type Page, Settling } from './settling.js';
+import { watchForms } from './tasks.js';
 
 /** How long an answer may wait for its navigation. */
 const NAVIGATION_TIMEOUT_MS = 5000;
@@ -21,7 +22,7 @@ const UNFINISHED: Outcome = {
 
 export interface Request extends Pick<
   Call,
-  'inputJson' | 'isBound' | 'signal' | 'caller' | 'hasMoved' | 'awaitsSubmit'
+  'inputJson' | 'isBound' | 'signal' | 'callerJson' | 'hasMoved' | 'awaitsSubmit'
 > {
   /** Called once. `destination` is where the call is taking the tab, or empty. */
   readonly end: (outcome: Outcome, destination: string) => void;
@@ -62,6 +63,7 @@ export class Runner {
     const wakeAll = (): void => this.#runs.forEach(({ settling }) => settling.wake());
     page.catalog.addEventListener('change', wakeAll, { signal });
     page.moves.onChange(wakeAll, signal);
+    watchForms(signal);
   }
 
   /** Why the page is being hidden. */

@@ -58,8 +58,8 @@ export class Settling implements TaskListener {
 
   constructor(page: Page, isWrite: boolean) {
     this.#page = page;
-    this.#before = { route: page.moves.route, additions: page.tools.additions };
     this.#version = this.#currentVersion();
+    this.#before = { route: page.moves.route, additions: page.tools.additions };
     watchTasks(this);
     if (isWrite) this.#watchClosely();
   }

@@ -1,6 +1,7 @@
 // The only module that knows how the methods of WebMCP runtimes differ.
 
-import type { RelayCaller } from '../webmcp/types.js';
+import type { Caller, Role } from '../types.js';
+import type { CallOptions } from '../webmcp/types.js';
 import type { Declarations, Described } from './declarations.js';
 
 export interface Descriptor extends Described {
@@ -11,8 +12,7 @@ export interface Descriptor extends Described {
 
 export interface RunOptions {
   readonly signal: AbortSignal;
-  /** Only an in-page server's `mcpContext` reads it. */
-  readonly caller: RelayCaller;
+  readonly callerJson: string;
 }
 
 /** A runtime, in one form whatever its age. */
@@ -32,7 +32,7 @@ interface Context extends Partial<EventTarget> {
   readonly provideContext?: unknown;
   getTools?(): Promise<Descriptor[]>;
   listTools?(): Descriptor[];
-  readonly executeTool?: (tool: Descriptor | string, input: unknown, options?: RunOptions) => unknown;
+  readonly executeTool?: (tool: Descriptor | string, input: unknown, options?: CallOptions) => unknown;
 }
 
 export function openSource(
@@ -48,7 +48,7 @@ export function openSource(
   const runsByName = Boolean(context.listTools && context.provideContext && context.executeTool);
   if (context.getTools && context.executeTool && !runsByName) {
     const execute: Source['execute'] = (tool, json, options) =>
-      context.executeTool?.(tool, asBoth(json), options);
+      context.executeTool?.(tool, asBoth(json), toCallOptions(options));
     return { hints: context.keepsHints ? 'all' : 'some', isWatched, list, execute };
   }
 
@@ -74,6 +74,17 @@ export function openSource(
     hints: 'none',
     isWatched,
     list: () => context.getTools?.() ?? context.listTools?.() ?? declared(),
+  };
+}
+
+/** Only an in-page server's `mcpContext` reads the caller. */
+function toCallOptions({ signal, callerJson }: RunOptions): CallOptions {
+  return {
+    signal,
+    get caller() {
+      const { client, role, ...user } = JSON.parse(callerJson) as Caller & { role: Role };
+      return { user, client, role };
+    },
   };
 }
 

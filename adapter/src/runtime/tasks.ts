@@ -109,16 +109,14 @@ function wrap(owner: object, name: string, wrapper: Wrapper): () => void {
   return () => methods[name] === wrapped && Reflect.set(methods, name, original);
 }
 
-function listenForForms(): () => void {
-  const onForm = (): Task => begin({ kind: 'form' });
-  window.addEventListener('formdata', onForm, true);
-  return () => window.removeEventListener('formdata', onForm, true);
+/** Unlike the wrappers, this listener stays, and does nothing between calls. */
+export function watchForms(signal: AbortSignal): void {
+  window.addEventListener('formdata', () => begin({ kind: 'form' }), { capture: true, signal });
 }
 
 export function watchTasks(listener: TaskListener): void {
   if (listeners.size === 0)
     restorers = [
-      listenForForms(),
       wrap(window, 'setTimeout', setTimer),
       wrap(window, 'clearTimeout', clearTimer),
       wrap(window, 'requestAnimationFrame', requestFrame),
