@@ -95,6 +95,18 @@ describe('a remembered member', () => {
     assert.equal((await seated(await open(page('string')))).role, 'observer');
   });
 
+  it('cannot run a write twice by repeating its key in the tab that has replaced a closed one', async () => {
+    const first = await open(page('string'));
+    await remember(first);
+    const send = () => client.tool('call_page_tool', { tool: 'send', idempotencyKey: 'once' });
+    assert.equal((await send()).body, 'Sent');
+    await first.page.close();
+    await seated(await open(page('string')));
+    await until('one listed tab', async () => (await client.pages()).length === 1);
+    assert.match((await send()).text, /^invalid_arguments: `page` is needed/);
+    assert.equal((await client.tool('call_page_tool', { tool: 'send' })).body, 'Sent');
+  });
+
   it('needs nothing after the browser and the relay have restarted', async () => {
     await remember(await open(page('string')));
     const storageState = await scene.context.storageState();

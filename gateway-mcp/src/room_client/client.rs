@@ -44,7 +44,15 @@ impl RoomClient {
     }
 
     pub async fn list_pages(&self, caller: &Caller) -> Result<Vec<Page>, Refusal> {
-        let request = &ListPagesRequest { caller: Some(caller.clone()) };
+        self.find_pages(caller, false).await
+    }
+
+    pub async fn find_pages(
+        &self,
+        caller: &Caller,
+        with_recently_closed: bool,
+    ) -> Result<Vec<Page>, Refusal> {
+        let request = &ListPagesRequest { caller: Some(caller.clone()), with_recently_closed };
         let reply =
             self.replicas.unary(None, |mut rooms, _| async move { rooms.list_pages(request.clone()).await });
         Ok(reply.await?.pages)

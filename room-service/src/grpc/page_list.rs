@@ -13,7 +13,15 @@ use tabwire_rules::Millis;
 
 use crate::{registry::Registry, store::Listed};
 
-pub async fn list(registry: &Arc<Registry>, tenant: &TenantId, user: &UserId) -> sqlx::Result<Vec<Page>> {
+/// As long as a tab keeps an idempotency key.
+const RECENT_MS: Millis = 600_000;
+
+pub async fn list(
+    registry: &Arc<Registry>,
+    tenant: &TenantId,
+    user: &UserId,
+    with_recently_closed: bool,
+) -> sqlx::Result<Vec<Page>> {
     let stored = registry.services.store.listings.pages_of(tenant, user).await?;
     let freshest = |stored: Listed| {
         let actor = RoomKey::parse(tenant, &stored.page.id).and_then(|key| registry.get_current(&key));
@@ -25,12 +33,12 @@ pub async fn list(registry: &Arc<Registry>, tenant: &TenantId, user: &UserId) ->
         }
         Some(Listed { page, ..stored })
     };
-    Ok(without_closed_tabs(stored.into_iter().filter_map(freshest).collect(), now_ms()))
+    Ok(without_closed_tabs(stored.into_iter().filter_map(freshest).collect(), with_recently_closed, now_ms()))
 }
 
 /// Each tab of a remembered site has a room, and a browser that quits says nothing to them. So of those that are
 /// away, only the latest is shown, and only to explain why the site has no tab. One that may be reloading stays.
-fn without_closed_tabs(mut pages: Vec<Listed>, now: Millis) -> Vec<Page> {
+fn without_closed_tabs(mut pages: Vec<Listed>, keeps_recent: bool, now: Millis) -> Vec<Page> {
     let last_here = |listed: &Listed| match listed.page.state() {
         PageState::Awake => Millis::MAX,
         // The end of a room's sleep dates it again, and that must not put it before one that still sleeps.
@@ -48,7 +56,8 @@ fn without_closed_tabs(mut pages: Vec<Listed>, now: Millis) -> Vec<Page> {
         let Page { id, origin, remembered, .. } = &listed.page;
         let may_be_here =
             listed.page.absence() != Absence::Closed && now.saturating_sub(last_here(listed)) < GRACE_MS;
-        !remembered || may_be_here || latest[origin].1 == *id
+        let is_recent = now.saturating_sub(listed.away_since.unwrap_or(now)) < RECENT_MS;
+        !remembered || may_be_here || keeps_recent && is_recent || latest[origin].1 == *id
     });
     pages.into_iter().map(|listed| listed.page).collect()
 }
@@ -87,7 +96,7 @@ mod tests {
             tab("b last", Some(8_000), Absence::Closed),
             tab("b earlier", Some(9_000), Absence::Unspecified),
         ];
-        let ids: Vec<_> = without_closed_tabs(pages, NOW).into_iter().map(|page| page.id).collect();
+        let ids: Vec<_> = without_closed_tabs(pages, false, NOW).into_iter().map(|page| page.id).collect();
         assert_eq!(ids, ["a open", "a also open", "a reloading", "a paired", "b last"]);
     }
 }

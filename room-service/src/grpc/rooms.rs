@@ -157,10 +157,13 @@ impl Rooms for RoomsApi {
         self: Arc<Self>,
         request: Request<ListPagesRequest>,
     ) -> Result<Response<ListPagesReply>> {
-        let Some((tenant, caller)) = parse_caller(request.into_inner().caller) else {
+        let ListPagesRequest { caller, with_recently_closed } = request.into_inner();
+        let Some((tenant, caller)) = parse_caller(caller) else {
             return Ok(Response::new(ListPagesReply::default()));
         };
-        let pages = page_list::list(&self.registry, &tenant, caller.id()).await.map_err(unavailable)?;
+        let pages = page_list::list(&self.registry, &tenant, caller.id(), with_recently_closed)
+            .await
+            .map_err(unavailable)?;
         Ok(Response::new(ListPagesReply { pages }))
     }
 

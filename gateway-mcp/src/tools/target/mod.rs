@@ -91,7 +91,8 @@ pub async fn for_proposal(
 /// Among several tabs a write is never placed, even if only one has the tool. Tools come and go with a page's
 /// routes, so the tab that was meant may have had it a moment ago.
 pub async fn for_call(invocation: &Invocation<'_>, call: Unaddressed<'_>) -> Result<Target, Failure> {
-    let mut candidates = Candidates::of(invocation, |page| page.own || !call.is_by_plain_name).await?;
+    let pages = invocation.services.rooms.find_pages(&invocation.caller, call.has_key).await?;
+    let mut candidates = Candidates::among(pages, invocation, |page| page.own || !call.is_by_plain_name)?;
     if !call.has_key {
         candidates = candidates.without_closed();
     }
@@ -138,7 +139,14 @@ pub async fn peek(invocation: &Invocation<'_>, pages: &[Page]) -> Vec<Option<Too
 
 impl Candidates {
     async fn of(invocation: &Invocation<'_>, counts: impl Fn(&Page) -> bool) -> Result<Self, Failure> {
-        let mut pages = invocation.services.rooms.list_pages(&invocation.caller).await?;
+        Self::among(invocation.services.rooms.list_pages(&invocation.caller).await?, invocation, counts)
+    }
+
+    fn among(
+        mut pages: Vec<Page>,
+        invocation: &Invocation<'_>,
+        counts: impl Fn(&Page) -> bool,
+    ) -> Result<Self, Failure> {
         pages.retain(counts);
         if pages.is_empty() {
             let way_in = wording::way_in(invocation.exchange.identity.kind());
