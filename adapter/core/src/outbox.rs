@@ -32,7 +32,7 @@ pub enum Effect {
         /// The call has waited, so it must not run if the page moves or the tool changes after this round.
         is_bound: bool,
     },
-    /// Abort a read, or a form that has not been submitted.
+    /// Abort a read, a form that has not been submitted, or a write whose handler has not started.
     Abort(Ticket),
     /// Log a warning for the page's author.
     Warn(String),

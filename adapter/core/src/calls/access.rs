@@ -24,6 +24,16 @@ pub fn check(call: &Call, cx: &Context) -> Result<Access, Reason> {
     }
 }
 
+/// Whether a call that was told to run a while ago may still start. The shell checks its binding.
+pub fn check_again(call: &Call, cx: &Context) -> Result<(), Reason> {
+    match authorize(&call.frame, cx) {
+        _ if cx.now >= call.deadline => Err(Reason::DeadlinePassed),
+        // Its proposal was used up when it was told to run.
+        Ok(_) | Err(Reason::NotAccepted) => Ok(()),
+        Err(reason) => Err(reason),
+    }
+}
+
 fn authorize(frame: &link::Call, Context { room, page, .. }: &Context) -> Result<Access, Reason> {
     let policy = room.policy();
     let mut role = role_of(frame, room);

@@ -10,11 +10,21 @@ impl Calls {
     pub fn expire(&mut self, cx: &mut Context) {
         for index in (0..self.queue.len()).rev() {
             let call = &self.queue[index];
-            if call.is_running_write() && !call.awaits_submit() && cx.now >= call.lock_deadline() {
+            if call.awaits_submit() {
+                continue;
+            }
+            if call.is_running_write() && cx.now >= call.lock_deadline() {
                 self.release_lock(index, cx);
             } else if cx.now >= call.deadline {
                 self.time_out(index, cx);
             }
+        }
+    }
+
+    /// Call it after a round's events. A timer can be late, so this very round may say that a form was submitted.
+    pub fn expire_forms(&mut self, cx: &mut Context) {
+        while let Some(index) = self.find(&|call| call.awaits_submit() && cx.now >= call.deadline) {
+            self.time_out(index, cx);
         }
     }
 

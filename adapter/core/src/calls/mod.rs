@@ -21,7 +21,11 @@ pub use self::{
     call::Call,
     journal::{Journal, JournalEntry},
 };
-use crate::{context::Context, outbox::Ticket, person::id_of};
+use crate::{
+    context::Context,
+    outbox::{Effect, Ticket},
+    person::id_of,
+};
 
 /// More than a room ever sends at once.
 const MAX_CALLS: usize = 512;
@@ -106,9 +110,14 @@ impl Calls {
         true
     }
 
-    pub fn checked(&mut self, ticket: Ticket) {
-        if let Some(index) = self.find_by_ticket(ticket) {
-            self.queue[index].pass_check();
+    pub fn checked(&mut self, ticket: Ticket, cx: &mut Context) {
+        let Some(index) = self.find_even_if_overdue(ticket) else { return };
+        let call = &mut self.queue[index];
+        if !call.has_started() {
+            call.pass_check();
+        } else if let Err(reason) = access::check_again(call, cx) {
+            cx.outbox.push(Effect::Abort(ticket));
+            self.did_not_run(ticket, reason.into(), cx);
         }
     }
 

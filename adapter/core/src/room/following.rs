@@ -79,7 +79,8 @@ impl Following {
             && origin_of(&destination) == origin_of(url)
             && now < self.led_at + leads_for_ms
         {
-            self.exempt.push(std::mem::take(&mut self.leader));
+            let leader = std::mem::take(&mut self.leader);
+            self.add_exempt(&leader);
         }
         if arrival.was_redirected {
             self.set_standing(Standing::Redirected);
@@ -126,6 +127,13 @@ impl Following {
     /// The operator has let this user in on this very page.
     pub fn exempt(&mut self, user_id: &str) {
         if self.is_held() {
+            self.add_exempt(user_id);
+        }
+    }
+
+    /// A caller can reload the page any number of times.
+    fn add_exempt(&mut self, user_id: &str) {
+        if !self.exempts(user_id) {
             self.exempt.push(user_id.into());
         }
     }

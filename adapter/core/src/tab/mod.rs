@@ -69,6 +69,7 @@ impl Tab {
             self.cx.account.await_answer();
         }
         self.cx.send_what_is_due();
+        self.calls.expire_forms(&mut self.cx);
         self.calls.start_ready(&mut self.cx);
         self.cx.outbox.notice.take_if(|notice| match notice.topic {
             Topic::WriteOverdue => !self.calls.is_overdue(&notice.id),

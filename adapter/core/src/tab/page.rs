@@ -32,9 +32,9 @@ impl Tab {
         self.cx.published.set(value, self.cx.room.refusal().is_some(), &self.cx.account, self.cx.now);
     }
 
-    /// The arguments fit the tool's schema.
+    /// The arguments fit the tool's schema. After `Effect::Run`, this aborts a call that may no longer start.
     pub fn checked(&mut self, ticket: Ticket) {
-        self.calls.checked(ticket);
+        self.calls.checked(ticket, &mut self.cx);
     }
 
     /// The call has filled in a form that a person must submit, or they have now done so.

@@ -174,6 +174,43 @@ fn a_form_says_that_it_waits_and_at_the_deadline_frees_the_lock() {
 }
 
 #[test]
+fn a_form_that_is_submitted_before_a_late_timer_is_not_reported_as_unsubmitted() {
+    let mut rig = Rig::new();
+    let ticket = rig.start(link::Call { ttl_ms: 1_000, ..call("form", "driver", "write") });
+    rig.round(|tab| tab.awaits_submit(ticket, true));
+    rig.now += 1_200;
+    rig.round(|tab| tab.awaits_submit(ticket, false));
+    rig.wait(1);
+    assert_eq!((rig.answers(), &rig.effects[..]), (is("form", Err(Reason::StillRunning)), &[][..]));
+}
+
+#[test]
+fn a_write_whose_check_was_slow_starts_only_if_it_is_still_allowed() {
+    type Event = fn(&mut Rig);
+    let events: [(Event, Reason); 5] = [
+        (|rig| _ = rig.round(|tab| tab.pause(true)), Reason::Paused),
+        (|rig| rig.round(|tab| tab.hold(crate::Hold::Password)), Reason::Held),
+        (|rig| _ = rig.round(|tab| tab.set_role("driver", Role::Observer, "")), Reason::ObserverCannotWrite),
+        // These two have been answered before the check ends.
+        (|rig| _ = rig.round(|tab| tab.revoke(None, false)), Reason::UnseatedMidWrite),
+        (|rig| rig.wait(60_000), Reason::StillRunning),
+    ];
+    for (event, reason) in events {
+        let mut rig = Rig::new();
+        let ticket = rig.start(call("w", "driver", "write"));
+        event(&mut rig);
+        rig.round(|tab| tab.checked(ticket));
+        assert_eq!((rig.answers(), &rig.effects[..]), (is("w", Err(reason)), &[Effect::Abort(ticket)][..]));
+    }
+
+    let mut rig = Rig::new();
+    let ticket = rig.start(call("w", "driver", "write"));
+    rig.round(|tab| tab.checked(ticket));
+    rig.round(|tab| tab.settled(ticket, Output::default()));
+    assert_eq!((rig.answers(), &rig.effects[..]), (is("w", Ok(())), &[][..]));
+}
+
+#[test]
 fn a_write_that_never_got_its_turn_says_so() {
     let mut rig = Rig::new();
     let ticket = rig.start(call("long", "driver", "write"));

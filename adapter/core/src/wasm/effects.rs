@@ -21,7 +21,7 @@ export interface EffectHandler {
      * `lost_track`. A bound call must not run if the page moves or the tool changes after this round.
      */
     run(ticket: number, tool: string, input: string, callerJson: string, isBound: boolean): void;
-    /** Only for a read, or for a form that has not been submitted. */
+    /** Only for a read, a form that has not been submitted, or a write whose handler has not started. */
     abort(ticket: number): void;
     warn(text: string): void;
     /** A `Note` for the session record. */

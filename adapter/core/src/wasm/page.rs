@@ -63,7 +63,8 @@ impl Core {
         self.tab.set_tools(std::mem::take(&mut self.next_tools));
     }
 
-    /// Answers `check`: the arguments fit.
+    /// Answers `check`: the arguments fit. Also call it if the check for `run` had to wait, before the handler
+    /// starts. A call that is no longer allowed is then aborted.
     pub fn checked(&mut self, ticket: Ticket) {
         self.tab.checked(ticket);
     }
