@@ -10,11 +10,15 @@ pub fn is_plain_id(id: &str) -> bool {
     id.len() <= 40 && tabwire_rules::is_tool_name(id)
 }
 
-/// Splits a URL into its origin and its path, and drops any query and fragment.
+/// Splits a URL into its origin and its path. The path keeps a router's path in the fragment, and no query or other fragment.
 pub fn split_url(url: &str) -> (&str, &str) {
-    let url = url.split(['?', '#']).next().unwrap_or_default();
-    let host_at = url.find("://").map_or(0, |at| at + "://".len());
-    url.split_at(url[host_at..].find('/').map_or(url.len(), |at| host_at + at))
+    let url = url.split('?').next().unwrap_or_default();
+    let mut parts = url.split('#');
+    let address = parts.next().unwrap_or_default();
+    let route = parts.next().filter(|fragment| fragment.starts_with('/') || fragment.starts_with("!/"));
+    let end = address.len() + route.map_or(0, |route| "#".len() + route.len());
+    let host_at = address.find("://").map_or(0, |at| at + "://".len());
+    url[..end].split_at(address[host_at..].find('/').map_or(address.len(), |at| host_at + at))
 }
 
 #[cfg(test)]
@@ -22,9 +26,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_path_has_no_query_or_fragment() {
+    fn a_path_has_no_query_and_no_fragment_but_a_route() {
         assert_eq!(split_url("https://a.test:8/b/c?d=/e#f"), ("https://a.test:8", "/b/c"));
-        assert_eq!(split_url("https://a.test#/b"), ("https://a.test", ""));
+        assert_eq!(split_url("https://a.test#/b?c"), ("https://a.test", "#/b"));
+        assert_eq!(split_url("https://a.test/b#secret"), ("https://a.test", "/b"));
         assert_eq!(split_url("https://a.test/to/https://b.test/"), ("https://a.test", "/to/https://b.test/"));
         assert_eq!(split_url(""), ("", ""));
     }

@@ -52,6 +52,11 @@ pub struct Following {
     led_at: Millis,
 }
 
+/// A route in the fragment loads no other page.
+fn document_of(url: &str) -> &str {
+    url.split('#').next().unwrap_or_default()
+}
+
 impl Following {
     pub fn is_held(&self) -> bool {
         self.standing() != Standing::Allowed
@@ -64,12 +69,13 @@ impl Following {
     /// This user's call has begun to load `destination`.
     pub fn lead(&mut self, user_id: &str, destination: &str, now: Millis) {
         self.leader = user_id.into();
-        self.destination = destination.into();
+        self.destination = document_of(destination).into();
         self.led_at = now;
     }
 
     /// A document has woken at `url`.
     pub fn arrive(&mut self, url: &str, arrival: Arrival, now: Millis) {
+        let url = document_of(url);
         if url != self.url || arrival.was_redirected {
             self.exempt.clear();
         }
@@ -94,7 +100,7 @@ impl Following {
 
     /// The document is at `url` now. Returns whether that has lifted the hold.
     pub fn route_to(&mut self, url: &str) -> bool {
-        self.url = url.into();
+        self.url = document_of(url).into();
         match self.standing() {
             Standing::Allowed => self.lift(),
             Standing::Moved if self.allowed_urls.contains(&self.url) => self.lift(),
