@@ -54,7 +54,7 @@ it('needs one click, and then nothing for a new tab or a restart, and never reac
 
   await tab.close();
   await browser.clearCookies();
-  tab = await app.open(browser, { user: 'member-2' });
+  await app.open(browser, { user: 'member-2' });
   const second = await app.connectClient(browser);
   await until("the second user's tab", async () => (await second.pages()).length === 1);
   assert.equal((await second.pages())[0].role, 'none');

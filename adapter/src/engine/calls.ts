@@ -46,12 +46,18 @@ export class Calls {
     tool: string,
     given: Pick<Request, 'inputJson' | 'callerJson' | 'isBound' | 'hasMoved'>,
   ): Promise<void> {
-    const { runner, report } = this.#deps;
+    const { page, runner, report } = this.#deps;
     const controller = new AbortController();
     const { signal } = controller;
     this.#running.set(ticket, controller);
+    const mustLoad = this.#mustLoadFor(page.catalog.get(tool));
     const listed = await this.#admit(ticket, tool, given.inputJson);
-    if (!listed) return void this.#running.delete(ticket);
+    if (listed && mustLoad) {
+      // A pause or a revocation may have come meanwhile. The core then aborts the call, in a microtask.
+      report((core) => core.checked(ticket));
+      await Promise.resolve();
+    }
+    if (!listed || signal.aborted) return void this.#running.delete(ticket);
     await runner.run(listed, {
       ...given,
       signal,
@@ -72,14 +78,16 @@ export class Calls {
     queueMicrotask(() => this.#running.get(ticket)?.abort());
   }
 
+  #mustLoadFor(listed: Listed | undefined): boolean {
+    return listed !== undefined && this.#deps.policy.checkArguments && this.#checker.mustLoadFor(listed.tool);
+  }
+
   /** Undefined if it has ended the call instead. */
   async #admit(ticket: number, tool: string, inputJson: string): Promise<Listed | undefined> {
     const { page, policy, report } = this.#deps;
     const listed = page.catalog.get(tool);
     try {
-      await (listed && policy.checkArguments && this.#checker.mustLoadFor(listed.tool)
-        ? this.#checker.load()
-        : undefined);
+      await (this.#mustLoadFor(listed) ? this.#checker.load() : undefined);
     } catch (error) {
       report((core) => core.settled(ticket, messageOf(error), true, ''));
       return undefined;

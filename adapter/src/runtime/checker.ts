@@ -4,7 +4,7 @@ import { unwatched } from './tasks.js';
 
 /** A schema that any object satisfies. */
 const TAKES_ANYTHING = /^(\{("type":"object",?|"properties":\{\},?|"required":\[\],?)*\})?$/;
-/** The caller may have lost their seat by the time that a slower load ends. */
+/** A write keeps the lock while it waits for the load. */
 const LOAD_TIMEOUT_MS = 3000;
 
 const NOT_LOADED =

@@ -185,7 +185,7 @@ impl Calls {
         let Some(mut call) = self.queue.remove(is_answered).pop() else { return };
         let mut images = String::new();
         match &mut answer.outcome {
-            Some(Outcome::Output(_)) if *call.kind() == Kind::Check => {
+            Some(Outcome::Output(output)) if *call.kind() == Kind::Check && !output.failed => {
                 call.are_arguments_checked = true;
                 return self.readmit(call, page, members, cx);
             }
