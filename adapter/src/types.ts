@@ -147,6 +147,6 @@ export interface AttachOptions {
   readonly follow?: 'path' | 'origin';
   /** The account that owns the room. It never leaves the browser. A function is called before each call, and has 10 s to answer. */
   readonly account?: Account;
-  /** Proves the page and its user, and replaces `account`. A function is called for each socket and each renewal, and has 10 s to answer. */
+  /** Proves the page and its user, and replaces `account`. A function is called for each socket, call and renewal, and has 10 s to answer. */
   readonly pageToken?: PageToken;
 }

@@ -17,7 +17,6 @@ describe('a page token', () => {
   const tenant = {};
   /** What the back end signs next. Null is a sign-out. */
   let claims;
-  let signed = 0;
 
   before(async () => {
     const file = join(scene.relay.home, 'tenant.toml');
@@ -35,7 +34,6 @@ describe('a page token', () => {
   function open(first) {
     claims = first;
     scene.site.files.set('/token', (response) => {
-      signed++;
       response.writeHead(claims ? 200 : 401).end(claims && jwt(tenant, claims()));
     });
     const script = async () => {
@@ -72,13 +70,18 @@ describe('a page token', () => {
     assert.equal((await call('inbox')).outcome, 'page_gone');
   });
 
-  it('is fetched when the tab comes to the front, and not for each call', async () => {
-    const { tab, call } = await open(() => ({}));
-    const before = signed;
-    assert.deepEqual([(await call('inbox')).body, signed], ['Mail', before]);
+  it('is fetched before each call, so a user who signs in unseen gives the last one nothing', async () => {
+    const { call } = await open(() => ({}));
+    assert.equal((await call('inbox')).body, 'Mail');
+    claims = () => ({ sub: 'member-2' });
+    assert.equal((await call('inbox')).outcome, 'page_gone');
+  });
 
+  it('is fetched when the tab comes to the front', async () => {
+    const { tab, call } = await open(() => ({}));
     claims = null;
     await comeToFront(tab);
+    await tab.when('the failure', ({ error }) => error);
     assert.equal((await call('inbox')).outcome, 'page_asleep');
     claims = () => ({});
     await tab.when('a link', ({ link }) => link === 'linked');
@@ -86,7 +89,7 @@ describe('a page token', () => {
 
     claims = () => ({ sub: 'member-2' });
     await comeToFront(tab);
-    assert.equal((await call('inbox')).outcome, 'page_gone');
+    await tab.when('a new room', ({ pageId }) => pageId && pageId !== tab.id);
   });
 
   it('is fetched when another tab attaches as someone else', async () => {

@@ -16,6 +16,7 @@ pub enum Hold {
 /// How the page's answer compares with its last one.
 pub enum AccountChange {
     Unchanged,
+    /// The relay has asked for this token. One that only confirmed the account is not sent.
     NewToken,
     NewAccount,
 }
@@ -55,7 +56,7 @@ impl Account {
         };
         let change = if !is_same {
             AccountChange::NewAccount
-        } else if self.is_renewing || token != self.token {
+        } else if self.is_renewing {
             AccountChange::NewToken
         } else {
             AccountChange::Unchanged

@@ -94,11 +94,16 @@ export class Account {
     this.#updateGrants(core);
   }
 
-  /** Whether the page must be asked again before its next call. Call it once after each answer. */
+  /** A call has come. The user may have changed in a tab that has no adapter, and only the page can tell. */
+  beforeCall(core: Core): void {
+    if (this.#signIn.canAsk) core.doubt_account();
+  }
+
+  /** Whether the page must be asked again before the relay learns anything new. Call it once after each answer. */
   needsRecheck(): boolean {
     const asksAgain = this.#asksAgain;
     this.#asksAgain = false;
-    // A token costs a request, so it is fetched for each call only where someone may be signing in.
+    // A token costs a request, so it is fetched for each change of the page only where someone may be signing in.
     const maySignIn = Date.now() < this.#passwordAt + SIGN_IN_MS;
     return this.#signIn.canAsk && (asksAgain || maySignIn || !this.#signIn.source.pageToken);
   }

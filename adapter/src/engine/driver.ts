@@ -57,7 +57,7 @@ export class Driver implements EffectHandler {
       options.relay,
       {
         opened: () => this.round(() => core.opened()),
-        received: (frame) => this.#round(() => core.receive(frame)),
+        received: (frame) => this.#round(() => this.#receive(frame)),
         closed: (code, reason) => this.round(() => core.closed(code, reason)),
         failed: (why) => this.round(() => core.cannot_link(why)),
       },
@@ -155,6 +155,12 @@ export class Driver implements EffectHandler {
 
   warn(text: string): void {
     console.warn('%s', `Tabwire: ${text}`);
+  }
+
+  #receive(frame: Uint8Array): Change {
+    const change = this.#core.receive(frame);
+    if (change === Change.Calls) this.#deps.account.beforeCall(this.#core);
+    return change;
   }
 
   /** For an event that moves only calls. */
