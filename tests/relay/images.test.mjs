@@ -75,7 +75,12 @@ describe('images', () => {
       token: noise.slice(0, 200),
       digest: 'f0'.repeat(2000),
       dna: 'GATTACA'.repeat(500),
+      link: `https://app.test/view#state=${noise}`,
+      code: '<img src="data:image/png;base64,YOUR_DATA">',
     };
+    const inLines = (data) => data.replace(/.{76}(?!=|$)/g, '$&\n');
+    const prose = { image: { data: 'a red barn in a field '.repeat(5) } };
+    const linked = image('https://app.test/a.png');
     for (const [result, expected, ...images] of [
       [{ content: [image(one, 'image/png'), text('Rain')] }, 'Rain', one],
       [
@@ -97,6 +102,12 @@ describe('images', () => {
       [[`![chart](${png})`], '["![chart]([image 1])"]', one],
       [{ pdf: `data:application/pdf;base64,${noise}` }, '{"pdf":"[3000 bytes of application/pdf left out]"}'],
       [{ file: `a.zip\n${noise}` }, '{"file":"a.zip\\n[3000 bytes of base64 data left out]"}'],
+      [{ file: `a.zip\t${noise}` }, '{"file":"a.zip\\t[3000 bytes of base64 data left out]"}'],
+      [{ mail: inLines(noise) }, '{"mail":"[3000 bytes of base64 data left out]"}'],
+      [[`data:image/png;base64,${inLines(one)}`], '["[image 1]"]', one],
+      [{ image: { data: one, alt: 'Rain' } }, '{"image":{"data":"[image 1]","alt":"Rain"}}', one],
+      [{ content: [linked] }, JSON.stringify(linked)],
+      [prose, JSON.stringify(prose)],
       [kept, JSON.stringify(kept)],
     ]) {
       const reply = await returning(client, tab, result);

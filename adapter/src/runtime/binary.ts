@@ -10,9 +10,25 @@ const MAX_IMAGES = 16;
 const SIGNATURES = { 'image/png': /^iVBORw0KGgo/, 'image/jpeg': /^\/9j\//, 'image/webp': /^UklGR.{6}XRUJQ/ };
 /** Shorter base64 of no known type may be a key or a token, which the caller needs. */
 const MIN_UNKNOWN_LENGTH = 2048;
-/** A data URL, or a long run of the alphabet. */
-const BASE64 =
-  /data:[\w.+/-]*(?:;[\w-]+=[\w.-]+){0,4};base64,[\w+/=%-]+|(?<=^|[^\w+/\\]|\\n)[a-z\d+/]{80}[a-z\d+/]*={0,2}/gi;
+/** A link may hold a view or a signature, and is of no use without it. */
+const MAX_IN_LINK_LENGTH = 16_384;
+const OPEN_LINK = /https?:\/\/[^\s"'<>,\\]*$/;
+const LINK_SEARCH_LENGTH = 1000;
+
+/** As it is, or as JSON writes it. */
+const LINE_BREAK = /\r?\n|(?:\\r)?\\n/g;
+const LETTER = '[a-z\\d+/]';
+/** In lines of 76, as mail and many encoders write it. */
+const LINES = `(?:${LETTER}{76}(?:${LINE_BREAK.source}))+${LETTER}+(?![\\w+/]| \\w)={0,2}`;
+const RUN = `${LETTER}{80}${LETTER}*={0,2}`;
+/** Less than 32 characters are no file, but a placeholder in code or in a manual. */
+const DATA_URL = `data:[\\w.+/-]*(?:;[\\w-]+=[\\w.-]+){0,4};base64,(?:${LINES}|[\\w+/=%-]{32}[\\w+/=%-]*)`;
+const BASE64 = new RegExp(`${DATA_URL}|(?<=^|[^\\w+/\\\\]|\\\\[nrt])(?:${RUN}|${LINES})`, 'gi');
+
+/** For a field that should hold base64, and may hold a URL or prose instead. */
+export function isEncoded(data: unknown): data is string {
+  return typeof data === 'string' && (/^data:[^,]*;base64,/i.test(data) || !/[^\w+/=\r\n-]/.test(data));
+}
 
 export class Attachments {
   readonly images: Image[] = [];
@@ -20,14 +36,14 @@ export class Attachments {
   /** Returns what to write in place of `data`, which is base64 or a data URL. */
   add(data: string, declaredType = ''): string {
     const [prefix = '', typeInUrl] = /^data:([^;,]*)[^,]*,/i.exec(data) ?? [];
-    const bare = data.slice(prefix.length).replace(/\s/g, '');
+    const bare = data.slice(prefix.length).replace(LINE_BREAK, '').trim();
     const mimeType = imageTypeOf(bare);
     const index = this.images.findIndex((image) => image.data === bare);
     if (index >= 0) return `[image ${index + 1}]`;
     if (mimeType && this.images.length < MAX_IMAGES)
       return `[image ${this.images.push({ mimeType, data: bare })}]`;
     const type = mimeType ?? /^[\w.+-]{1,40}\/[\w.+-]{1,80}/.exec(declaredType || (typeInUrl ?? ''))?.[0];
-    const bytes = Math.floor((bare.replace(/=+$/, '').length * 3) / 4);
+    const bytes = Math.floor((bare.replace(/==?$/, '').length * 3) / 4);
     return `[${bytes} bytes of ${type ?? 'base64 data'} left out]`;
   }
 
@@ -37,9 +53,10 @@ export class Attachments {
     // Some encoders of JSON escape each slash.
     const plain =
       /^[[{]/.test(text) && text.includes('base64,') ? text.replace(/(\\\\)|\\(\/)/g, '$1$2') : text;
-    return plain.replace(BASE64, (found) =>
-      /^data:/i.test(found) || isBase64(found) ? this.add(found) : found,
-    );
+    return plain.replace(BASE64, (found, at: number) => {
+      const isFile = /^data:/i.test(found) || imageTypeOf(found) !== undefined;
+      return isFile || (isLongBase64(found) && !isInLink(plain, at, found)) ? this.add(found) : found;
+    });
   }
 }
 
@@ -48,7 +65,11 @@ function imageTypeOf(base64: string): string | undefined {
 }
 
 /** Digits, hexadecimal and a sequence of letters use the same alphabet. */
-function isBase64(run: string): boolean {
-  const isMixed = (): boolean => [/[G-Z]/, /[g-z]/, /\d/].every((kind) => kind.test(run));
-  return imageTypeOf(run) !== undefined || (run.length >= MIN_UNKNOWN_LENGTH && isMixed());
+function isLongBase64(run: string): boolean {
+  return run.length >= MIN_UNKNOWN_LENGTH && [/[G-Z]/, /(?<!\\)[g-z]/, /\d/].every((kind) => kind.test(run));
+}
+
+function isInLink(text: string, at: number, run: string): boolean {
+  const before = text.slice(Math.max(0, at - LINK_SEARCH_LENGTH), at);
+  return run.length <= MAX_IN_LINK_LENGTH && OPEN_LINK.test(before);
 }

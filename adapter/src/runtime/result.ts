@@ -2,7 +2,7 @@
 
 import { toText, withWholeCharacters } from '../util/text.js';
 import { isObject } from '../util/validate.js';
-import { Attachments, type Image } from './binary.js';
+import { Attachments, type Image, isEncoded } from './binary.js';
 
 export interface Output {
   readonly text: string;
@@ -13,6 +13,8 @@ export interface Output {
 type Fields = Readonly<Record<string, unknown>>;
 
 const MCP_FIELDS = ['content', 'isError', 'structuredContent', '_meta'];
+/** Anything shorter under `image.data` may be an id. */
+const MIN_IMAGE_LENGTH = 80;
 const MAY_HAVE_PARTS = /"(content|isError|image)"/;
 
 const fieldsOf = (value: unknown): Fields => Object(value) as Fields;
@@ -40,14 +42,14 @@ export function readResult(given: string, isImageTool: boolean): Output {
 /** Reads `{image: {mimeType?, data}, text?}`, and returns its text. Other tools' results may well have an `image`. */
 function readImageObject(result: Fields, isImageTool: boolean, attachments: Attachments): string | undefined {
   const { image, text = '', ...others } = result;
-  const { mimeType = '', data = '' } = fieldsOf(isObject(image) ? image : undefined);
+  const { mimeType = '', data = '', ...details } = fieldsOf(isObject(image) ? image : undefined);
   if (image && isImageTool) {
     // The page means it for an image, so the core checks it as it is, and says what is wrong with it.
     attachments.images.push({ mimeType: toText(mimeType), data: toText(data) });
     return toText(text);
   }
-  const isEncoded = typeof data === 'string' && (data.startsWith('data:') || /^[\w+/=\s]{80,}$/.test(data));
-  if (!isEncoded || Object.keys(others).length > 0) return undefined;
+  if (!isEncoded(data) || data.length < MIN_IMAGE_LENGTH) return undefined;
+  if (Object.keys({ ...others, ...details }).length > 0) return undefined;
   return [toText(text), attach(data, mimeType, attachments)].filter(Boolean).join('\n');
 }
 
@@ -68,7 +70,7 @@ function readMcpResult(result: Fields, attachments: Attachments): string | undef
       ...fieldsOf(block.resource ?? block.source),
     } as Fields;
     const encoded = data ?? blob;
-    if (typeof encoded !== 'string') return toText(block);
+    if (!isEncoded(encoded)) return toText(block);
     // Among several images, each leaves its number, so that a caption can be matched with it.
     if (block.type === 'image' && images === 1)
       return attach(encoded, mimeType ?? media_type, attachments) ?? [];
