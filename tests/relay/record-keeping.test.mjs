@@ -70,6 +70,23 @@ beforeEach((t) => {
   begin(1);
 });
 
+test('a queued note keeps its time, and is applied before a record is read, stored or ended', (t) => {
+  t.mock.timers.enable({ apis: ['Date'] });
+  const queue = (callId, outcome) =>
+    records.queue(JSON.stringify({ type: 'call', record: 1, callId, caller, tool: 'add', outcome }));
+  queue('a', 'running');
+  t.mock.timers.tick(5000);
+  assert.equal(Date.parse(records.get('current').calls[0].at), 0);
+  queue('b', 'ok');
+  reload();
+  queue('c', 'ok');
+  begin(2);
+  assert.deepEqual(outcomes('previous'), ['a running', 'b ok', 'c ok']);
+  records.markSaved('previous');
+  queue('a', 'ok');
+  assert.ok(!held().includes('pg_1:1 saved'));
+});
+
 test('a new record archives the old one, where its calls still end', () => {
   call('a', 'running');
   begin(2, { sessionId: 'ses_1', label: '' });

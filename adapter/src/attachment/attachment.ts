@@ -8,6 +8,7 @@ import type { Options } from '../options.js';
 import type { Store } from '../page/store.js';
 import type { PageWatch } from '../page/watch.js';
 import { Records } from '../record/index.js';
+import { isCallNote, type Note } from '../record/note.js';
 import { ceilingWarner } from './console.js';
 import { Lifecycle } from './lifecycle.js';
 import { readState } from './read-state.js';
@@ -132,10 +133,7 @@ export class Attachment {
       signal: this.#closed.signal,
       isResuming: this.#lifecycle.isResuming,
       identified: (account) => this.records.setAccount(account),
-      note: (note) => {
-        if (note.type === 'record') this.#isInSession = note.session !== null;
-        this.records.note(note);
-      },
+      note: (json) => (isCallNote(json) ? this.records.queue(json) : this.#note(JSON.parse(json) as Note)),
       remembered: (userId, event) => this.#noteRemembered(userId, event),
       changed: (core, isRoutine) => this.store.update(() => readState(core, options.policy), isRoutine),
     });
@@ -145,6 +143,11 @@ export class Attachment {
       this.store.subscribe(({ roster }) => core.knows_roster() && this.records.follow(roster)),
     );
     this.#lifecycle.start(driver);
+  }
+
+  #note(note: Note): void {
+    if (note.type === 'record') this.#isInSession = note.session !== null;
+    this.records.note(note);
   }
 
   #noteRemembered(userId: string, event: 'used' | 'stored' | 'forgotten'): void {

@@ -1,7 +1,6 @@
 import { Change, type Core, type EffectHandler } from '../../core/pkg/core_bg.js';
 import type { Account } from '../account/account.js';
 import type { Options } from '../options.js';
-import type { Note } from '../record/note.js';
 import type { Declarations } from '../runtime/declarations.js';
 import { Runner } from '../runtime/runner.js';
 import type { Page } from '../runtime/settling.js';
@@ -21,7 +20,8 @@ export interface DriverDeps {
   readonly page: Page;
   readonly signal: AbortSignal;
   readonly identified: (account: string) => void;
-  readonly note: (note: Note) => void;
+  /** Takes a `Note` as JSON. */
+  readonly note: (json: string) => void;
   readonly remembered: (userId: string, event: RememberedEvent) => void;
   /** The state may differ now. It is routine if only calls have moved. */
   readonly changed: (core: Core, isRoutine: boolean) => void;
@@ -150,7 +150,7 @@ export class Driver implements EffectHandler {
   }
 
   note(json: string): void {
-    this.#deps.note(JSON.parse(json) as Note);
+    this.#deps.note(json);
   }
 
   warn(text: string): void {

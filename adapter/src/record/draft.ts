@@ -69,8 +69,11 @@ export function isDraft(value: unknown): value is Draft {
   }
 }
 
-/** `drafts` are those that could have the call, and the first of them takes a new one. Returns the one that changed. */
-export function noteCall(drafts: Draft[], note: CallNote): Draft | undefined {
+/**
+ * `drafts` are those that could have the call, and the first of them takes a new one. `time` is when the note was
+ * made. Returns the draft that changed.
+ */
+export function noteCall(drafts: Draft[], note: CallNote, time: number): Draft | undefined {
   const { callId, caller, tool, confirmedIn, proposalId, outcome } = note;
   for (const draft of drafts) {
     const known = byId(draft.calls).get(callId);
@@ -80,14 +83,15 @@ export function noteCall(drafts: Draft[], note: CallNote): Draft | undefined {
     return isNews ? draft : undefined;
   }
   if (drafts[0] && admits(drafts[0], 'calls', callId)) {
-    const call = { callId, at: now(), ...who(caller), tool, confirmedIn, proposalId, outcome };
+    const at = new Date(time).toISOString();
+    const call = { callId, at, ...who(caller), tool, confirmedIn, proposalId, outcome };
     byId(drafts[0].calls).set(callId, call);
     drafts[0].calls.push(call);
   }
   return drafts[0];
 }
 
-/** A call is noted before its handler runs, and must not wait for a search of thousands. */
+/** Each call has two notes, which must not each search thousands. */
 function byId(calls: Call[]): Map<string, Call> {
   const index = callIndexes.get(calls) ?? new Map(calls.map((call) => [call.callId, call]));
   callIndexes.set(calls, index);

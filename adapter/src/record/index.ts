@@ -6,6 +6,8 @@ import type { RecordId, RecordName, RecordSummary, SessionRecord } from './types
 
 type Which = RecordName | RecordId;
 
+const MAX_QUEUED_NOTES = 1000;
+
 const idOf = ({ pageId, number }: Draft): RecordId => `${pageId}:${number}`;
 
 /** A session's record that has ended, and that nobody has saved. */
@@ -16,8 +18,9 @@ const isUnsavedSession = ({ session, endedAt, saved }: Draft): boolean =>
 export class Records {
   readonly #storageKey: () => string;
   readonly #changed: (records: RecordSummary[]) => void;
-  /** By name, or by id once a later record has taken the name. */
-  #drafts = new Map<string, Draft>();
+  /** By name, or by id once a later record has taken the name. Read `#drafts`, which has the queued notes too. */
+  #applied = new Map<string, Draft>();
+  readonly #queue: [json: string, time: number][] = [];
   /** The records that this page has held, so that it can tell those of another in storage. */
   readonly #known = new Set<RecordId>();
   /** Those that the last `save` had no room for. */
@@ -38,7 +41,15 @@ export class Records {
     this.#announce();
   }
 
-  note(note: Note): void {
+  /** Keeps a call's note until someone uses the records, so that the call's answer does not wait for it. */
+  queue(json: string): void {
+    this.#queue.push([json, Date.now()]);
+    // A note may put a saved record out of date, which the page must hear at once.
+    const hasSaved = [...this.#applied.values()].some(({ saved }) => saved);
+    if (hasSaved || this.#queue.length >= MAX_QUEUED_NOTES) this.#applyQueue();
+  }
+
+  note(note: Note, time = Date.now()): void {
     if (note.type === 'record') {
       this.#begin(note);
       return;
@@ -53,6 +64,7 @@ export class Records {
           noteCall(
             drafts.filter(({ number }) => number === note.record).sort((a, b) => isHere(b) - isHere(a)),
             note,
+            time,
           );
     // The file lacks what has happened since.
     if (changed?.saved) {
@@ -121,7 +133,7 @@ export class Records {
     if (!stored) return;
     const unstored = [...this.#drafts].filter(([, draft]) => this.#unstored.includes(draft));
     // A later page may have saved or discarded some, so nothing else stays.
-    this.#drafts = new Map(stored);
+    this.#applied = new Map(stored);
     for (const [name, draft] of unstored)
       if (!this.#find(idOf(draft))[1]) this.#drafts.set(this.#drafts.has(name) ? idOf(draft) : name, draft);
     this.#announce();
@@ -131,6 +143,15 @@ export class Records {
   close(): void {
     this.#isClosed = true;
     this.save();
+  }
+
+  get #drafts(): Map<string, Draft> {
+    this.#applyQueue();
+    return this.#applied;
+  }
+
+  #applyQueue(): void {
+    for (const [json, time] of this.#queue.splice(0)) this.note(JSON.parse(json) as Note, time);
   }
 
   #find(which: Which): [key: string, draft?: Draft] {

@@ -32,3 +32,6 @@ export interface ProposalNote {
   readonly tool: string;
   readonly status: string;
 }
+
+/** Tells a call's note from the others without parsing it. The core writes `type` first. */
+export const isCallNote = (json: string): boolean => json.startsWith('{"type":"call"');
