@@ -13,7 +13,7 @@ export class Place {
   readonly #counter: MoveCounter;
   /** What the core knows. */
   #moves = 0;
-  #path = location.pathname;
+  #address = '';
 
   /** `round` runs an event in the core, after it has called `reportMove`. */
   constructor({ moves, catalog }: Page, round: (event: (core: Core) => void) => void, signal: AbortSignal) {
@@ -56,7 +56,7 @@ export class Place {
     const { moves } = this.#counter;
     const hasMoved = moves !== this.#moves;
     this.#moves = moves;
-    if (hasMoved || this.#counter.path !== this.#path) this.#reportLocation(core);
+    if (hasMoved || this.#counter.address !== this.#address) this.#reportLocation(core);
     if (hasMoved) core.moved();
     return hasMoved;
   }
@@ -68,7 +68,7 @@ export class Place {
   }
 
   #reportLocation(core: Core): void {
-    this.#path = location.pathname;
-    core.set_location(location.origin + this.#path, pageTitle());
+    this.#address = this.#counter.address;
+    core.set_location(this.#address, pageTitle());
   }
 }

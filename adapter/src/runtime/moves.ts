@@ -1,5 +1,7 @@
 // Counts the page's moves. Rewriting the URL only to save a view is not a move.
 
+import { publicAddress } from './address.js';
+
 /** Coordinates, as maps put them into a path: `@48.1,11.5,12z`, or `48.1,11.5`. */
 const COORDINATES = /\/(@-?[\d.]+|-?\d+\.\d+),-?\d+(\.\d+)?[^/#]*/g;
 
@@ -19,7 +21,7 @@ interface Position {
   /** An entry that replaces another has its key. */
   readonly key: string | undefined;
   readonly url: string;
-  readonly path: string;
+  readonly address: string;
   readonly route: string;
   readonly hasState: boolean;
 }
@@ -43,9 +45,9 @@ export class MoveCounter {
     }
   }
 
-  /** As of the last read of `moves`. */
-  get path(): string {
-    return this.#last.path;
+  /** What callers may know of the URL, as of the last read of `moves`. */
+  get address(): string {
+    return this.#last.address;
   }
 
   /** Differs when a router shows another route, which may be in the fragment. As of the last read of `moves`. */
@@ -74,9 +76,16 @@ export class MoveCounter {
 
   #read(): Position {
     const entry = this.#api?.currentEntry;
-    const { href: url, pathname: path, hash } = location;
-    const route = path.replace(COORDINATES, '') + (HASH_ROUTE.exec(hash)?.[0] ?? '');
-    return { entry, key: entry?.key, url, path, route, hasState: history.state !== null };
+    const { href: url, pathname, hash } = location;
+    const route = pathname.replace(COORDINATES, '') + (HASH_ROUTE.exec(hash)?.[0] ?? '');
+    return {
+      entry,
+      key: entry?.key,
+      url,
+      address: publicAddress(url),
+      route,
+      hasState: history.state !== null,
+    };
   }
 }
 

@@ -1,5 +1,6 @@
 // Watches the page leave for another document.
 
+import { publicAddress } from './address.js';
 import { findNavigationApi } from './moves.js';
 
 /** Firefox closes them as a navigation starts, and other browsers only when the page leaves. */
@@ -25,18 +26,18 @@ export class Navigations {
     const api = findNavigationApi();
     const onNavigate = ({ destination, downloadRequest, userInitiated }: NavigateEvent): void => {
       if (destination.sameDocument || downloadRequest !== null || !destination.url.startsWith('http')) return;
-      listener.started(withoutQuery(destination.url), userInitiated);
+      listener.started(publicAddress(destination.url), userInitiated);
     };
     const onInput = ({ isTrusted, target }: Event): void => {
       if (isTrusted && (target as Element).localName !== 'tabwire-widget') this.#inputAt = performance.now();
     };
     const onSwap = ({ activation }: PageSwapEvent): void => {
       this.#type = activation?.navigationType ?? 'push';
-      if (activation?.entry.url) listener.redirected(withoutQuery(activation.entry.url));
+      if (activation?.entry.url) listener.redirected(publicAddress(activation.entry.url));
     };
     const onUnload = (): void => {
       // This event has no destination. The relay waits for the site's next page, and then learns where that is.
-      if (!api) listener.started(withoutQuery(location.href), false);
+      if (!api) listener.started(publicAddress(location.href), false);
       if (CLOSES_SOCKETS_EARLY) listener.aboutToDisconnect();
     };
     api?.addEventListener('navigate', onNavigate, { signal });
@@ -59,10 +60,4 @@ export class Navigations {
     if (this.#type) return this.#type === 'reload' ? 'reloading' : 'navigated';
     return 'onpageswap' in window && window === top ? 'closed' : 'unknown';
   }
-}
-
-/** A query or a fragment may hold a secret. */
-function withoutQuery(url: string): string {
-  const { origin, pathname } = new URL(url);
-  return origin + pathname;
 }
