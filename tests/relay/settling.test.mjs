@@ -74,6 +74,33 @@ for (const native of [true, false]) {
       assert.deepEqual(await changeBy(tab, 'write', { code: 'history.back()' }), { path: '/' });
     });
 
+    it('include a route in the fragment, and no other part of it', async () => {
+      const { tab } = await scene.drive(page('/'));
+      for (const [n, [hash, path]] of [
+        ['#/cart?coupon=secret', '/#/cart'],
+        ['#!/orders/7#secret', '/#!/orders/7'],
+        ['#/access_token=secret', '/'],
+        ['#secret', undefined],
+      ].entries()) {
+        const change = await changeBy(tab, 'write', { code: `location.hash = '${hash}', add('at_${n}')` });
+        assert.equal(change.path, path);
+      }
+    });
+
+    it('are watched with no harm to a page that keeps, wraps or removes its own globals', async () => {
+      const { tab, call } = await scene.drive(page('/'));
+      await tab.page.evaluate('window.first = [setTimeout, requestAnimationFrame], void 0');
+      for (const code of [
+        'window.kept = setTimeout; window.setTimeout = (run) => run()',
+        'setTimeout(() => (window.ranAtOnce = true)); window.setTimeout = (...values) => kept(...values)',
+        'clearInterval(setTimeout(() => {}, 400)); window.fetch = undefined',
+        'window.setTimeout = kept',
+      ])
+        assert.equal((await call('write', { code })).outcome, 'ok', code);
+      const isAsFirst = 'ranAtOnce && first[0] === setTimeout && first[1] === requestAnimationFrame';
+      assert.ok(await tab.page.evaluate(isAsFirst));
+    });
+
     it('cost no task and no timer if there are none', async () => {
       const head = `<script>(${countWaits})()</script>`;
       const { tab, call } = await scene.drive(page('/', { head }));

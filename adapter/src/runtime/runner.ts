@@ -33,6 +33,7 @@ interface Run {
   readonly settling: Settling;
   readonly isWrite: boolean;
   readonly startedAt: number;
+  readonly timeoutAt: number;
   /** Set while the answer is held back. */
   outcome?: Outcome;
   /** When a person submitted its form. */
@@ -73,8 +74,10 @@ export class Runner {
 
   async run(listed: Listed, request: Request): Promise<void> {
     const { name, readOnly } = listed.tool;
-    const settling = new Settling(this.#page, !readOnly);
-    const run: Run = { request, settling, isWrite: !readOnly, startedAt: performance.now() };
+    const startedAt = performance.now();
+    const timeoutAt = startedAt + (this.#policy.toolTimeouts[name] ?? DEFAULT_TIMEOUT_SECONDS) * 1000;
+    const settling = new Settling(this.#page, !readOnly, timeoutAt);
+    const run: Run = { request, settling, isWrite: !readOnly, startedAt, timeoutAt };
     this.#runs.add(run);
     const call: Call = {
       ...request,
@@ -89,11 +92,8 @@ export class Runner {
     run.outcome = await execute(listed, call, this.#declarations);
     // What a frame, a form or an in-page server has begun may be out of the adapter's sight.
     const isOutOfSight = run.isWrite && (!listed.isWatched || listed.form !== undefined);
-    if (run.outcome.kind === 'output' && ((await settling.needsWait()) || isOutOfSight)) {
-      const timeoutMs = (this.#policy.toolTimeouts[name] ?? DEFAULT_TIMEOUT_SECONDS) * 1000;
-      const remainingMs = timeoutMs - (performance.now() - run.startedAt);
-      await settling.wait(Math.min(NAVIGATION_TIMEOUT_MS, remainingMs / 2));
-    }
+    if (run.outcome.kind === 'output' && ((await settling.needsWait()) || isOutOfSight))
+      await settling.wait(Math.min(NAVIGATION_TIMEOUT_MS, (timeoutAt - performance.now()) / 2));
     this.#end(run, run.outcome, run.destination);
   }
 
@@ -120,7 +120,8 @@ export class Runner {
       ({ settling, submittedAt = -Infinity }) => settling.isInHandler || submittedAt > inputAt,
     );
     if (sure || isByPerson) return sure;
-    const likely = runs.length === 1 ? runs[0] : runs.find(({ isWrite }) => isWrite);
+    const timely = runs.filter(({ timeoutAt }) => performance.now() < timeoutAt);
+    const likely = timely.length === 1 ? timely[0] : timely.find(({ isWrite }) => isWrite);
     if (!likely) return undefined;
     const since = Math.max(
       likely.startedAt - INPUT_BEFORE_CALL_MS,

@@ -36,6 +36,7 @@ export interface Page {
 /** Watches the page from just before a handler starts. Times are those of `performance.now`. */
 export class Settling implements TaskListener {
   readonly #page: Page;
+  readonly #timeoutAt: number;
   readonly #before: { readonly route: string; readonly additions: number };
   /** When each was scheduled. */
   readonly #tasks = new Map<Task, number>();
@@ -56,8 +57,9 @@ export class Settling implements TaskListener {
   #isStopped = false;
   #wake: (() => void) | undefined;
 
-  constructor(page: Page, isWrite: boolean) {
+  constructor(page: Page, isWrite: boolean, timeoutAt: number) {
     this.#page = page;
+    this.#timeoutAt = timeoutAt;
     this.#version = this.#currentVersion();
     this.#before = { route: page.moves.route, additions: page.tools.additions };
     watchTasks(this);
@@ -79,7 +81,9 @@ export class Settling implements TaskListener {
   }
 
   scheduled(task: Task): void {
-    if (task.kind === 'message') {
+    // A handler may never return, and the page must get its own functions back.
+    if (performance.now() > this.#timeoutAt) this.stop();
+    else if (task.kind === 'message') {
       this.#needsTask = true;
       if (this.#render === 'none') this.#render = 'unseen';
     } else if (task.kind === 'form') this.#needsTask = true;
@@ -179,11 +183,13 @@ export class Settling implements TaskListener {
   /** Until when more may happen. */
   #busyUntil(): number {
     if (this.#isLeaving) return Infinity;
-    const times = Array.from(this.#tasks, ([task, at]) => this.#giveUpAt(task, at));
-    if (this.#movedAt === undefined) times.push(this.#expectsMoveUntil);
-    else if (this.#page.tools.additions === this.#before.additions) times.push(this.#movedAt + ROUTE_MS);
-    if (this.#observer && this.#render === 'unseen') times.push(this.#activeAt + HIDDEN_RENDER_MS);
-    return times.reduce((a, b) => Math.max(a, b), 0);
+    let until = 0;
+    if (this.#movedAt === undefined) until = this.#expectsMoveUntil;
+    else if (this.#page.tools.additions === this.#before.additions) until = this.#movedAt + ROUTE_MS;
+    if (this.#observer && this.#render === 'unseen')
+      until = Math.max(until, this.#activeAt + HIDDEN_RENDER_MS);
+    for (const [task, at] of this.#tasks) until = Math.max(until, this.#giveUpAt(task, at));
+    return until;
   }
 
   #giveUpAt(task: Task, scheduledAt: number): number {

@@ -27,7 +27,8 @@ const listeners = new Set<TaskListener>();
 const timers = new Map<unknown, Task>();
 /** By URL. */
 const routes = new Map<string, Task>();
-let restorers: (() => void)[] = [];
+/** Made at the first call, since a server may import this module too. */
+let hooks: Hook[] | undefined;
 let isOwnWork = false;
 
 function begin(task: Task): Task {
@@ -42,12 +43,14 @@ function end(task: Task | undefined): void {
 const setTimer: Wrapper = (original, callback, delay, ...rest) => {
   if (typeof callback !== 'function') return original(callback, delay, ...rest);
   const task = begin({ kind: 'timer', delayMs: Number(delay) || 0 });
-  const run = function (this: unknown): void {
+  // A fake timer may run it before its id is known.
+  let id: unknown = undefined;
+  const run = function (this: unknown, ...values: unknown[]): unknown {
     timers.delete(id);
     end(task);
-    Reflect.apply(callback, this, rest);
+    return Reflect.apply(callback, this, values);
   };
-  const id = original(run, delay);
+  id = original(run, delay, ...rest);
   timers.set(id, task);
   return id;
 };
@@ -74,7 +77,8 @@ const request: Wrapper = (original, ...values) => {
 /** A data router makes a Request for its loaders, which it never fetches. It is the only sign of its work. */
 const makeRequest: Wrapper = (original, ...values) => {
   const made = original(...values) as Request;
-  const { origin, pathname } = new URL(made.url);
+  // A polyfill's Request keeps a relative URL.
+  const { origin, pathname } = new URL(made.url, location.href);
   if (made.method === 'GET' && origin === location.origin && pathname !== location.pathname) {
     end(routes.get(made.url));
     routes.set(made.url, begin({ kind: 'route' }));
@@ -93,21 +97,64 @@ const traverse: Wrapper = (original, ...values) => {
   return original(...values);
 };
 
-/** Returns a function that undoes it. */
-function wrap(owner: object, name: string, wrapper: Wrapper): () => void {
-  const methods = owner as Record<string, Method>;
-  const original = methods[name] as Method;
-  const call = (method: Method, values: unknown[]): unknown =>
-    isOwnWork || listeners.size === 0 ? method(...values) : wrapper(method, ...values);
-  const wrapped = new Proxy(original, {
-    apply: (target, self, values: unknown[]) => call(target.bind(self), values),
-    construct: (target, values: unknown[], type) =>
-      call((...given) => Reflect.construct(target, given, type), values) as object,
-  });
-  Reflect.set(methods, name, wrapped);
-  // If the page has wrapped it in turn, this one stays, and passes everything on.
-  return () => methods[name] === wrapped && Reflect.set(methods, name, original);
+/** One function of the browser's. A page may keep the wrapped one, wrap it in turn, or put it back later. */
+class Hook {
+  readonly #owner: Record<string, unknown>;
+  readonly #name: string;
+  readonly #wrapper: Wrapper;
+  /** By each proxy that this has made. */
+  readonly #originals = new WeakMap<object, Method>();
+  #latest: { readonly original: Method; readonly proxy: Method } | undefined;
+
+  constructor(owner: object, name: string, wrapper: Wrapper) {
+    this.#owner = owner as Record<string, unknown>;
+    this.#name = name;
+    this.#wrapper = wrapper;
+  }
+
+  install(): void {
+    // What a page's setter does with a value could not be undone.
+    const found = Object.getOwnPropertyDescriptor(this.#owner, this.#name);
+    if (!found?.writable || typeof found.value !== 'function') return;
+    const original = this.#originals.get(found.value as Method) ?? (found.value as Method);
+    if (this.#latest?.original !== original) this.#latest = { original, proxy: this.#proxyFor(original) };
+    this.#owner[this.#name] = this.#latest.proxy;
+  }
+
+  /** If the page has wrapped the proxy meanwhile, it stays, and passes everything on between calls. */
+  remove(): void {
+    const original = this.#originals.get(this.#owner[this.#name] as object);
+    if (original) Reflect.set(this.#owner, this.#name, original);
+  }
+
+  #proxyFor(original: Method): Method {
+    // Beneath a page's wrapper there may be an earlier proxy, which must not count the same work again.
+    const call = (method: Method, values: unknown[]): unknown =>
+      isOwnWork || listeners.size === 0
+        ? method(...values)
+        : this.#wrapper((...given) => unwatched(() => method(...given)), ...values);
+    const proxy = new Proxy(original, {
+      apply: (target, self, values: unknown[]) =>
+        call((...given) => Reflect.apply(target, self, given), values),
+      construct: (target, values: unknown[], type) =>
+        call((...given) => Reflect.construct(target, given, type), values) as object,
+    });
+    this.#originals.set(proxy, original);
+    return proxy;
+  }
 }
+
+const makeHooks = (): Hook[] => [
+  new Hook(window, 'setTimeout', setTimer),
+  // Either clears a timeout.
+  new Hook(window, 'clearTimeout', clearTimer),
+  new Hook(window, 'clearInterval', clearTimer),
+  new Hook(window, 'requestAnimationFrame', requestFrame),
+  new Hook(window, 'fetch', request),
+  new Hook(window, 'Request', makeRequest),
+  new Hook(MessagePort.prototype, 'postMessage', post),
+  ...['back', 'forward', 'go'].map((name) => new Hook(History.prototype, name, traverse)),
+];
 
 /** Unlike the wrappers, this listener stays, and does nothing between calls. */
 export function watchForms(signal: AbortSignal): void {
@@ -115,22 +162,13 @@ export function watchForms(signal: AbortSignal): void {
 }
 
 export function watchTasks(listener: TaskListener): void {
-  if (listeners.size === 0)
-    restorers = [
-      wrap(window, 'setTimeout', setTimer),
-      wrap(window, 'clearTimeout', clearTimer),
-      wrap(window, 'requestAnimationFrame', requestFrame),
-      wrap(window, 'fetch', request),
-      wrap(window, 'Request', makeRequest),
-      wrap(MessagePort.prototype, 'postMessage', post),
-      ...['back', 'forward', 'go'].map((name) => wrap(History.prototype, name, traverse)),
-    ];
+  if (listeners.size === 0) for (const hook of (hooks ??= makeHooks())) hook.install();
   listeners.add(listener);
 }
 
 export function stopWatchingTasks(listener: TaskListener): void {
   if (!listeners.delete(listener) || listeners.size > 0) return;
-  for (const restore of restorers) restore();
+  for (const hook of hooks ?? []) hook.remove();
   timers.clear();
   routes.clear();
 }
