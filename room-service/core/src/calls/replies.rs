@@ -94,7 +94,11 @@ impl Replies {
 
     pub fn send_due(&mut self, page: &Page, members: &Members, cx: &mut Context) {
         let now = cx.now;
-        for reply in self.0.extract_if(.., |reply| now >= reply.due_at(page)) {
+        for mut reply in self.0.extract_if(.., |reply| now >= reply.due_at(page)) {
+            // The URL gave a download or no content, so the page is still there.
+            if page.link().is_awake() && !reply.has_arrived(page) {
+                reply.destination = None;
+            }
             cx.emit(reply.into_effect(page, members));
         }
     }

@@ -67,8 +67,7 @@ fn a_call_that_loads_a_page_is_answered_once_that_has_its_tools() {
 
 #[test]
 fn whatever_ends_that_wait_the_write_keeps_its_result() {
-    let ends: [fn(&mut Fixture); 6] = [
-        |room| room.wait(3_000),
+    let ends: [fn(&mut Fixture); 5] = [
         |room| {
             room.leave(Absence::Navigated);
             room.wait(3_000);
@@ -95,6 +94,13 @@ fn whatever_ends_that_wait_the_write_keeps_its_result() {
     }
     let handed_over = leading_to(&url).room.take_waiting_answers();
     assert!(matches!(&handed_over[..], [Effect::Answer(answer, _)] if answer.call_id == "w"));
+}
+
+#[test]
+fn a_page_that_stays_has_gone_nowhere() {
+    let mut room = leading_to(&format!("{ORIGIN}/export.csv"));
+    room.wait(3_000);
+    assert!(room.outcome("w") == Some(Ok(())) && room.changes.is_empty());
 }
 
 #[test]
