@@ -107,6 +107,17 @@ describe('a remembered member', () => {
     assert.equal((await client.tool('call_page_tool', { tool: 'send' })).body, 'Sent');
   });
 
+  it('is not told of a closed tab once they are revoked in another', async () => {
+    const first = await open(page('string'));
+    await remember(first);
+    const second = await open(page('string'));
+    await seated(second);
+    await first.page.close();
+    await second.act('revoke', member);
+    await until('no page', async () => (await client.pages()).length === 0);
+    assert.equal((await client.tool('read_page_tool', { tool: 'inbox' })).outcome, 'not_attached');
+  });
+
   it('needs nothing after the browser and the relay have restarted', async () => {
     await remember(await open(page('string')));
     const storageState = await scene.context.storageState();

@@ -22,7 +22,13 @@ pub async fn list(
     user: &UserId,
     with_recently_closed: bool,
 ) -> sqlx::Result<Vec<Page>> {
-    let stored = registry.services.store.listings.pages_of(tenant, user).await?;
+    let store = &registry.services.store;
+    let mut stored = store.listings.pages_of(tenant, user).await?;
+    // A tab that is away has not heard that its grant has ended, and loses that seat when it is back.
+    if stored.iter().any(|listed| grant_of_absent(listed).is_some()) {
+        let ended = store.remembered.ended(tenant, user).await?;
+        stored.retain(|listed| grant_of_absent(listed).is_none_or(|digest| !ended.contains(digest)));
+    }
     let freshest = |stored: Listed| {
         let actor = RoomKey::parse(tenant, &stored.page.id).and_then(|key| registry.get_current(&key));
         let Some(actor) = actor else { return Some(stored) };
@@ -34,6 +40,10 @@ pub async fn list(
         Some(Listed { page, ..stored })
     };
     Ok(without_closed_tabs(stored.into_iter().filter_map(freshest).collect(), with_recently_closed, now_ms()))
+}
+
+fn grant_of_absent(listed: &Listed) -> Option<&String> {
+    listed.away_since.and(listed.seat.as_ref()?.remembered.as_ref())
 }
 
 /// Each tab of a remembered site has a room, and a browser that quits says nothing to them. So of those that are

@@ -80,6 +80,12 @@ impl RememberedGrants {
         Ok(grant_query(scope, grant, update).execute(&self.pool).await?.rows_affected() > 0)
     }
 
+    /// The digests of the user's grants that have ended.
+    pub async fn ended(&self, tenant: &TenantId, user: &UserId) -> Result<Vec<String>> {
+        let select = "SELECT digest FROM room_remembered WHERE tenant = $1 AND user_id = $2 AND is_ended = 1";
+        sqlx::query_scalar(select).bind(tenant.as_str()).bind(user.as_str()).fetch_all(&self.pool).await
+    }
+
     /// Those that have ended go first.
     pub async fn delete_over_limit(&self, tenant: &TenantId, user: &UserId) -> Result<Vec<Deleted>> {
         let delete = sqlx::query(
