@@ -78,7 +78,13 @@ impl Admission {
             let list =
                 if tenant == DEFAULT_TENANT { "TABWIRE_ALLOWED_ORIGINS" } else { "the tenant's origins" };
             tracing::warn!(tenant, "refused a page from the origin {origin:.100}, which is not in {list}");
-            let why = format!("This page's origin is not allowed. Add it to {list}.");
+            let why = match origin {
+                "file://" | "null" => {
+                    "This page's origin is not allowed: a file or a sandbox has none. Serve it over http."
+                        .into()
+                }
+                _ => format!("This page's origin is not allowed. Add it to {list}."),
+            };
             return Err(HandshakeError::Forbidden(why));
         }
         if self.permits.available_permits() == 0 {

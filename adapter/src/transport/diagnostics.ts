@@ -27,6 +27,8 @@ export class ConnectionDiagnostics {
       return 'A page on https cannot use a ws: relay. Give the adapter a wss: URL.';
     if (!navigator.onLine && !isLoopback(hostname))
       return 'This device is offline. The link returns with the network.';
+    if (!/\/page\/?$/.test(pathname))
+      return `Cannot reach the relay at ${origin}${pathname}. Its URL for pages ends in /page.`;
     const unreachable = `Cannot reach the relay at ${origin}${pathname}. Check that it is running, and that its URL and any tenant in it are right.`;
     const permission = await this.#localNetworkPermission();
     const allow = "Allow local network access in the browser's settings for this site.";

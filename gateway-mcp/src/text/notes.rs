@@ -84,6 +84,10 @@ pub fn same_tools(page_id: &str, as_page_id: &str) -> String {
     note(&format!("{page_id} has the same tools as {as_page_id}."))
 }
 
+pub fn no_tools(page_id: &str) -> String {
+    note(&format!("{page_id} has not given its tools, and may be on hold. list_page_tools says why."))
+}
+
 pub fn forgotten() -> String {
     note("The site no longer always allows you, so you have left its other tabs too.")
 }

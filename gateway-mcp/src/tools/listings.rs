@@ -49,7 +49,12 @@ pub async fn paired(invocation: &Invocation<'_>, page: Page) -> CallToolResult {
 async fn note_tools(invocation: &Invocation<'_>, pages: &[Page], mut bytes_left: usize) {
     let mut shown: Vec<(&Page, ToolListing)> = Vec::new();
     for (page, listing) in pages.iter().zip(target::peek(invocation, pages).await) {
-        let Some(listing) = listing else { continue };
+        let Some(listing) = listing else {
+            if pages::is_allowed(page) {
+                invocation.note(notes::no_tools(&page.id));
+            }
+            continue;
+        };
         let is_same = |(other, tools): &&(&Page, ToolListing)| {
             other.origin == page.origin && tools.entries == listing.entries
         };

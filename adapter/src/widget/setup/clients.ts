@@ -22,6 +22,10 @@ interface Step {
 
 const LOOPBACK = /^https?:\/\/(localhost|127\.0\.0\.1|\[::1])[:/]/;
 
+/** Claude on the web cannot reach a relay on this machine. */
+export const firstChoice = (url: string, hasPageToken: boolean): ClientId =>
+  hasPageToken && LOOPBACK.test(url) ? 'claude-code' : 'claude';
+
 /** The product's name, as a client's configuration takes it. */
 export function serverName(product: string): string {
   const words = product

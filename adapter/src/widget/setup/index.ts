@@ -3,18 +3,19 @@
 import type { Context } from '../context';
 import { choice, copyable, field } from '../controls';
 import { h, type View } from '../dom';
-import { CLIENTS, type ClientId, serverName, stepFor } from './clients';
+import { CLIENTS, type ClientId, firstChoice, serverName, stepFor } from './clients';
 import css from './setup.css';
 
 export function setupView(ui: Context): View {
   const { t } = ui;
   const [copyUrl, copyStep] = [copyable(ui), copyable(ui)];
-  let chosen: ClientId = 'claude';
+  let chosen: ClientId | undefined;
   ui.addStyles(css);
 
   return () => {
     const { mcpUrl } = ui.state;
     if (!mcpUrl) return h('p.empty', {}, t('notYet'));
+    chosen ??= firstChoice(mcpUrl, ui.hasPageToken);
     const step = stepFor(chosen, serverName(ui.name), mcpUrl, ui.hasPageToken);
     const names = [...Object.entries(CLIENTS), ['other', t('otherClient')]] as [ClientId, string][];
     const steps = h(

@@ -62,7 +62,7 @@ pub async fn run(settings: &Settings, as_json: bool) -> Result<()> {
 
    {claude_code}
 
-3. Give the code in the board's widget to your client, and click \"Allow as driver\".
+3. Give the code in the board's widget to your client, and click \"Always allow on this site\".
    With no client at hand, from a second terminal:
 
    {tabwire} pair CODE
