@@ -5,6 +5,7 @@ import { generateKeyPairSync, sign } from 'node:crypto';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { after, afterEach, before, describe, it } from 'node:test';
+import { isDeepStrictEqual } from 'node:util';
 import { connect } from '../support/client.mjs';
 import { Cluster, replicasOf } from '../support/cluster.mjs';
 import { dial, READ } from '../support/link.mjs';
@@ -216,6 +217,17 @@ describe('a remembered grant', () => {
     return { client, page };
   }
 
+  /** A socket closes before its room has stored that. Each request goes to the next replica. */
+  function everyReplicaLists(client, only) {
+    return until(`only ${only}`, async () => {
+      for (let count = 0; count < 4; count++) {
+        const shown = (await listed(client)).map(({ page, path, role, state }) => [page, path, role, state]);
+        if (!isDeepStrictEqual(shown, [only])) return false;
+      }
+      return true;
+    });
+  }
+
   async function assertForgotten(page) {
     await roster(page, 'the verdict', ({ requests, forgottenUserIds }) => {
       assert.equal(requests, undefined);
@@ -236,6 +248,7 @@ describe('a remembered grant', () => {
   it('seats its member in each new tab after every owner has died, and closed tabs do not pile up', async () => {
     const { client, page: first } = await allowAlways('member-1');
     await leave(first, { absence: 'ABSENCE_CLOSED' });
+    await everyReplicaLists(client, [first.id, '/invoices', 'driver', 'asleep']);
     for (const owner of replicasOf('room-service')) await cluster.restart(owner, 'SIGKILL');
     for (let count = 0; count < 6; count++) {
       const page = await open('member-1');
@@ -244,11 +257,7 @@ describe('a remembered grant', () => {
     }
     const last = await open('member-1');
     await allow(last);
-    // Each request goes to the next replica.
-    for (let count = 0; count < 4; count++) {
-      const shown = (await listed(client)).map(({ page, path, role }) => [page, path, role]);
-      assert.deepEqual(shown, [[last.id, '/invoices', 'driver']]);
-    }
+    await everyReplicaLists(client, [last.id, '/invoices', 'driver', 'awake']);
   });
 
   it('is of no use to another origin or page user, nor without its secret or a seat', async () => {
