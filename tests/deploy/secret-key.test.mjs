@@ -87,7 +87,10 @@ describe('tabwire keys reset', () => {
       assert.match((await tabwire(['keys', 'reset', '--yes'], keyed(env, OLD))).stderr, /nothing to reset/);
 
       const lost = name === 'SQLite' ? env : keyed(env, NEW);
-      assert.match((await tabwire(['keys', 'reset'], lost)).stderr, /origins, provider[^]*--yes/);
+      assert.match(
+        (await tabwire(['keys', 'reset'], lost)).stderr,
+        /all that the tenants file gives it, except its members[^]*--yes/,
+      );
       assert.ok(!existsSync(join(env.TABWIRE_HOME, 'secret-key')));
       assert.match(await print(keyed(env, OLD), 'tenant', 'show', 'school'), /loopback/);
 
