@@ -59,7 +59,7 @@ describe('a link that fails', () => {
   it('names a missing WebMCP', async () => {
     page();
     // It is not a secure context.
-    await assertSays(await scene.visit(named('plain')), /no WebMCP.*polyfill.*https or localhost/);
+    await assertSays(await scene.visit(named('plain')), /no WebMCP.*https, or from localhost/);
   });
 });
 
