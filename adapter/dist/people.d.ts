@@ -19,6 +19,8 @@ export type Driving = 'free' | 'taken' | 'forbidden';
 export interface RosterEntry extends User {
     readonly role: Role;
     readonly driving: Driving;
+    /** The room is held after a move, and they may call all the same: their call led here, or they are allowed here. */
+    readonly exempt: boolean;
     readonly clients: readonly Client[];
     /** The invite or agent token that let them in. */
     readonly inviteId: string | null;

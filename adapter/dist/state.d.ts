@@ -1,3 +1,4 @@
+import type { NoticeCode } from './messages.js';
 import type { Caller, Client, Driving, Role, RosterEntry, User } from './people.js';
 import type { Policy } from './policy.js';
 import type { RecordSummary } from './record/types.js';
@@ -49,6 +50,8 @@ export interface Activity {
     readonly write: boolean;
     /** `waiting`, `running`, `ok`, `tool_error`, `cancelled`, or an error code such as `role_denied`. */
     readonly outcome: string;
+    /** Says more than `outcome`: which `page_busy` it was, or that a `running` call has filled in a form for a person. */
+    readonly cause: 'page_moved' | 'tool_changed' | 'paused' | 'held' | 'awaits_submit' | null;
     readonly startedAt: number;
     /** Null until the call ends. */
     readonly durationMs: number | null;
@@ -59,6 +62,7 @@ export interface Invite {
     readonly label: string;
     readonly role: Role;
     readonly uses: number;
+    /** A session's link counts only those who are still in. */
     readonly used: number;
     readonly expiresAt: number;
 }
@@ -72,7 +76,7 @@ export interface Session {
     readonly endsAt: number;
     /** How many may watch. */
     readonly observers: number;
-    /** The invite that its QR code shows, and that invite's link. Both are null once it is used up or closed. */
+    /** The invite that its QR code shows, and that invite's link. Both are null once it is closed. */
     readonly inviteId: string | null;
     readonly link: string | null;
 }
@@ -108,8 +112,11 @@ export interface State {
     readonly held: 'away' | 'password' | 'other_tab' | 'moved' | null;
     /** The policy in force: the page's own, narrowed by the tenant's ceiling and by the session. */
     readonly policy: Policy;
-    /** Something that the operator should know. It clears by itself. */
+    /** Something that the operator should know. It clears once its cause is gone, and mostly after 10 s. */
     readonly notice: string | null;
+    /** Which notice it is, and the name of the person or the tool that it is about. */
+    readonly noticeCode: NoticeCode | null;
+    readonly noticeSubject: string | null;
     /** Why there is no link. */
     readonly error: string | null;
 }

@@ -1,3 +1,4 @@
+import type { FailureCode } from './messages.js';
 import type { Role } from './people.js';
 import type { Policy } from './policy.js';
 import type { RecordId, RecordName, SessionRecord } from './record/types.js';
@@ -40,11 +41,12 @@ export interface SessionOptions {
     readonly observers?: number;
     readonly proposals?: Policy['proposals'];
 }
-/** `reason` is a sentence that names the cause. */
+/** `reason` is an English sentence that names the cause. */
 export type Result<T = unknown> = ({
     readonly ok: true;
 } & T) | {
     readonly ok: false;
+    readonly code: FailureCode;
     readonly reason: string;
 };
 export interface MadeInvite {
@@ -98,7 +100,7 @@ export interface Handle {
     publishState(value: object | null): Result;
     acceptProposal(proposalId: string): boolean;
     dismissProposal(proposalId: string, reason?: string): boolean;
-    dismissAllProposals(): boolean;
+    dismissAllProposals(reason?: string): boolean;
     startSession(options?: SessionOptions): Promise<Result<StartedSession>>;
     /** False if the session would last over 240 minutes in all. */
     extendSession(minutes: number): boolean;
@@ -136,6 +138,6 @@ export interface AttachOptions {
     readonly follow?: 'path' | 'origin';
     /** The account that owns the room. It never leaves the browser. A function is called before each call, and has 10 s to answer. */
     readonly account?: Account;
-    /** Proves the page and its user, and replaces `account`. A function is called for each socket and each renewal, and has 10 s to answer. */
+    /** Proves the page and its user, and replaces `account`. A function is called for each socket, call and renewal, and has 10 s to answer. */
     readonly pageToken?: PageToken;
 }
