@@ -50,8 +50,7 @@ export interface SessionOptions {
 
 /** `reason` is an English sentence that names the cause. */
 export type Result<T = unknown> =
-  | ({ readonly ok: true } & T)
-  | { readonly ok: false; readonly code: FailureCode; readonly reason: string };
+  ({ readonly ok: true } & T) | { readonly ok: false; readonly code: FailureCode; readonly reason: string };
 
 export interface MadeInvite {
   readonly inviteId: string;

@@ -34,7 +34,10 @@ export function registerMapTools(driver: MapDriver, options: MapOptions = {}): M
     hasGroup(driver, MAP_PROFILE.tools[name].group),
   );
   const context = options.modelContext ?? (document as { modelContext?: object }).modelContext;
-  if (!context) throw new TypeError('Tabwire: there is no document.modelContext. Load the adapter first, on a secure page.');
+  if (!context)
+    throw new TypeError(
+      'Tabwire: there is no document.modelContext. Load the adapter first, on a secure page.',
+    );
 
   const handlers = handlersFor(driver);
   const publisher = new Publisher(
