@@ -3,7 +3,7 @@ import { Hono, type MiddlewareHandler } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { secureHeaders } from 'hono/secure-headers';
 import * as z from 'zod';
-import type { Session } from '../shared/types';
+import type { Session } from '../common/types';
 import { readBody } from './body';
 import { Database } from './database';
 import { invoiceRoutes } from './invoices';

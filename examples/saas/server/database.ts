@@ -1,7 +1,7 @@
 // A JSON file, in place of your database.
 
 import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
-import type { NewInvoice, User } from '../shared/types';
+import type { NewInvoice, User } from '../common/types';
 
 export interface StoredInvoice extends NewInvoice {
   readonly number: number;

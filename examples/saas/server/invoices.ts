@@ -3,7 +3,7 @@
 import { Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import * as z from 'zod';
-import type { Invoice } from '../shared/types';
+import type { Invoice } from '../common/types';
 import { readBody } from './body';
 import type { Account, Database, StoredInvoice } from './database';
 import type { Sessions } from './sessions';

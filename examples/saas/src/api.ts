@@ -1,4 +1,4 @@
-import type { Invoice, NewInvoice, Session } from '../shared/types';
+import type { Invoice, NewInvoice, Session } from '../common/types';
 
 /** Who is signed in as this page loads. Signing in or out loads the page again. */
 export const session = await request<Session | null>('GET', '/api/session');

@@ -2,7 +2,7 @@ import { StrictMode } from 'react';
 import { createRoot } from 'react-dom/client';
 import { createBrowserRouter, Navigate, replace, type RouteObject } from 'react-router';
 import { RouterProvider } from 'react-router/dom';
-import type { Session } from '../shared/types';
+import type { Session } from '../common/types';
 import { api, session } from './api';
 import { AssistantsPage } from './pages/AssistantsPage';
 import { ErrorPage } from './pages/ErrorPage';

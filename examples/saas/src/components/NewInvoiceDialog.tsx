@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { NewInvoice } from '../../shared/types';
+import type { NewInvoice } from '../../common/types';
 import { Dialog } from './Dialog';
 import { Form } from './Form';
 

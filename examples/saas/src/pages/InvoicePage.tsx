@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from 'react';
 import { useLoaderData, useNavigate, useRevalidator } from 'react-router';
-import type { Invoice } from '../../shared/types';
+import type { Invoice } from '../../common/types';
 import { api } from '../api';
 import { Dialog } from '../components/Dialog';
 import { Form } from '../components/Form';

@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from 'react';
 import { Link, useLoaderData, useRevalidator, useSearchParams } from 'react-router';
-import { type Invoice, type NewInvoice, STATUSES } from '../../shared/types';
+import { type Invoice, type NewInvoice, STATUSES } from '../../common/types';
 import { api } from '../api';
 import { NewInvoiceDialog } from '../components/NewInvoiceDialog';
 import { date, money } from '../format';

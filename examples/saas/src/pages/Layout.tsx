@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import { NavLink, Outlet } from 'react-router';
-import type { Session } from '../../shared/types';
+import type { Session } from '../../common/types';
 import { api } from '../api';
 import { Form } from '../components/Form';
 import { useAppTools } from '../tabwire/useAppTools';

@@ -1,5 +1,5 @@
 import { useNavigate } from 'react-router';
-import { type Status, STATUSES } from '../../shared/types';
+import { type Status, STATUSES } from '../../common/types';
 import { api } from '../api';
 import { useTool } from './useTool';
 
