@@ -100,6 +100,8 @@ pub struct Call {
     /// The accepted proposal that it runs. No caller waits for such a call.
     pub runs: Option<ProposalId>,
     pub arrived: Millis,
+    /// Orders the calls that arrived in the same millisecond. The queue sets it once.
+    pub sequence: Option<u64>,
     pub deadline: Millis,
     /// The caller's, when it was last checked.
     pub role: Option<Role>,
@@ -132,6 +134,7 @@ impl Call {
             request,
             runs: None,
             arrived,
+            sequence: None,
             // A repeat may have had a longer timeout, which is known only once the page is back.
             deadline: (arrived + DEFAULT_TIMEOUT_MS).max(now + MIN_PARKED_MS),
             role: None,

@@ -25,9 +25,13 @@ impl Queue {
         check_capacity(others, user, MAX_OTHER_CALLS, Reason::TooManyCalls)
     }
 
-    /// After a takeover the gateways repeat their calls in any order, so it may not go last.
-    pub fn insert(&mut self, call: Call) {
-        self.0.insert(self.0.partition_point(|other| other.arrived <= call.arrived), call);
+    /// After a takeover the gateways repeat their calls in any order, so it may not go last. A call that is
+    /// put back gets its old position.
+    pub fn insert(&mut self, mut call: Call) {
+        let last = || self.0.iter().filter_map(|other| other.sequence).max().unwrap_or(0);
+        call.sequence.get_or_insert_with(|| last() + 1);
+        let order = |call: &Call| (call.arrived, call.sequence);
+        self.0.insert(self.0.partition_point(|other| order(other) <= order(&call)), call);
     }
 
     pub fn find(&mut self, id: &str) -> Option<&mut Call> {
