@@ -7,6 +7,7 @@ import { joinByHttp } from '../support/guest.mjs';
 import { useScene } from '../support/scene.mjs';
 import { until } from '../support/wait.mjs';
 import {
+  armedButton,
   clickWidget,
   fillWidget,
   pairingCode,
@@ -83,16 +84,22 @@ describe('the widget', () => {
     const page = await context.newPage();
     const tag = `<script src="/adapter/tabwire.js" data-relay="${scene.relay.page}" data-ui-start="launcher"></script>`;
     site.files.set('/tag', { text: `<!doctype html><title>Tag</title><body>${tag}` });
-    for (const part of ['frame', 'panel'])
-      await page.route(new RegExp(`widget-${part}`), (route) => route.abort(), { times: 1 });
-    // The frame is asked for once by the click, and perhaps again as the link changes.
+    const frame = /widget-frame/;
+    await page.route(frame, (route) => route.abort());
+    await page.route(/widget-panel/, (route) => route.abort(), { times: 1 });
     await page.goto(`${origin}/tag`);
+    await page.evaluate(() =>
+      document.addEventListener('tabwire:state', ({ detail }) => (window.hasCode = Boolean(detail.pairing))),
+    );
     await clickWidget(page, 'Connect an assistant');
-    await until('the code', async () => {
-      const text = await widgetText(page);
-      if (/Retry$|Connect an assistant$/.test(text)) await clickWidget(page, text.split('\n').at(-1));
-      return /Pairing code/.test(text);
-    });
+    // Each change of the link tries the frame again, so it stays blocked until the last one.
+    await page.waitForFunction(() => window.hasCode);
+    await armedButton(page, 'Retry');
+    await page.unroute(frame);
+    await clickWidget(page, 'Retry');
+    await shownOn(page)(/\n[^]*Retry/);
+    await clickWidget(page, 'Retry');
+    await shownOn(page)(/Pairing code/);
   });
 
   it("starts a session, accepts a guest's proposal, ends it and saves its record", async () => {
